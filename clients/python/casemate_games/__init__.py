@@ -1,0 +1,1 @@
+"""Reference games, written as ordinary clients."""
