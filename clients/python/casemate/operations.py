@@ -1,0 +1,106 @@
+"""How one piece of client logic serves blocking code, asyncio and batches alike.
+
+An operation is a generator that does no I/O. It yields a method's name and a request, and is sent
+the response or thrown the error. Its owner's `_run` drives it over a transport.
+"""
+
+from collections.abc import Callable, Coroutine, Generator
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
+
+from casemate.errors import CasemateError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Plain = dict[str, Any]
+Steps = Generator[tuple[str, Plain], Plain, T]
+Runner = Callable[[Steps[Any]], Any]
+
+
+class Transport(Protocol):
+    """Carries plain values to a service. It may add request ids to the request that it is given."""
+
+    def call(self, method: str, request: Plain, /) -> Plain: ...
+    def close(self) -> None: ...
+
+
+class AsyncTransport(Protocol):
+    async def call(self, method: str, request: Plain, /) -> Plain: ...
+    async def close(self) -> None: ...
+
+
+class Blocking:
+    """Marks a class whose operations return their results."""
+
+    __slots__ = ()
+
+
+class Awaited:
+    """Marks a class whose operations return coroutines."""
+
+    __slots__ = ()
+
+
+class Operation(Generic[P, T]):
+    """What a type checker sees of an operation. At run time it is an ordinary method."""
+
+    @overload
+    def __get__(self, instance: Blocking, owner: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(self, instance: Awaited, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, instance: object, owner: type) -> object:
+        raise NotImplementedError
+
+
+def operation(steps: Callable[Concatenate[Any, P], Steps[T]]) -> Operation[P, T]:
+    @wraps(steps)
+    def method(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return self._run(steps(self, *args, **kwargs))
+
+    return cast("Operation[P, T]", method)
+
+
+def blocking_runner(transport: Transport) -> Runner:
+    call = transport.call
+
+    def run(steps: Steps[Any]) -> Any:
+        try:
+            method, request = next(steps)
+            while True:
+                try:
+                    response = call(method, request)
+                except CasemateError as error:
+                    method, request = steps.throw(error)
+                else:
+                    method, request = steps.send(response)
+        except StopIteration as done:
+            return done.value
+
+    return run
+
+
+def async_runner(transport: AsyncTransport) -> Runner:
+    async def run(steps: Steps[Any]) -> Any:
+        try:
+            method, request = next(steps)
+            while True:
+                try:
+                    response = await transport.call(method, request)
+                except CasemateError as error:
+                    method, request = steps.throw(error)
+                else:
+                    method, request = steps.send(response)
+        except StopIteration as done:
+            return done.value
+
+    return run
+
+
+def copied(value: Any) -> Any:
+    """A deep copy of a plain value. In process, the original may be the planner's or the game's own."""
+    if isinstance(value, dict):
+        return {key: copied(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [copied(item) for item in value]
+    return value

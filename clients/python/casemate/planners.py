@@ -1,0 +1,125 @@
+"""A connection to one case base. A new API method becomes an `@operation` of `BasePlanner`."""
+
+from typing import Any, Generic, Self, TypeVar
+
+from casemate.batches import AsyncBatch, BaseBatch, Batch
+from casemate.episodes import AsyncEpisode, BaseEpisode, Episode
+from casemate.errors import Aborted
+from casemate.operations import (
+    AsyncTransport,
+    Awaited,
+    Blocking,
+    Plain,
+    Runner,
+    Steps,
+    Transport,
+    async_runner,
+    blocking_runner,
+    operation,
+)
+from casemate.views import Snapshot
+
+E = TypeVar("E", bound=BaseEpisode[Any])
+B = TypeVar("B", bound=BaseBatch)
+
+_SNAPSHOT_RESTARTS = 3
+
+
+class BasePlanner(Generic[E, B]):
+    _episode: type[E]
+    _batch: type[B]
+
+    def __init__(self, run: Runner, case_base: str) -> None:
+        self._run, self.case_base = run, case_base
+
+    def episode(self, id: str | None = None, *, frozen: bool = False, profile: str = "") -> E:
+        """A match, under a random id unless one is given.
+
+        `frozen` plays the best known plans and learns nothing. `profile` names a player or an
+        opponent to adapt to.
+        """
+        return self._episode(self._run, self.case_base, id, frozen, profile)
+
+    def batch(self) -> B:
+        """Gathers calls, such as one frame's, into one round trip."""
+        return self._batch(self._run, self.case_base)
+
+    @operation
+    def snapshot(
+        self, goal: str = "", *, episode_id: str = "", profile: str = "", page_size: int = 0
+    ) -> Steps[Snapshot]:
+        """All cases, or one goal's, as they stood at one moment. `episode_id` adds its eligibilities."""
+        request = self._request(goal=goal, episode_id=episode_id, profile=profile, page_size=page_size)
+        for _ in range(_SNAPSHOT_RESTARTS):
+            try:
+                return (yield from _snapshot(request))
+            except Aborted:  # the server restarted, or dropped its copy, between two pages
+                continue
+        return (yield from _snapshot(request))
+
+    @operation
+    def call(self, method: str, request: Plain | None = None) -> Steps[Plain]:
+        """Calls any method by its name in the protos, such as "Snapshot", with dicts for messages.
+
+        `case_base` is filled in if the request leaves it out. A field that is unset, or at a default
+        that the protos do not mark `optional`, has no key in the response.
+        """
+        from casemate import wire
+
+        # Both ways go through the codec, so that an embedded planner refuses and answers alike.
+        codec = wire.method(method)
+        request = codec.decode_request(codec.encode_request(request or {}))
+        if "case_base" in codec.descriptor.input_type.fields_by_name:
+            request = self._request() | request
+        return codec.decode_response(codec.encode_response((yield method, request)))
+
+    def _request(self, **fields: Any) -> Plain:
+        """A request on this case base, without the fields that are empty."""
+        return {name: value for name, value in {"case_base": self.case_base, **fields}.items() if value}
+
+
+def _snapshot(request: Plain) -> Steps[Snapshot]:
+    page = first = yield "Snapshot", request
+    cases = list(page.get("cases", ()))
+    while token := page.get("next_page_token"):
+        page = yield "Snapshot", request | {"page_token": token}
+        cases += page.get("cases", ())
+    return Snapshot(first | {"cases": cases})
+
+
+class Planner(BasePlanner[Episode, Batch], Blocking):
+    """The blocking client. Threads may share it; give each its own episodes."""
+
+    _episode, _batch = Episode, Batch
+
+    def __init__(self, transport: Transport, case_base: str = "") -> None:
+        super().__init__(blocking_runner(transport), case_base)
+        self._transport = transport
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncPlanner(BasePlanner[AsyncEpisode, AsyncBatch], Awaited):
+    """The asyncio client: the same methods as `Planner`, awaited."""
+
+    _episode, _batch = AsyncEpisode, AsyncBatch
+
+    def __init__(self, transport: AsyncTransport, case_base: str = "") -> None:
+        super().__init__(async_runner(transport), case_base)
+        self._transport = transport
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,165 @@
+"""The gRPC transports: deadlines, request ids and retries."""
+
+import asyncio
+import ipaddress
+import itertools
+import os
+import random
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import grpc
+
+from casemate import wire
+from casemate.errors import CasemateError, DeadlineExceeded, InvalidArgument, Unavailable, from_code
+from casemate.operations import Plain
+
+CASE_BASE_HEADER = "casemate-case-base"
+
+# A server that stops cancels the calls that it could not finish.
+_RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
+# Its own generator, so that a retry never moves a game's seeded one.
+_jitter = random.Random()
+
+_OPTIONS = [
+    # By default the pause between connection attempts grows to two minutes, and is shared by channels.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    ("grpc.max_receive_message_length", -1),
+]
+
+
+def _is_local(address: str) -> bool:
+    host = address.rpartition(":")[0].strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _add_request_ids(method: wire.Method, request: Plain) -> None:
+    """Gives an id to the request, or to each operation of a batch, if it takes one and has none."""
+    calls: list[tuple[Any, Plain]] = [(method.descriptor.input_type, request)]
+    if method.name == "Batch":
+        kinds = calls[0][0].nested_types_by_name["Operation"].fields_by_name
+        entries = itertools.chain.from_iterable(entry.items() for entry in request.get("operations", ()))
+        calls = [(kinds[kind].message_type, call) for kind, call in entries if kind in kinds]
+    for message, call in calls:
+        if "request_id" in message.fields_by_name and not call.get("request_id") and not call.get("frozen"):
+            call["request_id"] = os.urandom(12).hex()
+
+
+@lru_cache(maxsize=256)
+def _case_base_header(case_base: str) -> tuple[tuple[str, str], ...]:
+    """Lets a proxy send each case base to its replica without reading the body."""
+    return ((CASE_BASE_HEADER, quote(case_base, safe="")),) if case_base else ()
+
+
+class _Remote:
+    def __init__(
+        self,
+        address: str,
+        *,
+        timeout: float = 10.0,
+        token: str | None = None,
+        tls: bool | None = None,
+        root_certificates: str | os.PathLike[str] | bytes | None = None,
+    ) -> None:
+        if not timeout > 0:
+            raise InvalidArgument(f"timeout: expected a number of seconds above 0, got {timeout!r}")
+        if address.startswith(("http://", "https://")):
+            raise InvalidArgument(f"address: expected HOST:PORT of the gRPC port, got {address!r}")
+        token = token.strip() if token else None
+        if token and not (token.isascii() and token.isprintable()):
+            raise InvalidArgument("token: it holds a character that no token has")
+        local = _is_local(address)
+        if tls is None:
+            tls = root_certificates is not None or (token is not None and not local)
+        if isinstance(root_certificates, (str, os.PathLike)):
+            root_certificates = Path(root_certificates).read_bytes()
+        self._address, self._timeout = address, timeout
+        self._credentials = grpc.ssl_channel_credentials(root_certificates) if tls else None
+        self._options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
+        self._authorization = (("authorization", f"Bearer {token}"),) if token else ()
+        self._stubs: dict[str, Any] = {}
+        self._closed = False
+
+    def _open(self, module: Any) -> Any:
+        if self._credentials is None:
+            return module.insecure_channel(self._address, self._options)
+        return module.secure_channel(self._address, self._credentials, self._options)
+
+    def _prepare(self, channel: Any, name: str, request: Plain) -> tuple[wire.Method, Any, bytes, Any]:
+        """The method, its stub, and the bytes and headers that every attempt sends."""
+        if self._closed:
+            raise Unavailable("this planner has been closed")
+        method = wire.method(name)
+        if name not in self._stubs:
+            self._stubs[name] = channel.unary_unary(method.path, _registered_method=True)
+        _add_request_ids(method, request)
+        data = method.encode_request(request)
+        headers = self._authorization + _case_base_header(request.get("case_base", ""))
+        return method, self._stubs[name], data, headers or None
+
+    def _pause(self, error: grpc.RpcError, attempt: int, deadline: float) -> float:
+        """How long to wait before the next attempt. Raises the fault if there is to be none."""
+        code, details = error.code(), error.details() or ""
+        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+            raise DeadlineExceeded(f"no answer from {self._address} within {self._timeout:g} s") from None
+        if code not in _RETRIED or self._closed:
+            fault = from_code(code.name, details)
+            raise (CasemateError(f"{code.name}: {details}") if fault.code != code.name else fault) from None
+        pause = min(_FIRST_PAUSE * 2.0 ** min(attempt, 8), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
+        if time.monotonic() + pause + _FIRST_PAUSE >= deadline:
+            raise Unavailable(
+                f"the server at {self._address} was unavailable for {self._timeout:g} s: {details}"
+            ) from None
+        return pause
+
+
+class GrpcTransport(_Remote):
+    def __init__(self, address: str, **options: Any) -> None:
+        super().__init__(address, **options)
+        self._channel = self._open(grpc)
+
+    def call(self, name: str, request: Plain, /) -> Plain:
+        method, stub, data, headers = self._prepare(self._channel, name, request)
+        deadline, attempt = time.monotonic() + self._timeout, 0
+        while True:
+            try:
+                return method.decode_response(stub(data, deadline - time.monotonic(), headers))
+            except grpc.RpcError as error:
+                time.sleep(self._pause(error, attempt, deadline))
+            attempt += 1
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+
+class AsyncGrpcTransport(_Remote):
+    # Opened by the first call, since a channel belongs to the event loop that made it.
+    _channel: Any = None
+
+    async def call(self, name: str, request: Plain, /) -> Plain:
+        self._channel = self._channel or self._open(grpc.aio)
+        method, stub, data, headers = self._prepare(self._channel, name, request)
+        deadline, attempt = time.monotonic() + self._timeout, 0
+        while True:
+            try:
+                answer = await stub(data, timeout=deadline - time.monotonic(), metadata=headers)
+                return method.decode_response(answer)
+            except grpc.RpcError as error:
+                await asyncio.sleep(self._pause(error, attempt, deadline))
+            attempt += 1
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._channel is not None:
+            await self._channel.close()

@@ -1,0 +1,276 @@
+from google.protobuf import struct_pb2 as _struct_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OUTCOME_UNSPECIFIED: _ClassVar[Outcome]
+    OUTCOME_SUCCEEDED: _ClassVar[Outcome]
+    OUTCOME_FAILED: _ClassVar[Outcome]
+    OUTCOME_INTERRUPTED: _ClassVar[Outcome]
+    OUTCOME_CANCELLED: _ClassVar[Outcome]
+OUTCOME_UNSPECIFIED: Outcome
+OUTCOME_SUCCEEDED: Outcome
+OUTCOME_FAILED: Outcome
+OUTCOME_INTERRUPTED: Outcome
+OUTCOME_CANCELLED: Outcome
+
+class Plan(_message.Message):
+    __slots__ = ("id", "goal", "steps")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    goal: str
+    steps: _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]
+    def __init__(self, id: _Optional[str] = ..., goal: _Optional[str] = ..., steps: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ...) -> None: ...
+
+class Case(_message.Message):
+    __slots__ = ("id", "goal", "plan_id", "situation", "certainty", "eligibility", "visits", "seeded")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+    SITUATION_FIELD_NUMBER: _ClassVar[int]
+    CERTAINTY_FIELD_NUMBER: _ClassVar[int]
+    ELIGIBILITY_FIELD_NUMBER: _ClassVar[int]
+    VISITS_FIELD_NUMBER: _ClassVar[int]
+    SEEDED_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    goal: str
+    plan_id: str
+    situation: _struct_pb2.Struct
+    certainty: float
+    eligibility: float
+    visits: int
+    seeded: bool
+    def __init__(self, id: _Optional[str] = ..., goal: _Optional[str] = ..., plan_id: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., certainty: _Optional[float] = ..., eligibility: _Optional[float] = ..., visits: _Optional[int] = ..., seeded: _Optional[bool] = ...) -> None: ...
+
+class Power(_message.Message):
+    __slots__ = ("own", "enemy")
+    OWN_FIELD_NUMBER: _ClassVar[int]
+    ENEMY_FIELD_NUMBER: _ClassVar[int]
+    own: float
+    enemy: float
+    def __init__(self, own: _Optional[float] = ..., enemy: _Optional[float] = ...) -> None: ...
+
+class Revision(_message.Message):
+    __slots__ = ("case_id", "before", "after")
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    case_id: str
+    before: float
+    after: float
+    def __init__(self, case_id: _Optional[str] = ..., before: _Optional[float] = ..., after: _Optional[float] = ...) -> None: ...
+
+class RetrieveCaseRequest(_message.Message):
+    __slots__ = ("case_base", "episode_id", "goal", "situation", "request_id", "frozen", "explain", "plan_ids", "agent_id", "profile", "power")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    SITUATION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    FROZEN_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    PLAN_IDS_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    POWER_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    episode_id: str
+    goal: str
+    situation: _struct_pb2.Struct
+    request_id: str
+    frozen: bool
+    explain: bool
+    plan_ids: _containers.RepeatedScalarFieldContainer[str]
+    agent_id: str
+    profile: str
+    power: Power
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., request_id: _Optional[str] = ..., frozen: _Optional[bool] = ..., explain: _Optional[bool] = ..., plan_ids: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., power: _Optional[_Union[Power, _Mapping]] = ...) -> None: ...
+
+class RetrieveCaseResponse(_message.Message):
+    __slots__ = ("decision_id", "case", "plan", "similarity", "expected_reward", "explored", "revisions", "explanation", "retention_full")
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    CASE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_REWARD_FIELD_NUMBER: _ClassVar[int]
+    EXPLORED_FIELD_NUMBER: _ClassVar[int]
+    REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    EXPLANATION_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_FULL_FIELD_NUMBER: _ClassVar[int]
+    decision_id: str
+    case: Case
+    plan: Plan
+    similarity: float
+    expected_reward: float
+    explored: bool
+    revisions: _containers.RepeatedCompositeFieldContainer[Revision]
+    explanation: Explanation
+    retention_full: bool
+    def __init__(self, decision_id: _Optional[str] = ..., case: _Optional[_Union[Case, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., similarity: _Optional[float] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., retention_full: _Optional[bool] = ...) -> None: ...
+
+class Explanation(_message.Message):
+    __slots__ = ("candidates", "excluded")
+    class Candidate(_message.Message):
+        __slots__ = ("plan_id", "value", "evidence", "nearest_case", "similarity", "feature_similarities", "chosen", "uncertainty")
+        class FeatureSimilaritiesEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: float
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+        PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+        NEAREST_CASE_FIELD_NUMBER: _ClassVar[int]
+        SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+        FEATURE_SIMILARITIES_FIELD_NUMBER: _ClassVar[int]
+        CHOSEN_FIELD_NUMBER: _ClassVar[int]
+        UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
+        plan_id: str
+        value: float
+        evidence: float
+        nearest_case: Case
+        similarity: float
+        feature_similarities: _containers.ScalarMap[str, float]
+        chosen: bool
+        uncertainty: float
+        def __init__(self, plan_id: _Optional[str] = ..., value: _Optional[float] = ..., evidence: _Optional[float] = ..., nearest_case: _Optional[_Union[Case, _Mapping]] = ..., similarity: _Optional[float] = ..., feature_similarities: _Optional[_Mapping[str, float]] = ..., chosen: _Optional[bool] = ..., uncertainty: _Optional[float] = ...) -> None: ...
+    class Excluded(_message.Message):
+        __slots__ = ("plan_id", "reason")
+        PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+        REASON_FIELD_NUMBER: _ClassVar[int]
+        plan_id: str
+        reason: str
+        def __init__(self, plan_id: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDED_FIELD_NUMBER: _ClassVar[int]
+    candidates: _containers.RepeatedCompositeFieldContainer[Explanation.Candidate]
+    excluded: _containers.RepeatedCompositeFieldContainer[Explanation.Excluded]
+    def __init__(self, candidates: _Optional[_Iterable[_Union[Explanation.Candidate, _Mapping]]] = ..., excluded: _Optional[_Iterable[_Union[Explanation.Excluded, _Mapping]]] = ...) -> None: ...
+
+class ReportOutcomeRequest(_message.Message):
+    __slots__ = ("case_base", "decision_id", "outcome", "global_reward", "case_reward", "end_episode", "power")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    GLOBAL_REWARD_FIELD_NUMBER: _ClassVar[int]
+    CASE_REWARD_FIELD_NUMBER: _ClassVar[int]
+    END_EPISODE_FIELD_NUMBER: _ClassVar[int]
+    POWER_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    decision_id: str
+    outcome: Outcome
+    global_reward: float
+    case_reward: float
+    end_episode: bool
+    power: Power
+    def __init__(self, case_base: _Optional[str] = ..., decision_id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., global_reward: _Optional[float] = ..., case_reward: _Optional[float] = ..., end_episode: _Optional[bool] = ..., power: _Optional[_Union[Power, _Mapping]] = ...) -> None: ...
+
+class ReportOutcomeResponse(_message.Message):
+    __slots__ = ("duplicate", "revisions", "waiting")
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    duplicate: bool
+    revisions: _containers.RepeatedCompositeFieldContainer[Revision]
+    waiting: bool
+    def __init__(self, duplicate: _Optional[bool] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., waiting: _Optional[bool] = ...) -> None: ...
+
+class EndEpisodeRequest(_message.Message):
+    __slots__ = ("case_base", "episode_id", "final_reward", "truncated", "request_id")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    FINAL_REWARD_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    episode_id: str
+    final_reward: float
+    truncated: bool
+    request_id: str
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., final_reward: _Optional[float] = ..., truncated: _Optional[bool] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class EndEpisodeResponse(_message.Message):
+    __slots__ = ("revisions",)
+    REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    revisions: _containers.RepeatedCompositeFieldContainer[Revision]
+    def __init__(self, revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ...) -> None: ...
+
+class BatchRequest(_message.Message):
+    __slots__ = ("case_base", "operations")
+    class Operation(_message.Message):
+        __slots__ = ("retrieve_case", "report_outcome", "end_episode")
+        RETRIEVE_CASE_FIELD_NUMBER: _ClassVar[int]
+        REPORT_OUTCOME_FIELD_NUMBER: _ClassVar[int]
+        END_EPISODE_FIELD_NUMBER: _ClassVar[int]
+        retrieve_case: RetrieveCaseRequest
+        report_outcome: ReportOutcomeRequest
+        end_episode: EndEpisodeRequest
+        def __init__(self, retrieve_case: _Optional[_Union[RetrieveCaseRequest, _Mapping]] = ..., report_outcome: _Optional[_Union[ReportOutcomeRequest, _Mapping]] = ..., end_episode: _Optional[_Union[EndEpisodeRequest, _Mapping]] = ...) -> None: ...
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    operations: _containers.RepeatedCompositeFieldContainer[BatchRequest.Operation]
+    def __init__(self, case_base: _Optional[str] = ..., operations: _Optional[_Iterable[_Union[BatchRequest.Operation, _Mapping]]] = ...) -> None: ...
+
+class BatchResponse(_message.Message):
+    __slots__ = ("results",)
+    class Error(_message.Message):
+        __slots__ = ("code", "message")
+        CODE_FIELD_NUMBER: _ClassVar[int]
+        MESSAGE_FIELD_NUMBER: _ClassVar[int]
+        code: str
+        message: str
+        def __init__(self, code: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+    class Result(_message.Message):
+        __slots__ = ("retrieve_case", "report_outcome", "end_episode", "error")
+        RETRIEVE_CASE_FIELD_NUMBER: _ClassVar[int]
+        REPORT_OUTCOME_FIELD_NUMBER: _ClassVar[int]
+        END_EPISODE_FIELD_NUMBER: _ClassVar[int]
+        ERROR_FIELD_NUMBER: _ClassVar[int]
+        retrieve_case: RetrieveCaseResponse
+        report_outcome: ReportOutcomeResponse
+        end_episode: EndEpisodeResponse
+        error: BatchResponse.Error
+        def __init__(self, retrieve_case: _Optional[_Union[RetrieveCaseResponse, _Mapping]] = ..., report_outcome: _Optional[_Union[ReportOutcomeResponse, _Mapping]] = ..., end_episode: _Optional[_Union[EndEpisodeResponse, _Mapping]] = ..., error: _Optional[_Union[BatchResponse.Error, _Mapping]] = ...) -> None: ...
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    results: _containers.RepeatedCompositeFieldContainer[BatchResponse.Result]
+    def __init__(self, results: _Optional[_Iterable[_Union[BatchResponse.Result, _Mapping]]] = ...) -> None: ...
+
+class SnapshotRequest(_message.Message):
+    __slots__ = ("case_base", "goal", "episode_id", "profile", "page_size", "page_token")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    goal: str
+    episode_id: str
+    profile: str
+    page_size: int
+    page_token: str
+    def __init__(self, case_base: _Optional[str] = ..., goal: _Optional[str] = ..., episode_id: _Optional[str] = ..., profile: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class SnapshotResponse(_message.Message):
+    __slots__ = ("cases", "next_page_token", "revision", "full_goals")
+    CASES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    FULL_GOALS_FIELD_NUMBER: _ClassVar[int]
+    cases: _containers.RepeatedCompositeFieldContainer[Case]
+    next_page_token: str
+    revision: int
+    full_goals: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, cases: _Optional[_Iterable[_Union[Case, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., revision: _Optional[int] = ..., full_goals: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -1,0 +1,163 @@
+"""Typed, read-only views of responses. A field costs nothing until it is read.
+
+The fields are those of the proto messages, whose comments are the reference.
+"""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from casemate.operations import Plain, copied
+
+T = TypeVar("T")
+V = TypeVar("V", bound="View")
+
+
+class View:
+    __slots__ = ("_plain",)
+
+    def __init__(self, plain: Plain) -> None:
+        self._plain = plain
+
+    def to_dict(self) -> Plain:
+        """Every field as plain values, unset ones at their defaults."""
+        classes = reversed(type(self).__mro__)
+        names = [name for cls in classes for name, member in vars(cls).items() if isinstance(member, Field)]
+        return {name: _unwrapped(getattr(self, name)) for name in names}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.to_dict())
+        return f"{type(self).__name__}({fields})"
+
+
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unwrapped(item) for item in value]
+    return value.to_dict() if isinstance(value, View) else value
+
+
+class Field(Generic[T]):
+    """Reads the key of its own name, and converts the value, or `default` if it is unset."""
+
+    def __init__(self, convert: Callable[[Any], T], default: Any) -> None:
+        self._convert, self._default = convert, default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, view: View | None, owner: type) -> T:
+        if view is None:
+            return self  # type: ignore[return-value]
+        return self._convert(view._plain.get(self._name, self._default))
+
+
+def each(view: type[V]) -> Field[list[V]]:
+    return Field(lambda items: [view(item) for item in items], ())
+
+
+def optional(convert: Callable[[Any], T]) -> Field[T | None]:
+    return Field(lambda value: None if value is None else convert(value), None)
+
+
+class Plan(View):
+    """One way to reach a goal."""
+
+    __slots__ = ()
+    id = Field(str, "")
+    goal = Field(str, "")
+    steps: Field[list[Plain]] = Field(copied, ())
+
+
+class Case(View):
+    """A plan at a stored situation, and what is known about it."""
+
+    __slots__ = ()
+    id = Field(str, "")
+    goal = Field(str, "")
+    plan_id = Field(str, "")
+    situation: Field[Plain] = Field(copied, {})
+    certainty = Field(float, 0.0)
+    eligibility = optional(float)
+    visits = Field(int, 0)
+    seeded = Field(bool, False)
+
+
+class Revision(View):
+    """One certainty that a call changed."""
+
+    __slots__ = ()
+    case_id = Field(str, "")
+    before = Field(float, 0.0)
+    after = Field(float, 0.0)
+
+
+class Candidate(View):
+    """A plan that was on offer."""
+
+    __slots__ = ()
+    plan_id = Field(str, "")
+    value = Field(float, 0.0)
+    evidence = Field(float, 0.0)
+    uncertainty = Field(float, 0.0)
+    nearest_case = optional(Case)
+    similarity = Field(float, 0.0)
+    feature_similarities: Field[dict[str, float]] = Field(dict, ())
+    chosen = Field(bool, False)
+
+
+class Excluded(View):
+    """A plan that was not on offer, and why."""
+
+    __slots__ = ()
+    plan_id = Field(str, "")
+    reason = Field(str, "")
+
+
+class Explanation(View):
+    """Why a retrieval chose as it did."""
+
+    __slots__ = ()
+    candidates = each(Candidate)
+    excluded = each(Excluded)
+
+
+class Retrieval(View):
+    """The answer to a retrieval."""
+
+    __slots__ = ()
+    decision_id = Field(str, "")
+    plan = Field(Plan, {})
+    case = Field(Case, {})
+    similarity = Field(float, 0.0)
+    expected_reward = Field(float, 0.0)
+    explored = Field(bool, False)
+    revisions = each(Revision)
+    explanation = optional(Explanation)
+    retention_full = Field(bool, False)
+
+
+class Report(View):
+    """The answer to an outcome."""
+
+    __slots__ = ()
+    duplicate = Field(bool, False)
+    waiting = Field(bool, False)
+    revisions = each(Revision)
+
+
+class Ending(View):
+    """The answer to an episode's end."""
+
+    __slots__ = ()
+    revisions = each(Revision)
+
+
+class Snapshot(View):
+    """The cases as they stood at one moment."""
+
+    __slots__ = ()
+    revision = Field(int, 0)
+    full_goals: Field[list[str]] = Field(list, ())
+    cases = each(Case)
