@@ -1,7 +1,13 @@
+import json
 import os
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, closing
 
 import pytest
+
+CASEMATE = [sys.executable, "-m", "casemate_server"]
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +21,118 @@ def require():
         return path
 
     return find
+
+
+class ServerProcess:
+    """`casemate serve` in a process of its own, on free ports, with its data under `folder`."""
+
+    def __init__(self, folder, args, env):
+        self.folder, self.data = folder, folder / "casemate-data"
+        self.port = self.http_port = 0
+        self._args, self._env = [str(arg) for arg in args], os.environ | (env or {})
+
+    def start(self):
+        """Returns when it is ready. After `stop` or `kill` it comes back on the same ports."""
+        ports = {"CASEMATE_PORT": str(self.port), "CASEMATE_HTTP_PORT": str(self.http_port)}
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(
+                [*CASEMATE, "serve", "--exit-with-parent", *self._args],
+                cwd=self.folder,
+                env=ports | self._env,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+        line = self.process.stdout.readline()
+        assert line, f"the server did not start:\n{self.log}"
+        self.ready = json.loads(line)
+        self.address, self.url = self.ready["address"], self.ready["url"]
+        self.port, self.http_port = self.ready["port"], self.ready["http_port"]
+        return self
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def stop(self):
+        """Sends SIGTERM, and returns the exit code."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+def _serve(tmp_path_factory):
+    with ExitStack() as cleanup:
+
+        def serve(*args, env=None):
+            server = ServerProcess(tmp_path_factory.mktemp("server"), args, env)
+            cleanup.callback(server.kill)
+            return server.start()
+
+        yield serve
+
+
+def _host():
+    from casemate_server.api.server import Server
+    from casemate_server.api.service import Service
+    from casemate_server.api.settings import Settings
+    from casemate_server.casebase import files
+    from casemate_server.storage import open_store
+
+    with ExitStack() as cleanup:
+
+        def host(*case_bases, data=None, **settings):
+            service = cleanup.enter_context(closing(Service(open_store(data))))
+            for case_base in case_bases or [files.bundled("wargus")]:
+                service.define(files.load(case_base))
+            server = cleanup.enter_context(Server(Settings(**{"port": 0, "http_port": 0} | settings)))
+            server.start(service)
+            server.service = service
+            return server
+
+        yield host
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """`serve(*arguments, env=None)` starts a ServerProcess, which ends with the test."""
+    yield from _serve(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def serve_for_module(tmp_path_factory):
+    yield from _serve(tmp_path_factory)
+
+
+@pytest.fixture
+def host():
+    """`host(*paths_or_dicts, data=None, **settings)` opens both doors in this process, in milliseconds.
+
+    With no case base it serves Wargus. The server has `address`, `url` and `service`.
+    """
+    yield from _host()
+
+
+@pytest.fixture(scope="module")
+def host_for_module():
+    yield from _host()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """`cli(*arguments, env=None)` runs the `casemate` command to its end, in `tmp_path`."""
+
+    def run(*args, env=None):
+        return subprocess.run(
+            [*CASEMATE, *map(str, args)],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONUTF8": "1"} | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+
+    return run

@@ -1,0 +1,3 @@
+from casemate_server.cli import main
+
+main()

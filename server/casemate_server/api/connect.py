@@ -1,0 +1,134 @@
+"""Unary calls by the Connect protocol: a POST to the method's path, in JSON or protobuf."""
+
+import asyncio
+import math
+import time
+import zlib
+from collections.abc import Mapping
+from concurrent.futures import Executor
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from casemate import wire
+from casemate.errors import DeadlineExceeded, InvalidArgument, ResourceExhausted
+from casemate.wire.encoding import suggestion
+from casemate_server.api import protojson
+from casemate_server.api.dispatch import MAX_CALLS, MAX_REQUEST_BYTES, Dispatcher, public_fault
+
+# A form or a plain fetch on another site can send neither without the browser asking first.
+_JSON, _PROTO = "application/json", "application/proto"
+
+_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "FAILED_PRECONDITION": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "ALREADY_EXISTS": 409,
+    "ABORTED": 409,
+    "RESOURCE_EXHAUSTED": 429,
+    "UNIMPLEMENTED": 501,
+    "UNAVAILABLE": 503,
+    "DEADLINE_EXCEEDED": 504,
+}
+_TOO_LARGE = f"the request is larger than {MAX_REQUEST_BYTES} bytes"
+
+
+def refusal(
+    code: str, message: str, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    """A Connect error. `code` is a gRPC code's name."""
+    body = {"code": code.lower(), "message": message}
+    return JSONResponse(body, status or _STATUSES.get(code, 500), headers)
+
+
+class ConnectEndpoint:
+    """The ASGI app behind every method's path."""
+
+    def __init__(self, dispatcher: Dispatcher, threads: Executor) -> None:
+        self._dispatcher, self._threads = dispatcher, threads
+        self._methods = {method.path: method for method in wire.methods().values()}
+        self._calls = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._calls += 1
+        try:
+            response = await self._respond(Request(scope, receive))
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            response = refusal(*public_fault(error))
+        finally:
+            self._calls -= 1
+        await response(scope, receive, send)
+
+    async def _respond(self, request: Request) -> Response:
+        path = request.scope["path"]
+        headers = dict(request.headers.items())
+        content_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+        if path not in self._methods:
+            return refusal("UNIMPLEMENTED", f"unknown method{suggestion(path, self._methods)}", 404)
+        if request.method != "POST":
+            return refusal("UNIMPLEMENTED", "call a method with POST", 405, {"Allow": "POST"})
+        if content_type not in (_JSON, _PROTO):
+            message = f"Content-Type: expected {_JSON} or {_PROTO}, got {content_type!r}"
+            return refusal("INVALID_ARGUMENT", message, 415, {"Accept-Post": f"{_JSON}, {_PROTO}"})
+        if headers.get("content-encoding", "identity") not in ("identity", "gzip"):
+            message = "Content-Encoding: expected identity or gzip"
+            return refusal("UNIMPLEMENTED", message, headers={"Accept-Encoding": "gzip"})
+        if headers.get("connect-protocol-version", "1") != "1":
+            raise InvalidArgument("Connect-Protocol-Version: expected 1")
+        if self._calls > MAX_CALLS:
+            raise ResourceExhausted(f"more than {MAX_CALLS} calls are under way")
+        deadline = _deadline(headers)
+        body = await _body(request)
+        answer = await asyncio.get_running_loop().run_in_executor(
+            self._threads, self._answer, self._methods[path], body, headers, content_type, deadline
+        )
+        return Response(answer, media_type=content_type)
+
+    def _answer(
+        self, method: wire.Method, body: bytes, headers: dict[str, str], content_type: str, deadline: float
+    ) -> bytes:
+        if time.monotonic() >= deadline:
+            raise DeadlineExceeded("the deadline passed before the call began")
+        if headers.get("content-encoding") == "gzip" and body:
+            body = _unzipped(body)
+        if content_type == _PROTO:
+            return method.encode_response(self._dispatcher.answer(method, body, headers))
+        request = protojson.reader(method.descriptor.input_type)(body)
+        response = self._dispatcher.answer(method, request, headers)
+        return protojson.write(method.descriptor.output_type, response)
+
+
+def _deadline(headers: dict[str, str]) -> float:
+    timeout = headers.get("connect-timeout-ms")
+    if timeout is None:
+        return math.inf
+    if not (timeout.isdecimal() and len(timeout) <= 10):
+        raise InvalidArgument("Connect-Timeout-Ms: expected a whole number of at most 10 digits")
+    return time.monotonic() + int(timeout) / 1000
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise ResourceExhausted(_TOO_LARGE)
+    return bytes(body)
+
+
+def _unzipped(body: bytes) -> bytes:
+    stream = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+    try:
+        body = stream.decompress(body, MAX_REQUEST_BYTES + 1)
+    except zlib.error as error:
+        raise InvalidArgument(f"the body is not valid gzip: {error}") from None
+    if len(body) > MAX_REQUEST_BYTES:
+        raise ResourceExhausted(_TOO_LARGE)
+    if not stream.eof:
+        raise InvalidArgument("the body is not valid gzip: it is cut short")
+    return body

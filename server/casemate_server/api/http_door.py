@@ -1,0 +1,81 @@
+"""The HTTP port: a Starlette app with the JSON door, served by uvicorn on a thread of its own."""
+
+import threading
+from concurrent.futures import Executor
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse
+from starlette.routing import BaseRoute, Route
+
+from casemate_server.api import sockets
+from casemate_server.api.connect import ConnectEndpoint
+from casemate_server.api.dispatch import Dispatcher
+from casemate_server.api.settings import DEFAULT_HTTP_PORT, Settings
+from casemate_server.api.site_guard import SiteGuard, origin_of
+
+
+class HttpDoor:
+    """Takes its port when made, and answers once started."""
+
+    def __init__(self, address: str, settings: Settings, threads: Executor) -> None:
+        self._threads = threads
+        self._hosts = (settings.host, *settings.allowed_hosts)
+        self._origins = [origin_of(origin) for origin in settings.allowed_origins]
+        self._running: tuple[uvicorn.Server, threading.Thread] | None = None
+        port = DEFAULT_HTTP_PORT if settings.http_port is None else settings.http_port
+        try:
+            self._listener = sockets.listen(address, port, "--http-port")
+        except sockets.PortTaken:
+            if settings.http_port is not None:
+                raise
+            self._listener = sockets.listen(address, 0, "--http-port")
+        self.port: int = self._listener.getsockname()[1]
+
+    def _routes(self, dispatcher: Dispatcher) -> list[BaseRoute]:
+        """Everything on the port. All of it is behind the Host and Origin checks."""
+        return [
+            Route("/casemate.{method:path}", ConnectEndpoint(dispatcher, self._threads)),
+            Route("/healthz", JSONResponse({"status": "SERVING"})),
+        ]
+
+    def start(self, dispatcher: Dispatcher, grace: int) -> None:
+        middleware = [Middleware(SiteGuard, self._hosts, self._origins)]
+        if self._origins:
+            cors = Middleware(
+                CORSMiddleware,
+                allow_origins=self._origins,
+                allow_methods=["GET", "POST"],
+                allow_headers=["*"],
+                allow_private_network=True,
+                max_age=7200,
+            )
+            middleware.append(cors)
+        config = uvicorn.Config(
+            Starlette(routes=self._routes(dispatcher), middleware=middleware),
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            # A game may think for minutes between two calls.
+            timeout_keep_alive=600,
+            timeout_graceful_shutdown=grace,
+        )
+        config.load()
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([self._listener],), name="http", daemon=True)
+        self._running = server, thread
+        thread.start()
+
+    def stop(self) -> None:
+        """Returns when the calls under way have ended."""
+        if self._running is not None:
+            server, thread = self._running
+            server.should_exit = True
+            thread.join()
+        self._listener.close()

@@ -1,0 +1,63 @@
+"""The `casemate` command."""
+
+import importlib
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from casemate.errors import CasemateError
+
+# Each module's `command` is a function, or a Typer app of subcommands. It imports what is heavy
+# inside that function, so that --help stays quick.
+COMMANDS = {
+    "serve": "serve",
+    "init": "init",
+    "check": "check",
+    "snapshot": "snapshot",
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"casemate {version('casemate')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """A planner service for game AI that learns, while people play, which plans win."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name, module in COMMANDS.items():
+        command = importlib.import_module(f"{__name__}.{module}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has a code page that lacks most of the names that people give.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        build_app()(prog_name="casemate")
+    except (CasemateError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,24 @@
+"""`casemate check`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from casemate.errors import CasemateError
+
+
+def command(paths: Annotated[list[Path], typer.Argument(metavar="FILE", help="YAML or JSON.")]) -> None:
+    """Check case base files, without a server."""
+    from casemate_server.casebase import files
+
+    failed = False
+    for path in paths:
+        try:
+            definition = files.load(path)
+        except CasemateError as error:
+            typer.echo(f"Error: {error}", err=True)
+            failed = True
+        else:
+            typer.echo(f"{path}: case base {definition.name!r} is valid")
+    raise typer.Exit(int(failed))

@@ -1,0 +1,59 @@
+"""The options of every command that reaches a server."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import casemate
+
+
+def _connect(
+    address: Annotated[
+        str, typer.Option(envvar="CASEMATE_ADDRESS", metavar="HOST:PORT", help="The server's gRPC port.")
+    ] = casemate.DEFAULT_ADDRESS,
+    case_base: Annotated[
+        str,
+        typer.Option(envvar="CASEMATE_CASE_BASE", metavar="NAME", help="If not the server's default."),
+    ] = "",
+    token: Annotated[
+        str | None, typer.Option(envvar="CASEMATE_TOKEN", help="For a server that asks for one.")
+    ] = None,
+    tls: Annotated[
+        bool | None,
+        typer.Option(
+            envvar="CASEMATE_TLS",
+            help="On by default with --root-certificates, or when a token would leave this machine.",
+            show_default=False,
+        ),
+    ] = None,
+    root_certificates: Annotated[
+        Path | None,
+        typer.Option(envvar="CASEMATE_ROOT_CERTIFICATES", dir_okay=False, help="A PEM file to trust."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(envvar="CASEMATE_TIMEOUT", metavar="SECONDS", help="For each call.")
+    ] = 5.0,
+) -> casemate.Planner:
+    return casemate.connect(
+        address, case_base, timeout=timeout, token=token, tls=tls, root_certificates=root_certificates
+    )
+
+
+def connected(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options above, in place of its first parameter, which gets the planner."""
+    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
+    shared = inspect.signature(_connect).parameters
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        with _connect(**{name: options.pop(name) for name in shared}) as planner:
+            command(planner, **options)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

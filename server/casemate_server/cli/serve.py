@@ -1,0 +1,144 @@
+"""`casemate serve`"""
+
+import gc
+import json
+import logging
+import os
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from casemate.errors import InvalidArgument
+from casemate_server.api.settings import DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_PORT, Settings
+from casemate_server.cli.lifetime import Lifetime
+
+if TYPE_CHECKING:
+    from casemate_server.api.server import Server
+    from casemate_server.casebase.definition import Definition
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="FILE",
+            envvar="CASEMATE_FILES",
+            help="Case base files; the first is the default. With none, the bundled Wargus case base.",
+        ),
+    ] = None,
+    data: Annotated[
+        str, typer.Option(envvar="CASEMATE_DATA", metavar="DIR", help="Where what is learned is kept.")
+    ] = "casemate-data",
+    host: Annotated[
+        str, typer.Option(envvar="CASEMATE_HOST", help="The address to listen on.")
+    ] = DEFAULT_HOST,
+    port: Annotated[
+        int, typer.Option(envvar="CASEMATE_PORT", min=0, max=65535, help="For gRPC. 0 picks a free one.")
+    ] = DEFAULT_PORT,
+    http_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="CASEMATE_HTTP_PORT",
+            min=0,
+            max=65535,
+            help=f"For JSON. 0 picks a free one. By default {DEFAULT_HTTP_PORT}, or a free one if busy.",
+        ),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="CASEMATE_ALLOW_ORIGIN",
+            metavar="URL",
+            help="A site whose pages may call the server, such as https://game.example. Repeatable.",
+        ),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="CASEMATE_ALLOW_HOST",
+            metavar="NAME",
+            help="A name that the HTTP port answers to, beside localhost and IP addresses. Repeatable.",
+        ),
+    ] = None,
+    exit_with_parent: Annotated[
+        bool,
+        typer.Option(
+            "--exit-with-parent",
+            envvar="CASEMATE_EXIT_WITH_PARENT",
+            help="Stop when the program that started the server has ended.",
+        ),
+    ] = False,
+) -> None:
+    """Serve case bases over gRPC and JSON.
+
+    Prints one line of JSON when ready. Ctrl-C or SIGTERM lets the calls under way finish.
+    """
+    lifetime = Lifetime(with_parent=exit_with_parent)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("casemate_server").setLevel(logging.INFO)
+    if not data.strip():
+        raise InvalidArgument("--data is empty: name a folder")
+    settings = Settings(
+        host=host,
+        port=port,
+        http_port=http_port,
+        allowed_origins=_listed(allow_origin),
+        allowed_hosts=_listed(allow_host),
+    )
+
+    from casemate_server.api.server import Server
+    from casemate_server.api.service import Service
+    from casemate_server.storage import open_store
+
+    definitions = _load(paths)
+    # The ports are taken before the store is opened, and given up before it is closed.
+    with ExitStack() as outer, Server(settings) as server:
+        service = outer.enter_context(closing(Service(open_store(data))))
+        for definition in definitions:
+            service.define(definition)
+        service.warm_up()
+        # What start-up made lives on, so no collection need pause a call to look through it.
+        gc.freeze()
+        server.start(service)
+        _announce(server, settings, [definition.name for definition in definitions])
+        lifetime.wait()
+
+
+def _listed(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(item for value in values or () for item in value.replace(",", " ").split())
+
+
+def _load(paths: list[Path] | None) -> "list[Definition]":
+    from casemate_server.casebase import files
+
+    sources: dict[str, Path] = {}
+    definitions = []
+    for path in paths or [files.bundled("wargus")]:
+        definition = files.load(path)
+        if definition.name in sources:
+            first = sources[definition.name]
+            raise InvalidArgument(f"{first} and {path} both name their case base {definition.name!r}")
+        sources[definition.name] = path
+        definitions.append(definition)
+    return definitions
+
+
+def _announce(server: "Server", settings: Settings, names: list[str]) -> None:
+    """Tells people on standard error, and a program that started the server on standard output."""
+    if settings.http_port is None and server.http_port != DEFAULT_HTTP_PORT:
+        log.warning("Port %d is busy, so JSON is on port %d", DEFAULT_HTTP_PORT, server.http_port)
+    log.info("Serving %s: gRPC at %s, JSON at %s", ", ".join(names), server.address, server.url)
+    ready = {
+        "event": "ready",
+        "address": server.address,
+        "url": server.url,
+        "port": server.port,
+        "http_port": server.http_port,
+        "case_bases": names,
+        "pid": os.getpid(),
+    }
+    typer.echo(json.dumps(ready))
