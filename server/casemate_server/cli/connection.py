@@ -1,7 +1,8 @@
 """The options of every command that reaches a server."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +12,7 @@ import typer
 import casemate
 
 
-def _connect(
+def connect(
     address: Annotated[
         str, typer.Option(envvar="CASEMATE_ADDRESS", metavar="HOST:PORT", help="The server's gRPC port.")
     ] = casemate.DEFAULT_ADDRESS,
@@ -45,13 +46,21 @@ def _connect(
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options above, in place of its first parameter, which gets the planner."""
+    return supplied(command, connect, inspect.signature(connect).parameters)
+
+
+def supplied(
+    command: Callable[..., None],
+    supply: Callable[..., AbstractContextManager[Any]],
+    shared: Mapping[str, inspect.Parameter],
+) -> Callable[..., None]:
+    """Gives a command the `shared` options, in place of its first parameter, which `supply` makes of them."""
     own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-    shared = inspect.signature(_connect).parameters
 
     @wraps(command)
     def run(**options: Any) -> None:
-        with _connect(**{name: options.pop(name) for name in shared}) as planner:
-            command(planner, **options)
+        with supply(**{name: options.pop(name) for name in shared}) as first:
+            command(first, **options)
 
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
