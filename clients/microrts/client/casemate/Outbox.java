@@ -1,0 +1,191 @@
+package casemate;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import casemate.v1.BatchRequest;
+import casemate.v1.BatchRequest.Operation;
+import casemate.v1.BatchResponse.Result;
+import casemate.v1.PlannerServiceGrpc;
+import io.grpc.Deadline;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.stub.MetadataUtils;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+
+/** Keeps calls in order: one queue, and one request in flight, which is a batch of what is queued. */
+final class Outbox {
+    private static final int BATCH_OPERATIONS = 256;
+    private static final int BATCH_BYTES = 1 << 20;
+    private static final long FIRST_PAUSE_MS = 20;
+    private static final long LONGEST_PAUSE_MS = 1000;
+
+    private record Call(Operation operation, Deadline deadline, CompletableFuture<Result> answer) {}
+
+    private final ManagedChannel channel;
+    private final PlannerServiceGrpc.PlannerServiceBlockingStub stub;
+    private final String caseBase;
+    private final Duration timeout;
+    private final Deque<Call> queue = new ArrayDeque<>();
+    private final Set<CompletableFuture<?>> unfinished = ConcurrentHashMap.newKeySet();
+    private int openFrames;
+    private boolean closed;
+
+    Outbox(ManagedChannel channel, Metadata headers, String caseBase, Duration timeout) {
+        this.channel = channel;
+        this.stub = PlannerServiceGrpc.newBlockingStub(channel)
+                .withInterceptors(MetadataUtils.newAttachHeadersInterceptor(headers));
+        this.caseBase = caseBase;
+        this.timeout = timeout;
+        Thread sender = new Thread(this::run, "casemate-sender");
+        sender.setDaemon(true);
+        sender.start();
+    }
+
+    /** The future completes on the sender's thread: give it to the game through {@link #handOver}. */
+    synchronized CompletableFuture<Result> send(Operation.Builder operation) {
+        if (closed) {
+            return CompletableFuture.failedFuture(
+                    Status.CANCELLED.withDescription("the planner is closed").asRuntimeException());
+        }
+        Deadline deadline = Deadline.after(timeout.toNanos(), NANOSECONDS);
+        Call call = new Call(operation.build(), deadline, new CompletableFuture<>());
+        queue.add(call);
+        notifyAll();
+        return call.answer;
+    }
+
+    /** Moves a result off the sender's thread, so that a slow callback holds up no other call. */
+    <T> CompletableFuture<T> handOver(CompletableFuture<T> result) {
+        unfinished.add(result);
+        return result.whenComplete((value, error) -> unfinished.remove(result))
+                .whenCompleteAsync((value, error) -> {});
+    }
+
+    synchronized void hold() {
+        openFrames++;
+    }
+
+    synchronized void release() {
+        openFrames--;
+        notifyAll();
+    }
+
+    void close() {
+        CompletableFuture.allOf(unfinished.toArray(CompletableFuture[]::new)).exceptionally(error -> null).join();
+        synchronized (this) {
+            closed = true;
+            notifyAll();
+        }
+    }
+
+    static Status.Code code(Throwable error) {
+        return Status.fromThrowable(error).getCode();
+    }
+
+    /** True if the server may or may not have acted. */
+    static boolean unanswered(Throwable error) {
+        return code(error) == Status.Code.UNAVAILABLE || code(error) == Status.Code.DEADLINE_EXCEEDED;
+    }
+
+    static CompletionException rethrown(Throwable error) {
+        return error instanceof CompletionException wrapped ? wrapped : new CompletionException(error);
+    }
+
+    private void run() {
+        for (List<Call> batch = take(); !batch.isEmpty(); batch = take()) {
+            deliver(batch);
+        }
+    }
+
+    private synchronized List<Call> take() {
+        while (!closed && (queue.isEmpty() || openFrames > 0)) {
+            try {
+                wait();
+            } catch (InterruptedException stop) {
+                closed = true;
+            }
+        }
+        List<Call> batch = new ArrayList<>();
+        for (int bytes = 0; !queue.isEmpty() && batch.size() < BATCH_OPERATIONS; batch.add(queue.remove())) {
+            bytes += queue.element().operation.getSerializedSize();
+            if (bytes > BATCH_BYTES && !batch.isEmpty()) {
+                break;
+            }
+        }
+        return batch;
+    }
+
+    /** Sends, and resends with growing pauses, until each call has an answer or has met its deadline. */
+    private void deliver(List<Call> calls) {
+        Status cause = Status.DEADLINE_EXCEEDED.withDescription("no answer within " + timeout.toMillis() + " ms");
+        for (long pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+            for (Call call : calls) {
+                if (call.deadline.isExpired()) {
+                    call.answer.completeExceptionally(cause.asRuntimeException());
+                }
+            }
+            calls.removeIf(call -> call.answer.isDone());
+            if (calls.isEmpty()) {
+                return;
+            }
+            Deadline earliest = calls.get(0).deadline;
+            Status failure = attempt(calls, earliest);
+            // A resend that the deadline cuts short says less than the failure before it.
+            if (failure.getCode() == Status.Code.UNAVAILABLE) {
+                cause = failure;
+                long jittered = ThreadLocalRandom.current().nextLong(pause / 2, pause + 1);
+                LockSupport.parkNanos(Math.min(MILLISECONDS.toNanos(jittered), earliest.timeRemaining(NANOSECONDS)));
+                // gRPC's own back-off grows to two minutes, which would hide a server that is back.
+                channel.resetConnectBackoff();
+            }
+        }
+    }
+
+    /** Answers the calls that it can, and returns why it left any. */
+    private Status attempt(List<Call> calls, Deadline deadline) {
+        BatchRequest.Builder request = BatchRequest.newBuilder().setCaseBase(caseBase);
+        calls.forEach(call -> request.addOperations(call.operation));
+        try {
+            List<Result> results = stub.withDeadline(deadline).batch(request.build()).getResultsList();
+            Status left = Status.OK;
+            for (int i = 0; i < calls.size(); i++) {
+                Status status = status(results.get(i));
+                if (status.isOk()) {
+                    calls.get(i).answer.complete(results.get(i));
+                } else if (status.getCode() == Status.Code.UNAVAILABLE) {
+                    left = status;
+                } else {
+                    calls.get(i).answer.completeExceptionally(status.asRuntimeException());
+                }
+            }
+            return left;
+        } catch (RuntimeException error) {
+            if (!(error instanceof StatusRuntimeException && unanswered(error))) {
+                calls.forEach(call -> call.answer.completeExceptionally(error));
+            }
+            return Status.fromThrowable(error);
+        }
+    }
+
+    private static Status status(Result result) {
+        if (!result.hasError()) {
+            return Status.OK;
+        }
+        return Status.Code.valueOf(result.getError().getCode())
+                .toStatus()
+                .withDescription(result.getError().getMessage());
+    }
+}

@@ -1,0 +1,47 @@
+package casemate;
+
+import casemate.v1.Plan;
+import casemate.v1.Power;
+import casemate.v1.RetrieveCaseRequest;
+import java.util.Collection;
+import java.util.Map;
+
+/** A question for the planner: which plan for this goal, in this situation? */
+public final class Retrieval {
+    final RetrieveCaseRequest.Builder request = RetrieveCaseRequest.newBuilder();
+    Plan fallback;
+
+    public Retrieval(String goal, Map<String, ?> situation) {
+        request.setGoal(goal).setSituation(Values.toStruct(situation));
+    }
+
+    /** Chooses among these plans only. */
+    public Retrieval among(Collection<String> planIds) {
+        request.clearPlanIds().addAllPlanIds(planIds);
+        return this;
+    }
+
+    /** A squad or unit with its own branch of decisions. */
+    public Retrieval agent(String id) {
+        request.setAgentId(id);
+        return this;
+    }
+
+    /** Both sides' strength as the plan starts. */
+    public Retrieval power(double own, double enemy) {
+        request.setPower(Power.newBuilder().setOwn(own).setEnemy(enemy));
+        return this;
+    }
+
+    /** Adds the candidates and their values to {@link Decision#response}. */
+    public Retrieval explain() {
+        request.setExplain(true);
+        return this;
+    }
+
+    /** The plan to use if the server does not answer in time. It hides no other error. */
+    public Retrieval fallback(String planId) {
+        fallback = Plan.newBuilder().setId(planId).setGoal(request.getGoal()).build();
+        return this;
+    }
+}

@@ -1,0 +1,107 @@
+"""Runs games in one JVM, which takes a second to start and longer to reach full speed."""
+
+import contextlib
+import difflib
+import json
+import subprocess
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Self
+
+from casemate_games.microrts import engine, java
+from casemate_games.microrts.cache import MicroRTSError
+
+OPPONENTS = (
+    *(f"{unit}{stance}" for stance in ("Rush", "Defense") for unit in ("Worker", "Light", "Heavy", "Ranged")),
+    *("WorkerRushPlusPlus", "EconomyRush", "EconomyRushBurster", "EconomyMilitaryRush", "SimpleEconomyRush"),
+    *("CoacAI", "mayari"),
+)
+POOL_MAPS = ("basesWorkers16x16A", "basesWorkers24x24A")
+POOL_OPPONENTS = ("WorkerRush", "LightRush", "HeavyRush", "RangedRush", "LightDefense", "CoacAI", "mayari")
+
+
+@dataclass(frozen=True)
+class Game:
+    map: str
+    opponent: str
+    seat: int
+
+
+@dataclass(frozen=True)
+class Result:
+    score: float  # 1 for a win, a half for a draw
+    cycles: int
+    plans: tuple[str, ...]  # as the server chose them, in order
+
+
+def games(maps: Sequence[str] = POOL_MAPS, opponents: Sequence[str] = POOL_OPPONENTS) -> list[Game]:
+    """Every opponent on every map, from both seats. By default, the hard pool."""
+    return [Game(*setup) for setup in product(maps, opponents, (0, 1))]
+
+
+class Arena:
+    """Fetches and compiles what is missing, then plays. Games that follow one fixed plan need no server."""
+
+    def __init__(self, address: str = "", case_base: str = "microrts") -> None:
+        fetched = engine.fetch()
+        self._maps = fetched.maps()
+        self._address = address
+        command = [java.program("java"), "-XX:+UseSerialGC", "-cp", java.joined(java.bot(fetched))]
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the arena)
+        self._jvm = subprocess.Popen(
+            [*command, "casemate.microrts.Arena", address, case_base],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            encoding="utf-8",
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._jvm.communicate(timeout=5)
+        self._jvm.kill()
+        self._jvm.wait()
+        self._log.close()
+
+    def play(self, game: Game, *, frozen: bool = False, plans: Sequence[str] = (), watch: bool = False) -> Result:
+        """The bot asks the server, among `plans` if any are given."""
+        return self.request(game, frozen=frozen, plans=plans, watch=watch)
+
+    def follow(self, game: Game, steps: Sequence[Mapping[str, Any]]) -> Result:
+        """The bot follows one plan from start to end."""
+        return self.request(game, steps=steps)
+
+    def check(self, game: Game) -> None:
+        _check_name("map", game.map, self._maps)
+        _check_name("opponent", game.opponent, OPPONENTS)
+
+    def request(self, game: Game, **fields: object) -> Result:
+        """Plays a game with any of the fields that Arena.java reads."""
+        self.check(game)
+        setup = {"map": str(self._maps[game.map]), "opponent": game.opponent, "seat": game.seat}
+        answer = self._exchange(setup | fields)
+        if "error" in answer:
+            raise MicroRTSError(answer["error"])
+        if any(choice["fallback"] for choice in answer["choices"]):
+            raise MicroRTSError(f"The server at {self._address} did not answer.")
+        return Result(answer["score"], answer["cycles"], tuple(choice["plan"] for choice in answer["choices"]))
+
+    def _exchange(self, request: Mapping[str, object]) -> Any:
+        assert self._jvm.stdin and self._jvm.stdout
+        with contextlib.suppress(OSError):  # a JVM that has stopped is reported below, with its last words
+            print(json.dumps(request), file=self._jvm.stdin, flush=True)
+        if line := self._jvm.stdout.readline():
+            return json.loads(line)
+        self._log.seek(0)
+        raise MicroRTSError(f"The engine stopped.\n{self._log.read()[-2000:].decode(errors='replace')}")
+
+
+def _check_name(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        nearest = difflib.get_close_matches(name, known, n=3, cutoff=0)
+        raise MicroRTSError(f"There is no {kind} {name!r}. The nearest are {', '.join(nearest)}.")
