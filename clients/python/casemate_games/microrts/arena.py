@@ -68,7 +68,9 @@ class Arena:
         self._jvm.wait()
         self._log.close()
 
-    def play(self, game: Game, *, frozen: bool = False, plans: Sequence[str] = (), watch: bool = False) -> Result:
+    def play(
+        self, game: Game, *, frozen: bool = False, plans: Sequence[str] = (), watch: bool = False
+    ) -> Result:
         """The bot asks the server, among `plans` if any are given."""
         return self.request(game, frozen=frozen, plans=plans, watch=watch)
 
@@ -89,7 +91,9 @@ class Arena:
             raise MicroRTSError(answer["error"])
         if any(choice["fallback"] for choice in answer["choices"]):
             raise MicroRTSError(f"The server at {self._address} did not answer.")
-        return Result(answer["score"], answer["cycles"], tuple(choice["plan"] for choice in answer["choices"]))
+        return Result(
+            answer["score"], answer["cycles"], tuple(choice["plan"] for choice in answer["choices"])
+        )
 
     def _exchange(self, request: Mapping[str, object]) -> Any:
         assert self._jvm.stdin and self._jvm.stdout
