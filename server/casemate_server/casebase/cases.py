@@ -1,0 +1,141 @@
+"""The stored cases. A case is known by its number, which is its row in each table."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate.errors import FailedPrecondition, InvalidArgument
+from casemate_server.casebase.columns import Columns
+from casemate_server.casebase.definition import Definition, case_id
+from casemate_server.casebase.features import Floats
+from casemate_server.casebase.state import Records, State
+from casemate_server.names import unknown
+
+# The columns of `CaseBase.learned`. Evidence is like visits, but an edit or a learner may weaken it.
+# Immediate is the part of the certainty that is the case's own reward rather than its future.
+# Played counts the visits that were made here, and did not come with a seeded case.
+CERTAINTY, VISITS, EVIDENCE, IMMEDIATE, OPEN_DECISIONS, PLAYED = range(6)
+# The columns of `CaseBase.places`. A withdrawn case has ~slot for its plan.
+GOAL, ROW, PLAN, SEEDED = range(4)
+
+
+class Goal:
+    """A goal's situations, each stored once, its plans and its cases."""
+
+    def __init__(self, state: State, number: int, name: str, plans: list[str], width: int) -> None:
+        self.number, self.name = number, name
+        self.situations = state.table(f"goal/{number}/situations", width)
+        self.members = state.table(f"goal/{number}/cases", 1, np.int32)
+        # A plan keeps its slot when it is removed, so that its cases can return with it.
+        self.plan_ids: list[str] = state.table(f"goal/{number}/plans", 1, object).rows[:, 0].tolist()
+        slots = {plan: slot for slot, plan in enumerate(self.plan_ids)}
+        # The plans of today's definition, in its order.
+        self.slot_of = {plan: slots[plan] for plan in plans}
+        self.offered = np.array(list(self.slot_of.values()), np.int64)
+
+
+class CaseBase:
+    """A definition, and the tables that hold what was learned under it."""
+
+    def __init__(self, state: State, definition: Definition) -> None:
+        self.state, self.definition, self.settings = state, definition, definition.settings
+        self.columns = Columns(state, definition.features)
+        self.learned = state.table("cases/learned", 6)
+        self.places = state.table("cases/places", 4, np.int32)
+        self.ids = state.table("cases/ids", 1, object)
+        # By goal number: how many situations play has stored.
+        self.retained = state.table("goals/retained", 1, np.int64)
+        self._withdrawn: Records[int] = state.records("cases/withdrawn", int)
+        # What each certainty that the current call has changed was before it.
+        self.revised: dict[int, float] = {}
+        self.numbered_goals = [
+            Goal(state, number, name, definition.plans_by_goal.get(name, []), self.columns.width)
+            for number, name in enumerate(state.table("goals/names", 1, object).rows[:, 0])
+        ]
+        by_name = {goal.name: goal for goal in self.numbered_goals}
+        self.goals = {name: by_name[name] for name in definition.plans_by_goal}
+
+    def goal(self, name: str) -> Goal:
+        if name not in self.goals:
+            raise InvalidArgument(unknown("goal", name, self.goals))
+        return self.goals[name]
+
+    def certainty(self, case: int) -> float:
+        return self.learned.data.item(case, CERTAINTY)  # type: ignore[no-any-return]
+
+    def revise(self, certainties: dict[int, float]) -> dict[int, float]:
+        """Writes certainties, or none if one is past the bound. Returns the former ones that differ."""
+        data, bound, before = self.learned.data, self.settings.bound, {}
+        for case, certainty in certainties.items():
+            former = data.item(case, CERTAINTY)
+            if certainty != former:
+                if not abs(certainty) <= max(bound, abs(former)):
+                    raise FailedPrecondition(
+                        f"learning diverges: the certainty of {self.id(case)} would reach {certainty:.3g},"
+                        f" past the bound of ±{bound:g}. End the episode; use shorter ones, a lower"
+                        " learning_rate or another reviser"
+                    )
+                before[case] = former
+        if before:
+            self.learned.touch_all(list(before))
+            for case in before:
+                data[case, CERTAINTY] = certainties[case]
+            self.revised = before | self.revised
+        return before
+
+    def id(self, case: int) -> str:
+        return self.ids.data[case, 0]  # type: ignore[no-any-return]
+
+    def place(self, case: int) -> tuple[Goal, int, int]:
+        """The case's goal, the row of its situation, and its plan's slot."""
+        goal, row, plan, _ = self.places.data[case].tolist()
+        return self.numbered_goals[goal], row, plan if plan >= 0 else ~plan
+
+    def point(self, case: int) -> Floats:
+        goal, row, _ = self.place(case)
+        return goal.situations.data[row]  # type: ignore[no-any-return]
+
+    def is_full(self, goal: Goal) -> bool:
+        return bool(self.retained.data[goal.number, 0] >= self.settings.retain_limit)
+
+    def add(self, goal: Goal, row: int, plan: int, certainty: float) -> int:
+        """Retains a case for a plan at a stored situation."""
+        key = f"{goal.number}/{row}/{plan}"
+        if key in self._withdrawn:
+            case = self._withdrawn.drop(key)
+            self.places.touch(case)[PLAN] = plan
+            self.learned.touch(case)[CERTAINTY] = certainty
+            return case
+        case = self.learned.append((certainty, 0, 0, 0, 0, 0))
+        self.places.append((goal.number, row, plan, False))
+        self.ids.append(case_id(goal.plan_ids[plan], self.columns.values(goal.situations.data[row])))
+        goal.members.append(case)
+        return case
+
+    def withdraw(self, case: int) -> None:
+        """Hides a case that is not seeded and that nothing has used. `add` brings it back."""
+        learned = self.learned.data[case]
+        goal, row, plan, seeded = self.places.data[case].tolist()
+        if not (learned[VISITS] or learned[OPEN_DECISIONS] or seeded or plan < 0):
+            self.places.touch(case)[PLAN] = ~plan
+            self._withdrawn.put(f"{goal}/{row}/{plan}", case)
+
+    def live(self, goal: Goal) -> NDArray[np.int32]:
+        """A goal's cases that are neither withdrawn nor retired with their plan."""
+        members = goal.members.rows[:, 0]
+        return members[np.isin(self.places.data[members, PLAN], goal.offered)]
+
+    def show(self, case: int, certainty: float | None = None, visits: float | None = None) -> dict[str, Any]:
+        """The case as a `Case` message, with what it has learned now or at an earlier time."""
+        number, row, plan, seeded = self.places.data[case].tolist()
+        goal = self.numbered_goals[number]
+        return {
+            "id": self.ids.data[case, 0],
+            "goal": goal.name,
+            "plan_id": goal.plan_ids[plan if plan >= 0 else ~plan],
+            "situation": self.columns.situation(goal.situations.data[row]),
+            "certainty": self.certainty(case) if certainty is None else certainty,
+            "visits": int(self.learned.data.item(case, VISITS) if visits is None else visits),
+            "seeded": bool(seeded),
+        }

@@ -1,0 +1,151 @@
+"""Situations as rows of numbers: which columns each feature has, and the codes of its symbols."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from casemate_server import limits
+from casemate_server.casebase.features import Comparing, Feature, Floats, Numeric, Value, Values
+from casemate_server.casebase.state import Records, State
+
+# The code of a symbol that has never been stored. It equals no stored one.
+UNKNOWN = -1.0
+# The rows of `Columns.scales`.
+LOW, PER_UNIT, IS_SYMBOL = range(3)
+
+
+class Placement(msgspec.Struct, frozen=True):
+    """Where a feature's values are. It outlives the feature, which may come back."""
+
+    start: int
+    width: int
+    type: str
+    options: dict[str, Any]
+
+
+def placements(state: State) -> Records[Placement]:
+    return state.records("columns", Placement)
+
+
+class Symbols:
+    """One feature's symbols, numbered in order of arrival, each with the spelling it first came in."""
+
+    def __init__(self, state: State, feature: str) -> None:
+        self._state = state
+        self._table = state.table(f"symbols/{feature}", 2, object)
+        self.parsed: list[Value] = [
+            tuple(value) if isinstance(value, list) else value for value in self._table.rows[:, 0]
+        ]
+        self.codes = {value: float(code) for code, value in enumerate(self.parsed)}
+
+    def add(self, value: Value, spelling: Any) -> float:
+        row = self._table.append(None)
+        self._table.data[row, 0], self._table.data[row, 1] = value, _plain(spelling)
+        self.parsed.append(value)
+        self.codes[value] = float(row)
+        self._state.undo.append((self._forget_last,))
+        return float(row)
+
+    def _forget_last(self) -> None:
+        del self.codes[self.parsed.pop()]
+
+    def spelling(self, code: float) -> Any:
+        spelling = self._table.data[int(code), 1]
+        return spelling.copy() if isinstance(spelling, list) else spelling
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(each) for each in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=str)
+    value = value.item() if isinstance(value, np.generic) else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class Column:
+    """One feature's part of a row."""
+
+    def __init__(self, state: State, name: str, feature: Feature) -> None:
+        placement = placements(state)[name]
+        self.name, self.feature = name, feature
+        self.start, self.width = placement.start, placement.width
+        measure = feature.measure
+        self.numeric = measure if isinstance(measure, Numeric) else None
+        self.comparing = measure if isinstance(measure, Comparing) else None
+        self.symbols = None if self.numeric else Symbols(state, name)
+
+    def value(self, row: list[float]) -> Value:
+        first = row[self.start]
+        if self.symbols is not None:
+            return self.symbols.parsed[int(first)]
+        return first if self.width == 1 else tuple(row[self.start : self.start + self.width])
+
+
+class Columns:
+    """Turns parsed values into a point, a row in which NaN stands for a missing feature, and back."""
+
+    def __init__(self, state: State, features: Mapping[str, Feature]) -> None:
+        self.all = [Column(state, name, feature) for name, feature in features.items()]
+        # At least one, so that a case base with no features has rows like any other.
+        self.width = max((each.start + each.width for each in placements(state).values()), default=1)
+        self.compared = [(column, column.comparing) for column in self.all if column.comparing]
+        self.scales = np.zeros((3, self.width))
+        # A feature's weight is on its first column. The columns of a removed feature have none.
+        self.weights = np.zeros(self.width)
+        for column in self.all:
+            self.weights[column.start] = column.feature.weight
+            self.scales[IS_SYMBOL, column.start] = column.numeric is None
+            for position, (low, high) in enumerate(column.numeric.bounds if column.numeric else ()):
+                self.scales[[LOW, PER_UNIT], column.start + position] = low, 1 / (high - low)
+        self._by_name = {column.name: column for column in self.all}
+        self._numbers = {each.name: each.start for each in self.all if each.numeric and each.width == 1}
+        self._blank = [np.nan] * self.width
+
+    def point(
+        self,
+        values: Values,
+        spellings: Mapping[str, Any] | None = None,
+        cap: float = limits.SYMBOLS_PER_FEATURE,
+    ) -> Floats:
+        """Given the `spellings` that `values` were read from, new symbols get codes, up to `cap`."""
+        row, numbers = self._blank.copy(), self._numbers
+        for name, value in values.items():
+            start = numbers.get(name)
+            if start is not None:
+                row[start] = value
+                continue
+            column = self._by_name[name]
+            symbols = column.symbols
+            if symbols is None:
+                row[column.start : column.start + column.width] = value
+                continue
+            code = symbols.codes.get(value, UNKNOWN)
+            if code == UNKNOWN and spellings is not None and len(symbols.parsed) < cap:
+                spelling = spellings.get(name)
+                code = symbols.add(value, column.feature.default if spelling is None else spelling)
+            row[column.start] = code
+        return np.array(row)
+
+    def values(self, point: Floats) -> Values:
+        """The parsed values of a stored point."""
+        row = point.tolist()
+        return {each.name: each.value(row) for each in self.all if row[each.start] == row[each.start]}
+
+    def situation(self, point: Floats) -> dict[str, Any]:
+        """A stored point as a game would send it."""
+        row = point.tolist()
+        situation = {}
+        for column in self.all:
+            first = row[column.start]
+            if first != first:
+                continue
+            if column.numeric is not None:
+                situation[column.name] = column.numeric.show(
+                    first if column.width == 1 else column.value(row)
+                )
+            elif column.symbols is not None:
+                situation[column.name] = column.symbols.spelling(first)
+        return situation

@@ -1,0 +1,94 @@
+"""Reads the YAML and JSON files that users write."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import charset_normalizer
+import yaml
+
+from casemate.errors import InvalidArgument, NotFound, ResourceExhausted
+from casemate_server import limits
+from casemate_server.casebase import yaml_text
+from casemate_server.casebase.definition import Definition, define
+from casemate_server.casebase.validation import Fault
+from casemate_server.names import quoted, unknown
+
+T = TypeVar("T")
+
+# Finding a fault's line takes a second, slower parse.
+_LINES_UP_TO = 4 << 20
+
+
+def load(source: str | os.PathLike[str] | Mapping[str, Any]) -> Definition:
+    """A checked case base, from a file or from the same content as a dict."""
+    if isinstance(source, Mapping):
+        return define(dict(source))
+    path = Path(source)
+    return read(path, lambda document: define(document, name=path.stem))
+
+
+def bundled(name: str) -> Path:
+    """The file of a case base that ships with Casemate."""
+    package = Path(__file__).parents[1]
+    # A wheel holds the folder inside the package, a checkout at its top.
+    folder = package / "casebases" if (package / "casebases").is_dir() else package.parents[1] / "casebases"
+    path = folder / f"{name}.yaml"
+    if not path.is_file():
+        raise NotFound(unknown("bundled case base", name, (each.stem for each in folder.glob("*.yaml"))))
+    return path
+
+
+def read(path: Path, check: Callable[[Any], T]) -> T:
+    """Parses a file and checks its content. A fault gains the file's name and the line."""
+    text = read_text(path)
+    try:
+        return check(_parse(path, text))
+    except Fault as fault:
+        line = yaml_text.line_of(text, fault.place) if fault.place and len(text) <= _LINES_UP_TO else None
+        raise InvalidArgument(f"{path}{f':{line}' if line else ''}: {fault}") from None
+
+
+def read_text(path: Path) -> str:
+    """A file's text, in any encoding that an editor or a spreadsheet is likely to have saved."""
+    try:
+        if path.stat().st_size > limits.FILE_BYTES:
+            raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InvalidArgument(f"{path}: {error.strerror}") from None
+    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
+    if text is None:
+        raise InvalidArgument(f"{path}: this is not text in a known encoding; save it as UTF-8")
+    return str(text)
+
+
+def _parse(path: Path, text: str) -> Any:
+    try:
+        if path.suffix.lower() == ".json":
+            return json.loads(text, object_pairs_hook=_without_repeats)
+        return yaml_text.parse(text)
+    except json.JSONDecodeError as error:
+        raise InvalidArgument(f"{path}:{error.lineno}:{error.colno}: {error.msg}") from None
+    except yaml.MarkedYAMLError as error:
+        mark, opened = error.problem_mark, error.context_mark
+        assert mark is not None
+        cause = f"{error.problem} ({error.context} from line {opened.line + 1})" if opened else error.problem
+        if "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])[: mark.column + 1]:
+            cause = "YAML is indented with spaces, and this line has a tab"
+        raise InvalidArgument(f"{path}:{mark.line + 1}:{mark.column + 1}: {cause}") from None
+    except RecursionError:
+        raise InvalidArgument(f"{path}: nested more than {limits.NESTING} deep") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InvalidArgument(f"{path}: {str(error).splitlines()[0]}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"{quoted(key)} is given twice")
+    return mapping

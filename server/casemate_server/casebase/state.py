@@ -1,0 +1,285 @@
+"""All that a case base remembers, as named tables and records, and the changes made to them.
+
+A call writes through `Table` and `Records`, which note how to undo each write and which rows it
+touched. The journal receives the touched rows as they end up, so one entry covers any number of
+calls, and reading it back needs no learner. A checkpoint is a series of the same entries.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+T = TypeVar("T")
+
+# Small enough that copying a part never holds up a call for long.
+_PART_BYTES = 256 << 10
+_PART_RECORDS = 1_000
+
+
+class Rows(msgspec.Struct, array_like=True, gc=False):
+    """Some rows of a table: those at `positions`, then a run from `start`."""
+
+    table: str
+    dtype: str
+    width: int
+    size: int
+    positions: list[int]
+    start: int
+    content: bytes | list[Any]
+
+
+class Change(msgspec.Struct, array_like=True, gc=False):
+    revision: int
+    decisions: int
+    clock: float
+    tables: list[Rows]
+    # None stands for a record that was dropped.
+    records: dict[str, dict[str, Any]]
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Change).decode
+
+
+class Table:
+    """A growing array of rows. Read `data` freely, up to `size`; call `touch` before writing to it."""
+
+    __slots__ = ("_saved", "_state", "_touched", "data", "name", "size")
+
+    def __init__(self, state: "State", name: str, width: int, dtype: DTypeLike) -> None:
+        self._state, self.name = state, name
+        self.data: NDArray[Any] = np.empty((0, width), dtype)
+        self.size = 0
+        # Rows from here on are new since the last journal entry.
+        self._saved = 0
+        self._touched: set[int] = set()
+
+    @property
+    def rows(self) -> NDArray[Any]:
+        return self.data[: self.size]
+
+    def touch(self, row: int) -> NDArray[Any]:
+        """Announces a write to one row, and returns the row."""
+        view: NDArray[Any] = self.data[row]
+        self.wrote((row,), view.copy())
+        return view
+
+    def touch_all(self, rows: list[int]) -> None:
+        self.wrote(rows, self.data.take(rows, axis=0))
+
+    def wrote(self, rows: Iterable[int], before: NDArray[Any]) -> None:
+        """For a kernel that finds out as it goes which rows it writes, and keeps what they held."""
+        state = self._state
+        state.undo.append((self._restore, rows, before))
+        if state.journaled:
+            self._touched.update(rows)
+            state.changed_tables[self.name] = self
+
+    def append(self, row: Any) -> int:
+        position = self.size
+        self.resize(position + 1)
+        self.data[position] = row
+        return position
+
+    def extend(self, count: int, rows: Any) -> int:
+        """Adds `count` rows, from an array or one value for all. Returns the first one's position."""
+        position = self.size
+        self.resize(position + count)
+        self.data[position : self.size] = rows
+        return position
+
+    def resize(self, size: int) -> None:
+        """Grows the table. The new rows hold anything until they are written."""
+        self._reshape(self._with_room(size), size)
+
+    def replace(self, rows: NDArray[Any]) -> None:
+        """Swaps in other content, of any length and width."""
+        self._reshape(rows, len(rows))
+        self._saved = 0
+
+    def _with_room(self, size: int) -> NDArray[Any]:
+        if size <= len(self.data):
+            return self.data
+        data = np.empty((max(size, len(self.data) * 3 // 2 + 8), self.data.shape[1]), self.data.dtype)
+        data[: self.size] = self.rows
+        return data
+
+    def _reshape(self, data: NDArray[Any], size: int) -> None:
+        self._state.undo.append((self._become, self.data, self.size))
+        self._become(data, size)
+        if self._state.journaled:
+            self._state.changed_tables[self.name] = self
+
+    def _become(self, data: NDArray[Any], size: int) -> None:
+        self.data, self.size, self._saved = data, size, min(self._saved, size)
+
+    def _restore(self, rows: Iterable[int], before: NDArray[Any]) -> None:
+        self.data[list(rows)] = before
+
+    def copy_rows(self, positions: list[int], start: int, stop: int) -> Rows:
+        data = self.data
+        parts = [data.take(positions, axis=0)] if positions else []
+        if start < stop:
+            parts.append(data[start:stop])
+        content: bytes | list[Any]
+        if data.dtype.hasobject:
+            content = [value for part in parts for value in part.flat]
+        else:
+            content = b"".join([part.tobytes() for part in parts])
+        return Rows(self.name, data.dtype.str, data.shape[1], self.size, positions, start, content)
+
+    def take_change(self) -> Rows:
+        saved, self._saved = self._saved, self.size
+        rows = self.copy_rows([row for row in self._touched if row < saved], saved, self.size)
+        self._touched.clear()
+        return rows
+
+    def apply(self, rows: Rows) -> None:
+        if (rows.dtype, rows.width) != (self.data.dtype.str, self.data.shape[1]):
+            self._become(np.empty((0, rows.width), rows.dtype), 0)
+        self.data = self._with_room(rows.size)
+        self.size = self._saved = rows.size
+        if not rows.content:
+            return
+        if isinstance(rows.content, bytes):
+            content = np.frombuffer(rows.content, rows.dtype).reshape(-1, rows.width)
+        else:
+            content = np.fromiter(rows.content, object).reshape(-1, rows.width)
+        scattered = len(rows.positions)
+        if scattered:
+            self.data[rows.positions] = content[:scattered]
+        self.data[rows.start : rows.start + len(content) - scattered] = content[scattered:]
+
+
+class Records(dict[str, T]):
+    """Immutable values by key. Read it as a dict; write with `put` and `drop`."""
+
+    def __init__(self, state: "State", name: str) -> None:
+        self._state, self._name = state, name
+        self.typed = False
+
+    def put(self, key: str, value: T) -> None:
+        state = self._state
+        state.undo.append((self._set, key, self.get(key)))
+        self[key] = value
+        if state.journaled:
+            state.changed_records[self._name][key] = value
+
+    def drop(self, key: str) -> T:
+        value = self[key]
+        self._state.undo.append((self._set, key, value))
+        self._set(key, None)
+        return value
+
+    def _set(self, key: str, value: T | None) -> None:
+        if value is None:
+            del self[key]
+        else:
+            self[key] = value
+        if self._state.journaled:
+            self._state.changed_records[self._name][key] = value
+
+
+class State:
+    def __init__(self, journaled: bool = False) -> None:
+        self.journaled = journaled
+        self.revision = 0
+        self.decisions = 0
+        # Seconds for which the case base has been served, so that downtime expires nothing.
+        self.clock = 0.0
+        self.undo: list[tuple[Any, ...]] = []
+        self.changed_tables: dict[str, Table] = {}
+        self.changed_records: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self.tables: dict[str, Table] = {}
+        self._records: dict[str, Records[Any]] = {}
+        self.in_call = False
+
+    def table(self, name: str, width: int = 1, dtype: DTypeLike = np.float64) -> Table:
+        """The table of that name, empty at first. A table of `object` holds plain values."""
+        table = self.tables.get(name)
+        if table is None:
+            table = self.tables[name] = Table(self, name, width, dtype)
+        elif not table.size and table.data.shape[1] != width:
+            table.data = np.empty((0, width), dtype)
+        return table
+
+    def records(self, name: str, kind: Any) -> Records[Any]:
+        """The records of that name. `kind` is their type: any that msgspec can encode."""
+        records = self._untyped(name)
+        if not records.typed:
+            values = msgspec.convert(list(records.values()), list[kind])
+            records.update(zip(list(records), values, strict=True))
+            records.typed = True
+        return records
+
+    def _untyped(self, name: str) -> Records[Any]:
+        if name not in self._records:
+            self._records[name] = Records(self, name)
+        return self._records[name]
+
+    def atomically(self, call: Callable[..., T], *arguments: Any) -> T:
+        """Runs `call`, and undoes its writes if it raises. Calls may nest."""
+        undo, nested, decisions = self.undo, self.in_call, self.decisions
+        mark = len(undo)
+        self.in_call = True
+        try:
+            result = call(*arguments)
+        except BaseException:
+            while len(undo) > mark:
+                revert, *before = undo.pop()
+                revert(*before)
+            self.decisions = decisions
+            raise
+        finally:
+            self.in_call = nested
+        if undo and not nested:
+            self.revision += 1
+            undo.clear()
+        return result
+
+    def take_change(self) -> bytes:
+        """The journal entry for everything written since the last one."""
+        tables = [table.take_change() for table in self.changed_tables.values()]
+        entry = self._entry(tables, self.changed_records)
+        self.changed_tables.clear()
+        self.changed_records.clear()
+        return entry
+
+    def parts(self) -> Iterator[bytes]:
+        """The whole state as small entries. Calls may go on between two parts.
+
+        Parts of different ages add up to a true state once the journal, from before the first
+        part, is applied over them: it holds a later version of every row that moved.
+        """
+        for table in list(self.tables.values()):
+            start = 0
+            while start < table.size:
+                step = _PART_BYTES // max(table.data.itemsize * table.data.shape[1], 64) + 1
+                yield self._entry([table.copy_rows([], start, min(start + step, table.size))], {})
+                start += step
+        for name, records in list(self._records.items()):
+            keys = iter(list(records))
+            while some := list(islice(keys, _PART_RECORDS)):
+                yield self._entry([], {name: {key: records.get(key) for key in some}})
+
+    def _entry(self, tables: list[Rows], records: dict[str, dict[str, Any]]) -> bytes:
+        return _encode(Change(self.revision, self.decisions, self.clock, tables, records))
+
+    def apply(self, entry: bytes) -> None:
+        """Applies a stored entry. All are applied before any table or record is asked for."""
+        change = _decode(entry)
+        self.revision, self.decisions, self.clock = change.revision, change.decisions, change.clock
+        for rows in change.tables:
+            self.table(rows.table, rows.width, rows.dtype).apply(rows)
+        for name, changed in change.records.items():
+            records = self._untyped(name)
+            for key, value in changed.items():
+                if value is None:
+                    records.pop(key, None)
+                else:
+                    records[key] = value

@@ -1,0 +1,1 @@
+"""Revision and retention: how outcomes change the case base."""

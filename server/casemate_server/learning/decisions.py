@@ -1,0 +1,79 @@
+"""Decisions and outcomes as they are remembered, and a way to hear of them."""
+
+import msgspec
+
+from casemate_server.casebase.cases import CaseBase
+
+
+class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Stored by position: a new field goes last and has a default."""
+
+
+class Decision(Record, frozen=True):
+    """One retrieval."""
+
+    id: str
+    # Counts up through the case base's life.
+    number: int
+    episode: str
+    branch: str
+    profile: str
+    # The ids of the decision before it in its branch, and of the one whose subgoal it serves.
+    predecessor: str
+    parent: str
+    case: int
+    # The situation as it was sent, as a row of float64.
+    point: bytes
+    # The chosen candidate's value, and the highest.
+    value: float
+    best_value: float
+    # The power ratio when it was made.
+    power: float
+    # Names the settings that it finishes under.
+    edition: str
+    opened: float
+    # The discounted reward of the decisions under it so far, and their count.
+    reward_under: float = 0.0
+    steps_under: int = 0
+
+
+class Outcome(Record, frozen=True):
+    """A decision that ran."""
+
+    decision: Decision
+    # R, and r with the discounted reward of everything under the decision.
+    global_reward: float
+    case_reward: float
+    # What its successor's value is multiplied by: γ, and for a parent γ once per decision under it.
+    discount: float
+    # As in a report, such as OUTCOME_FAILED. Empty if it was still open at the episode's end.
+    kind: str
+    # The part of the case's certainty that was its own reward, before this outcome.
+    usual_reward: float
+
+
+class Listener:
+    """Hears of play, inside the call that causes it. An estimator or a reviser may subclass it.
+
+    What it writes to the case base's tables is journaled, and undone if the call is refused.
+    """
+
+    def decided(self, case_base: CaseBase, decision: Decision) -> None:
+        """A decision was made. It may yet be cancelled."""
+
+    def cancelled(self, case_base: CaseBase, decision: Decision) -> None:
+        """The decision never ran."""
+
+    def finished(self, case_base: CaseBase, outcome: Outcome) -> None:
+        """The decision ran. What follows it is not known yet."""
+
+    def followed(self, case_base: CaseBase, outcomes: tuple[Outcome, ...], successor: Decision) -> None:
+        """`successor` came after these outcomes, and can no longer be cancelled."""
+
+    def branch_ended(
+        self, case_base: CaseBase, outcomes: tuple[Outcome, ...], final_reward: float, truncated: bool
+    ) -> None:
+        """Nothing came after these outcomes, which are in the order of their decisions."""
+
+    def ended(self, case_base: CaseBase, episode: str, final_reward: float, truncated: bool) -> None:
+        """The episode is over, and all its branches have ended."""

@@ -1,0 +1,23 @@
+"""Messages for a name that is not known."""
+
+import difflib
+from collections.abc import Iterable
+
+_LISTED = 8
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for an error message."""
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Names the fault and the nearest known name, or else the first few."""
+    names = sorted(known)
+    folded = {each.casefold(): each for each in names}
+    message = f"unknown {kind} {quoted(name)}"
+    if nearest := difflib.get_close_matches(str(name)[:256].casefold(), folded, n=1):
+        return f"{message}; did you mean {quoted(folded[nearest[0]])}?"
+    listed = ", ".join(names[:_LISTED]) + (", ..." if len(names) > _LISTED else "")
+    return f"{message}; known: {listed or 'none'}"

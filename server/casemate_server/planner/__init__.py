@@ -1,0 +1,1 @@
+"""One case base at work: its episodes, decisions and changes."""

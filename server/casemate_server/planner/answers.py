@@ -1,0 +1,79 @@
+"""First answers, kept so that a resent call gets the same one and changes nothing."""
+
+import zlib
+from itertools import islice
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from casemate.errors import AlreadyExists
+from casemate_server import limits
+from casemate_server.casebase.state import Records, State
+from casemate_server.planner.requests import Request
+
+# What Python spends on an entry besides its content.
+_OVERHEAD_BYTES = 200
+_DROPPED_AT_ONCE = 512
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
+
+
+_canonical = msgspec.json.Encoder(order="sorted", enc_hook=_plain).encode
+_encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+_decode = msgspec.msgpack.Decoder(tuple[float, int, Any]).decode
+
+
+def key_of(episode: str, name: str) -> str:
+    """A key for something that is named within an episode. No two pairs share one."""
+    return f"{len(episode)}:{episode}{name}"
+
+
+def fingerprint(request: Request) -> int:
+    """Of a request's content. The default case base may be named or not."""
+    request.case_base = ""
+    try:
+        return zlib.crc32(_canonical(request))
+    except (TypeError, ValueError):  # The request is malformed, and its handler will say how.
+        return -1
+
+
+class Answers:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._kept: Records[bytes] = state.records("answers", bytes)
+        self._bytes = sum(map(len, self._kept.values())) + _OVERHEAD_BYTES * len(self._kept)
+
+    def first(self, key: str, fingerprint: int, what: str) -> Any:
+        """The answer that was given under `key`, or None."""
+        kept = self._kept.get(key)
+        if kept is None:
+            return None
+        _, original, answer = _decode(kept)
+        if original != fingerprint:
+            raise AlreadyExists(f"{what} with different content; the first stands")
+        return answer
+
+    def keep(self, key: str, fingerprint: int, answer: Any) -> None:
+        kept = _encode((self._state.clock, fingerprint, answer))
+        self._kept.put(key, kept)
+        self._add_bytes(len(kept) + _OVERHEAD_BYTES)
+        self._state.undo.append((self._add_bytes, -len(kept) - _OVERHEAD_BYTES))
+
+    def _add_bytes(self, count: int) -> None:
+        self._bytes += count
+
+    @property
+    def crowded(self) -> bool:
+        return self._bytes > limits.ANSWER_BYTES
+
+    def expire(self) -> bool:
+        """Drops some of the oldest, if they are due or there is no room. True if more may be."""
+        crowded, due = self.crowded, self._state.clock - limits.ANSWER_SECONDS
+        for key in list(islice(self._kept, _DROPPED_AT_ONCE)):
+            if not crowded and _decode(self._kept[key])[0] > due:
+                return False
+            self._bytes -= len(self._kept.drop(key)) + _OVERHEAD_BYTES
+        return bool(self._kept)

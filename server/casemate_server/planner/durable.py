@@ -1,0 +1,162 @@
+"""Runs calls on a planner one at a time, and replies only once what they show is on disk."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from casemate.errors import CasemateError, NotFound, Unavailable
+from casemate_server.casebase.definition import Definition
+from casemate_server.casebase.state import State
+from casemate_server.names import quoted
+from casemate_server.planner import edits
+from casemate_server.planner.planner import Planner
+from casemate_server.storage import Journal, Store
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+# A checkpoint is due when the journal outgrows both this and the last checkpoint.
+CHECKPOINT_BYTES = 16 << 20
+_UNKNOWN = "a write to the store failed, so the effect of this call is unknown: resend it"
+
+
+class Tenure:
+    """One loading of a case base. It ends when a write fails, since memory is then ahead of the store."""
+
+    def __init__(self, journal: Journal | None) -> None:
+        self.journal, self.state = journal, State(journaled=journal is not None)
+        self.planner: Planner | None = None
+        self.checkpoint_bytes = self.journal_bytes = 0
+        for in_checkpoint, entry in journal.read() if journal else ():
+            self.state.apply(entry)
+            self.checkpoint_bytes += len(entry) if in_checkpoint else 0
+            self.journal_bytes += 0 if in_checkpoint else len(entry)
+        self.synced = self.state.revision
+        self.writing = False
+        self.ended = False
+
+
+class DurablePlanner:
+    def __init__(self, name: str, store: Store | None) -> None:
+        self.name, self._store = name, store
+        self._plugins: Mapping[str, Any] = {}
+        self._tenure: Tenure | None = None
+        self._closed = False
+        # Held while the planner runs, and never while the disk does.
+        self._calls = threading.Lock()
+        self._writes = threading.Condition()
+        self._checkpointer: threading.Thread | None = None
+
+    def run(self, call: Callable[..., T], *arguments: Any) -> T:
+        """Calls `call(planner, *arguments)`. Even a refusal or a read may show an unsynced change."""
+        tenure = None
+        try:
+            with self._calls:
+                tenure = self._current()
+                try:
+                    return call(tenure.planner or self._open(tenure), *arguments)
+                finally:
+                    revision = tenure.state.revision
+        finally:
+            if tenure is not None and tenure.journal is not None:
+                self._sync(tenure, revision)
+
+    def define(self, definition: Definition, plugins: Mapping[str, Any]) -> None:
+        """Creates the case base, or applies an edit."""
+        with self._calls:
+            tenure = self._current()
+            state = tenure.state
+
+            def edit() -> Planner:
+                edits.apply(state, definition)
+                # The seeded cases are in the tables now.
+                return Planner(state, definition.model_copy(update={"cases": []}), plugins)
+
+            tenure.planner, self._plugins = state.atomically(edit), plugins
+            revision = state.revision
+        if tenure.journal is not None:
+            self._sync(tenure, revision)
+
+    def close(self) -> None:
+        with self._calls:
+            self._closed = True
+        if self._checkpointer is not None:
+            self._checkpointer.join()
+
+    def _current(self) -> Tenure:
+        if self._closed:
+            raise Unavailable("the planner is closed")
+        if self._tenure is None or self._tenure.ended:
+            try:
+                self._tenure = Tenure(self._store.claim(self.name) if self._store else None)
+            except CasemateError:
+                raise
+            except Exception as error:
+                raise Unavailable(f"the store cannot be read: {error}") from error
+        return self._tenure
+
+    def _open(self, tenure: Tenure) -> Planner:
+        definition = edits.stored_definition(tenure.state)
+        if definition is None:
+            raise NotFound(f"unknown case base {quoted(self.name)}")
+        tenure.planner = Planner(tenure.state, definition, self._plugins)
+        return tenure.planner
+
+    def _sync(self, tenure: Tenure, revision: int) -> None:
+        """Returns once `revision` is on disk. The first caller in writes for all who wait."""
+        with self._writes:
+            while tenure.synced < revision and tenure.writing:
+                self._writes.wait()
+            if tenure.synced >= revision:
+                return
+            if tenure.ended:
+                raise Unavailable(_UNKNOWN)
+            tenure.writing = True
+        try:
+            self._write(tenure)
+        except BaseException as error:
+            tenure.ended = True
+            if not isinstance(error, Exception):
+                raise
+            log.error("writing case base %s failed, so it will be read again: %s", self.name, error)
+            raise Unavailable(_UNKNOWN) from error
+        finally:
+            with self._writes:
+                tenure.writing = False
+                self._writes.notify_all()
+
+    def _write(self, tenure: Tenure) -> None:
+        assert tenure.journal is not None
+        with self._calls:
+            entry, revision = tenure.state.take_change(), tenure.state.revision
+        position = tenure.journal.append(entry)
+        tenure.synced = revision
+        tenure.journal_bytes += len(entry)
+        if tenure.journal_bytes > max(CHECKPOINT_BYTES, tenure.checkpoint_bytes):
+            with self._calls:
+                if not (self._closed or (self._checkpointer and self._checkpointer.is_alive())):
+                    tenure.journal_bytes = 0
+                    self._checkpointer = threading.Thread(target=self._checkpoint, args=(tenure, position))
+                    self._checkpointer.start()
+
+    def _checkpoint(self, tenure: Tenure, position: int) -> None:
+        assert tenure.journal is not None
+        try:
+            tenure.journal.checkpoint(position, self._parts(tenure))
+        except Exception as error:
+            # The journal is still whole, and the next checkpoint will cover it.
+            log.warning("a checkpoint of case base %s failed: %s", self.name, error)
+
+    def _parts(self, tenure: Tenure) -> Iterator[bytes]:
+        parts, size = tenure.state.parts(), 0
+        while True:
+            with self._calls:
+                part, revision = next(parts, None), tenure.state.revision
+            if part is None:
+                break
+            size += len(part)
+            yield part
+        # The parts may show changes that are not in the journal yet.
+        self._sync(tenure, revision)
+        tenure.checkpoint_bytes = size

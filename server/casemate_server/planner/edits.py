@@ -1,0 +1,160 @@
+"""Brings what was learned in line with a definition, new or edited, and keeps all of it."""
+
+import secrets
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from casemate.errors import FailedPrecondition
+from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase
+from casemate_server.casebase.columns import Placement, placements
+from casemate_server.casebase.definition import Definition, define
+from casemate_server.casebase.features import Feature, Measure, Numeric
+from casemate_server.casebase.state import Records, State, Table
+from casemate_server.names import quoted
+from casemate_server.planner import seeds
+from casemate_server.planner.learner import digest, editions
+
+# What a case's evidence is cut to when its certainty has come to mean something else.
+_WEAKENED = 1.0
+
+
+def _facts(state: State) -> Records[Any]:
+    return state.records("case base", Any)
+
+
+def stored_definition(state: State) -> Definition | None:
+    """The definition that was last applied, without its cases."""
+    document = _facts(state).get("definition")
+    return None if document is None else define(msgspec.json.decode(document))
+
+
+def drawn_seed(state: State) -> int:
+    """The seed that is used when the settings give none."""
+    return int(_facts(state)["seed"])
+
+
+def apply(state: State, definition: Definition) -> CaseBase | None:
+    """Raises FailedPrecondition for an edit that would lose something. None if nothing changed."""
+    facts, document = _facts(state), msgspec.json.encode(definition.document())
+    settings, seeded = definition.settings, seeds.fingerprint(definition)
+    known = (facts.get("definition"), facts.get("seeds"), facts.get("edition"))
+    if known == (document, seeded, digest(settings)):
+        return None
+    if "seed" not in facts:
+        facts.put("seed", secrets.randbits(63))
+    _name_plans(state, definition)
+    _place_features(state, definition)
+    case_base = CaseBase(state, definition)
+    _fill_defaults(case_base)
+    seeds.apply(case_base)
+    former = editions(state).get(facts.get("edition", ""), settings)
+    _weaken(case_base, everything=former.discount != settings.discount)
+    editions(state).put(digest(settings), settings)
+    facts.put("definition", document)
+    facts.put("seeds", seeded)
+    facts.put("edition", digest(settings))
+    return case_base
+
+
+def _name_plans(state: State, definition: Definition) -> None:
+    """Gives each new goal a number and each new plan a slot. A renamed plan keeps its slot."""
+    names = state.table("goals/names", 1, object)
+    numbers = {name: number for number, name in enumerate(names.rows[:, 0])}
+    for goal, plans in definition.plans_by_goal.items():
+        if goal not in numbers:
+            numbers[goal] = names.append(goal)
+            state.table("goals/retained", 1, np.int64).append(0)
+        table = state.table(f"goal/{numbers[goal]}/plans", 1, object)
+        slots = {plan: slot for slot, plan in enumerate(table.rows[:, 0])}
+        for plan in plans:
+            former = definition.plans[plan].renamed_from
+            if former in slots and plan not in slots:
+                table.touch(slots[former])[0] = plan
+            elif plan not in slots:
+                table.append(plan)
+
+
+def _situations(state: State) -> list[Table]:
+    return [table for name, table in state.tables.items() if name.endswith("/situations") and table.size]
+
+
+def _place_features(state: State, definition: Definition) -> None:
+    placed = placements(state)
+    end = max((each.start + each.width for each in placed.values()), default=0)
+    for name, feature in definition.features.items():
+        measure, options = feature.measure, msgspec.to_builtins(feature.model_extra)
+        width = len(measure.bounds) if isinstance(measure, Numeric) else 1
+        former = placed.get(name)
+        if former and (former.type, former.width) == (feature.type, width):
+            if former.options != options:
+                _recode(state, name, former, measure)
+            placed.put(name, Placement(former.start, width, feature.type, options))
+            continue
+        if former and any(np.isfinite(each.rows[:, former.start]).any() for each in _situations(state)):
+            raise FailedPrecondition(
+                f"features.{name}: stored cases hold it as a {former.type}"
+                f"{f' of {former.width} numbers' if former.width > 1 else ''}, so its type cannot change."
+                " Give the new feature another name, or use a new data folder to start again"
+            )
+        placed.put(name, Placement(end, width, feature.type, options))
+        end += width
+    for table in _situations(state):
+        if missing := max(end, 1) - table.data.shape[1]:
+            table.replace(np.pad(table.rows, ((0, 0), (0, missing)), constant_values=np.nan))
+
+
+def _recode(state: State, name: str, former: Placement, measure: Measure) -> None:
+    """Keeps stored numbers meaning the same, as when a level is put between two others."""
+    old = Feature(type=former.type, **former.options).measure
+    if not isinstance(old, Numeric) or former.width > 1:
+        return
+    for table in _situations(state):
+        column = table.rows[:, former.start]
+        present = ~np.isnan(column)
+        stored, positions = np.unique(column[present], return_inverse=True)
+        recoded = stored.copy()
+        for position, value in enumerate(map(old.show, stored.tolist())):
+            try:
+                recoded[position] = measure.parse(value)
+            except ValueError:
+                raise FailedPrecondition(
+                    f"features.{name}: stored cases have the value {quoted(value)}. Keep it, give the"
+                    " feature another name, or use a new data folder to start again"
+                ) from None
+        if not np.array_equal(recoded, stored):
+            rows = table.rows.copy()
+            rows[present, former.start] = recoded[positions]
+            table.replace(rows)
+
+
+def _fill_defaults(case_base: CaseBase) -> None:
+    """Situations that were stored without a feature take its default, as new ones do."""
+    defaults = case_base.columns.point(case_base.definition.reader.defaults, {}, cap=np.inf)
+    for table in _situations(case_base.state):
+        gaps = np.isnan(table.rows) & ~np.isnan(defaults)
+        if gaps.any():
+            table.replace(np.where(gaps, defaults, table.rows))
+
+
+def _weaken(case_base: CaseBase, everything: bool) -> None:
+    """Cuts the evidence of plans whose steps changed, so that play corrects their certainties soon."""
+    known: Records[str] = case_base.state.records("plan steps", str)
+    for goal in case_base.numbered_goals:
+        changed = list(range(len(goal.plan_ids))) if everything else []
+        for plan, slot in goal.slot_of.items():
+            steps = case_base.definition.plans[plan].steps
+            key, version = (
+                f"{goal.number}/{slot}",
+                digest([step.model_dump(exclude_defaults=True) for step in steps]),
+            )
+            if known.get(key, version) != version:
+                changed.append(slot)
+            known.put(key, version)
+        if changed:
+            members = goal.members.rows[:, 0]
+            cases = members[np.isin(case_base.places.data[members, PLAN], changed)].tolist()
+            case_base.learned.touch_all(cases)
+            learned = case_base.learned.data
+            learned[cases, EVIDENCE] = np.minimum(learned[cases, EVIDENCE], _WEAKENED)

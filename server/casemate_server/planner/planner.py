@@ -1,0 +1,253 @@
+"""The calls that one case base answers. One thread calls at a time."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from casemate.errors import InvalidArgument
+from casemate_server import limits
+from casemate_server.casebase.cases import VISITS, CaseBase
+from casemate_server.casebase.definition import Definition
+from casemate_server.casebase.state import Records, State
+from casemate_server.learning.retention import retain
+from casemate_server.names import quoted
+from casemate_server.planner import candidates, edits
+from casemate_server.planner.answers import Answers, fingerprint, key_of
+from casemate_server.planner.episodes import Episodes
+from casemate_server.planner.learner import Learner, digest
+from casemate_server.planner.requests import (
+    Ending,
+    Message,
+    Report,
+    Retrieval,
+    checked,
+    finite,
+    in_range,
+    power_ratio,
+)
+from casemate_server.planner.snapshots import Snapshots
+from casemate_server.retrieval.estimators import Estimates, Query
+from casemate_server.retrieval.policies import Chance
+from casemate_server.retrieval.similarity import Index
+
+T = TypeVar("T")
+
+_SWEEP_SECONDS = 1.0
+_REUSED = "request_id: it was already used in this episode"
+_decode = msgspec.msgpack.Decoder().decode
+
+
+class Planner:
+    def __init__(self, state: State, definition: Definition, plugins: Mapping[str, Any]) -> None:
+        """Opens a state to which `edits.apply` has applied this definition."""
+        self.state = state
+        self.case_base = CaseBase(state, definition)
+        self.learner = Learner(self.case_base, plugins)
+        self.episodes = Episodes(self.case_base, self.learner)
+        self.answers = Answers(state)
+        self.snapshots = Snapshots(self.case_base, self.episodes)
+        self._indexes = {name: Index(self.case_base, goal) for name, goal in self.case_base.goals.items()}
+        # By plan id, a digest of its message and the message itself.
+        self._plans: dict[str, tuple[str, bytes]] = {}
+        # The messages that kept answers refer to, which may be older than the definition.
+        self._answered_plans: Records[bytes] = state.records("answered plans", bytes)
+        seed = definition.settings.seed
+        self._seed = edits.drawn_seed(state) if seed is None else seed
+        self._started = time.monotonic() - state.clock
+        self._next_sweep = 0.0
+
+    def change(self, call: Callable[..., T], *arguments: Any) -> T:
+        """Runs a call that writes, all or nothing, after dropping what has expired."""
+        state = self.state
+        if not state.in_call:
+            state.clock = time.monotonic() - self._started
+            if state.clock >= self._next_sweep or self.answers.crowded:
+                state.atomically(self._sweep)
+        self.case_base.revised = {}
+        return state.atomically(call, *arguments)
+
+    def _sweep(self) -> None:
+        more = self.answers.expire() | bool(self.episodes.expire(limits.IDLE_SECONDS))
+        self._next_sweep = self.state.clock + (0 if more else _SWEEP_SECONDS)
+
+    def _revisions(self) -> list[Message]:
+        case_base = self.case_base
+        return [
+            {"case_id": case_base.id(case), "before": before, "after": after}
+            for case, before in case_base.revised.items()
+            if (after := case_base.certainty(case)) != before
+        ]
+
+    def _plan(self, plan_id: str) -> tuple[str, bytes]:
+        if plan_id not in self._plans:
+            plan = self.case_base.definition.plans[plan_id]
+            steps = [step.model_dump(exclude_unset=True) for step in plan.steps]
+            message = {"id": plan_id, "goal": plan.goal, "steps": steps}
+            self._plans[plan_id] = digest(message), msgspec.msgpack.encode(message)
+        return self._plans[plan_id]
+
+    def estimate(self, request: Retrieval) -> tuple[Query, Estimates]:
+        """The plans on offer, and what each is worth. Unless frozen, new symbols get their codes."""
+        case_base, goal, situation = (
+            self.case_base,
+            self.case_base.goal(request.goal),
+            request.situation or {},
+        )
+        values = case_base.definition.reader.read(situation)
+        offered = candidates.on_offer(case_base, goal, values, request.plan_ids)
+        point = case_base.columns.point(values, None if request.frozen else situation)
+        index = self._indexes[goal.name]
+        query = Query(case_base, goal, index, values, point, offered, request.profile, request.frozen)
+        return query, self.learner.estimator.estimate(query)
+
+    def retrieve(self, message: Message, parent: str = "") -> Message:
+        """RetrieveCase. `parent` is the open decision whose subgoal this is."""
+        request = checked(message, Retrieval)
+        if request.frozen:
+            return self._retrieve_frozen(request)
+        if not request.episode_id:
+            raise InvalidArgument("episode_id: it is required, unless the retrieval is frozen")
+        if not request.request_id:
+            return self._complete(*self.change(self._decide, request, parent))
+        key, content = key_of(request.episode_id, request.request_id), fingerprint(request)
+        if first := self.answers.first(key, content, _REUSED):
+            return self._complete(first[0], self._answered_plans[first[1]], first[2])
+        return self._complete(*self.change(self._decide_once, request, parent, key, content))
+
+    def _retrieve_frozen(self, request: Retrieval) -> Message:
+        power_ratio(request.power)
+        query, estimates = self.estimate(request)
+        chosen = candidates.best_known(query, estimates)
+        slot, value = query.candidates.item(chosen), estimates.value.item(chosen)
+        plan_id, case = query.goal.plan_ids[slot], estimates.neighbours.cases.item(slot, 0)
+        unstored = {"goal": request.goal, "plan_id": plan_id, "certainty": value, "visits": 0}
+        response = {
+            "case": self.case_base.show(case) if case >= 0 else unstored,
+            "plan": _decode(self._plan(plan_id)[1]),
+            "similarity": estimates.similarity.item(chosen),
+            "expected_reward": value,
+        }
+        if request.explain:
+            response["explanation"] = candidates.explain(query, estimates, chosen, request.plan_ids)
+        return response
+
+    def _decide(self, request: Retrieval, parent: str) -> tuple[int, bytes, Message]:
+        """The case, the plan's message, and the rest of the response."""
+        case_base, power = self.case_base, power_ratio(request.power)
+        query, estimates = self.estimate(request)
+        chance = Chance(self._seed, self.state.decisions)
+        chosen = self.learner.policy.choose(estimates, case_base.settings, chance)
+        response: Message = {}
+        if request.explain:
+            response["explanation"] = candidates.explain(query, estimates, chosen, request.plan_ids)
+        case, similarity, full = retain(query, estimates, chosen, request.situation or {})
+        values = estimates.value.tolist()
+        value, best = values[chosen], max(values)
+        decision = self.episodes.decide(
+            request.episode_id,
+            request.agent_id,
+            request.profile,
+            parent,
+            case,
+            query.point.tobytes(),
+            value,
+            best,
+            power,
+        )
+        response["decision_id"] = decision.id
+        response["case"] = case_base.certainty(case), case_base.learned.data.item(case, VISITS)
+        response["similarity"] = similarity
+        response["expected_reward"] = value
+        if value < best:
+            response["explored"] = True
+        if full:
+            response["retention_full"] = True
+        if case_base.revised:
+            response["revisions"] = self._revisions()
+        return case, self._plan(query.goal.plan_ids[query.candidates.item(chosen)])[1], response
+
+    def _decide_once(
+        self, request: Retrieval, parent: str, key: str, content: int
+    ) -> tuple[int, bytes, Message]:
+        case, plan, response = self._decide(request, parent)
+        goal, _, slot = self.case_base.place(case)
+        version = self._plan(goal.plan_ids[slot])[0]
+        if version not in self._answered_plans:
+            self._answered_plans.put(version, plan)
+        self.answers.keep(key, content, (case, version, response))
+        return case, plan, response
+
+    def _complete(self, case: int, plan: bytes, response: Message) -> Message:
+        """Adds what is too large to keep with every answer."""
+        response["plan"] = _decode(plan)
+        response["case"] = self.case_base.show(case, *response["case"])
+        return response
+
+    def report(self, message: Message) -> Message:
+        """ReportOutcome."""
+        request = checked(message, Report)
+        if not request.decision_id:
+            raise InvalidArgument("decision_id: it is required; a frozen retrieval has nothing to report")
+        if request.outcome == "OUTCOME_UNSPECIFIED":
+            raise InvalidArgument("outcome: it is required")
+        if request.power is not None and request.global_reward is not None:
+            raise InvalidArgument("power: send it or global_reward, not both")
+        return self.change(self._report, request)
+
+    def _report(self, request: Report) -> Message:
+        # Absent counts as 0 and 1 is 1.0, so neither tells two reports apart.
+        request.global_reward = finite("global_reward", request.global_reward)
+        request.case_reward = finite("case_reward", request.case_reward)
+        name, content = request.decision_id, fingerprint(request)
+        if name not in self.episodes.open:
+            first: Message | None = self.answers.first(name, content, f"decision {quoted(name)} was reported")
+            if first is not None:
+                return first | {"duplicate": True}
+        decision = self.episodes.decision(name)
+        settings = self.learner.editions[decision.edition]
+        global_reward = in_range("global_reward", request.global_reward, settings)
+        power, waiting = power_ratio(request.power), True
+        if power is not None:
+            pays_level = getattr(self.learner.reviser_of(settings), "pays_power_level", False)
+            global_reward = power if pays_level else power - decision.power
+        case_reward = in_range("case_reward", request.case_reward, settings)
+        self.episodes.touch(decision.episode)
+        if request.outcome == "OUTCOME_CANCELLED":
+            waiting = self.episodes.cancel(decision)
+        else:
+            case_reward = settings.failure_reward if request.outcome == "OUTCOME_FAILED" else case_reward
+            self.episodes.finish(decision, request.outcome, global_reward, case_reward, power)
+        if request.end_episode:
+            self.episodes.end(decision.episode, 0.0, truncated=False)
+        response: Message = {"waiting": waiting and not request.end_episode}
+        if self.case_base.revised:
+            response["revisions"] = self._revisions()
+        self.answers.keep(name, content, response)
+        return response
+
+    def end_episode(self, message: Message) -> Message:
+        """EndEpisode."""
+        request = checked(message, Ending)
+        if not request.episode_id:
+            raise InvalidArgument("episode_id: it is required")
+        return self.change(self._end_episode, request)
+
+    def _end_episode(self, request: Ending) -> Message:
+        request.final_reward = finite("final_reward", request.final_reward)
+        key, content = key_of(request.episode_id, request.request_id), fingerprint(request)
+        first: Message | None = self.answers.first(key, content, _REUSED)
+        if first is not None:
+            return first
+        settings = self.learner.editions[self.episodes.episode(request.episode_id).edition]
+        final_reward = in_range("final_reward", request.final_reward, settings)
+        self.episodes.end(request.episode_id, final_reward, request.truncated)
+        response = {"revisions": self._revisions()}
+        if request.request_id:
+            self.answers.keep(key, content, response)
+        return response
+
+    def snapshot(self, message: Message) -> Message:
+        """Snapshot."""
+        return self.snapshots.page(message)

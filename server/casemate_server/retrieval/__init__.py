@@ -1,0 +1,1 @@
+"""Retrieval: measures find similar cases, an estimator values the plans, a policy picks one."""

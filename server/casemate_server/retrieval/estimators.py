@@ -1,0 +1,101 @@
+"""Estimators give each candidate plan a value, and say how much evidence is behind it."""
+
+from typing import Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, ROW, CaseBase, Goal
+from casemate_server.casebase.features import Floats, Values
+from casemate_server.kernels import kernel
+from casemate_server.retrieval.scan import Ints
+from casemate_server.retrieval.similarity import Index, Neighbours
+
+
+class Query(msgspec.Struct, gc=False):
+    """One request for a plan."""
+
+    case_base: CaseBase
+    goal: Goal
+    index: Index
+    values: Values
+    point: Floats
+    # The slots of the plans on offer.
+    candidates: Ints
+    profile: str
+    frozen: bool
+
+    def search(self, k: int = 1, weights: Floats | None = None) -> Neighbours:
+        """Each plan's `k` most similar cases."""
+        return self.index.search(self.point, self.values, k, weights)
+
+    def is_new(self, neighbours: Neighbours) -> bool:
+        """Whether no stored situation is similar enough to stand in for this one."""
+        threshold = self.case_base.settings.retain_below
+        # Rounding must not decide for a situation that is exactly at the threshold.
+        return neighbours.row < 0 or neighbours.row_similarity < threshold - (1e-12 if threshold < 1 else 0)
+
+
+class Estimates(msgspec.Struct, gc=False):
+    """Arrays in the order of the candidates, and what retention needs to know."""
+
+    value: Floats
+    # About how many outcomes the value rests on.
+    evidence: Floats
+    # How far off the value may be, in units of reward.
+    uncertainty: Floats
+    # Of each plan's most similar case.
+    similarity: Floats
+    neighbours: Neighbours
+    # Whether the situation deserves a row of its own.
+    new: bool
+    # The certainty that each plan's case would start with. None: `initial_certainty`.
+    start: Floats | None = None
+
+
+class Estimator(Protocol):
+    def estimate(self, query: Query) -> Estimates:
+        """Reads the case base, and changes nothing."""
+
+
+@kernel
+def _read_cases(
+    candidates: Ints,
+    cases: Ints,
+    similarities: Floats,
+    learned: Floats,
+    places: NDArray[np.int32],
+    row: int,
+    initial: float,
+    scale: float,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    read = np.zeros((4, len(candidates)))
+    for position, plan in enumerate(candidates):
+        case, similarity = cases[plan, 0], similarities[plan, 0]
+        value, evidence = initial, 0.0
+        # A case with nothing in common says nothing about a new situation.
+        if case >= 0 and (similarity > 0 if row < 0 else places[case, ROW] == row):
+            value, evidence = learned[case, CERTAINTY], learned[case, EVIDENCE] * similarity
+        read[0, position], read[1, position], read[3, position] = value, evidence, similarity
+        read[2, position] = scale / np.sqrt(evidence + 0.25)
+    return read[0], read[1], read[2], read[3]
+
+
+class Nearest:
+    """Reads each plan's case at the situation that stands in or, in a new one, its most similar case."""
+
+    def estimate(self, query: Query) -> Estimates:
+        case_base, neighbours = query.case_base, query.search()
+        settings, new = case_base.settings, query.is_new(neighbours)
+        read = _read_cases(
+            query.candidates,
+            neighbours.cases,
+            neighbours.similarity,
+            case_base.learned.data,
+            case_base.places.data,
+            -1 if new and not case_base.is_full(query.goal) else neighbours.row,
+            settings.initial_certainty,
+            settings.reward_scale,
+        )
+        return Estimates(*read, neighbours, new)

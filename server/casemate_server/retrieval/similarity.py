@@ -1,0 +1,114 @@
+"""Similarity between a situation and the stored ones, with every kind of measure."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.casebase.columns import Column, Columns
+from casemate_server.casebase.features import Comparing, Floats, Values
+from casemate_server.retrieval import scan
+
+_NO_EXTRA = np.zeros((2, 0))
+
+
+class Neighbours(NamedTuple):
+    # By plan slot, its k most similar cases, the nearest first; -1 and similarity 0 past the last.
+    cases: scan.Ints
+    similarity: Floats
+    # The most similar stored situation, or -1. Of equally similar ones, the first stored.
+    row: int
+    row_similarity: float
+
+
+class Index:
+    """The byte sketch of one goal's situations. It catches up with them when it is next used."""
+
+    def __init__(self, case_base: CaseBase, goal: Goal) -> None:
+        self._case_base, self._goal = case_base, goal
+        self._sketch = np.zeros((case_base.columns.width, 0), np.uint8)
+        self._used = np.zeros(case_base.columns.width, np.uint8)
+        self._rows = 0
+
+    def store(self, point: Floats) -> int:
+        """Adds a situation to the goal, and returns its row."""
+        row = self._goal.situations.append(point)
+        self._case_base.state.undo.append((self._forget_from, row))
+        return row
+
+    def _forget_from(self, row: int) -> None:
+        self._rows = min(self._rows, row)
+
+    def arguments(self, point: Floats, values: Values, weights: Floats | None = None) -> tuple[Any, ...]:
+        """What `scan.search` takes before k, for a caller that runs it inside a kernel."""
+        columns, goal = self._case_base.columns, self._goal
+        situations, rows = goal.situations.data, goal.situations.size
+        if self._rows < rows:
+            if self._sketch.shape[1] < rows:
+                self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations) - self._sketch.shape[1])))
+            scan.draw_sketch(self._sketch, self._used, situations, self._rows, rows, columns.scales)
+            self._rows = rows
+        weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
+        if columns.compared:
+            weights, extra = _own_measures(columns, goal.situations.rows, values, weights)
+        cases = goal.members.rows, self._case_base.places.data, len(goal.plan_ids)
+        return self._sketch, self._used, situations, rows, *cases, point, columns.scales, weights, extra
+
+    def search(self, point: Floats, values: Values, k: int = 1, weights: Floats | None = None) -> Neighbours:
+        """`weights` has one number per column, and replaces those of the definition."""
+        arguments: tuple[Any, ...] = (*self.arguments(point, values, weights), k)
+        return Neighbours(*scan.search(*arguments))
+
+
+def similarity(columns: Columns, values: Values, stored: Floats, weights: Floats | None = None) -> float:
+    """Between parsed values and one stored point."""
+    points = stored.reshape(1, -1)
+    weights, extra = _own_measures(columns, points, values, columns.weights if weights is None else weights)
+    return 1 - scan.distance(points, 0, columns.point(values), columns.scales, weights, extra)
+
+
+def feature_similarities(columns: Columns, values: Values, stored: Floats) -> dict[str, float]:
+    """For each feature that either side has."""
+    points, point = stored.reshape(1, -1), columns.point(values)
+    similarities = {}
+    for column in columns.all:
+        if column.name in values or not np.isnan(stored[column.start]):
+            weights, extra = np.zeros(columns.width), _NO_EXTRA
+            weights[column.start] = 1
+            if column.comparing:
+                weights, extra = _own_measures(columns, points, values, weights)
+            similarities[column.name] = 1 - scan.distance(points, 0, point, columns.scales, weights, extra)
+    return similarities
+
+
+def _own_measures(columns: Columns, points: Floats, values: Values, weights: Floats) -> tuple[Floats, Floats]:
+    """Compares the features whose measures have a rule of their own.
+
+    Returns the weights left to the scan, and each row's weighted difference and weight so far.
+    """
+    extra, left = np.zeros((2, len(points))), weights.copy()
+    for column, measure in columns.compared:
+        weight, left[column.start] = weights[column.start], 0
+        if not weight:
+            continue
+        present = ~np.isnan(points[:, column.start])
+        if column.name not in values:
+            extra += weight * present
+            continue
+        apart = np.ones(len(points))
+        if present.any():
+            stored = points[present, column.start : column.start + column.width]
+            apart[present] -= _compare(column, measure, values[column.name], stored)
+        extra[0] += weight * apart
+        extra[1] += weight
+    return left, extra
+
+
+def _compare(column: Column, measure: Comparing, query: Any, stored: Floats) -> Floats:
+    if column.symbols is None:
+        found = measure.compare(query, stored[:, 0] if column.width == 1 else stored)
+    elif len(stored) < len(column.symbols.parsed):
+        found = measure.compare(query, [column.symbols.parsed[int(code)] for code in stored[:, 0].tolist()])
+    else:
+        found = np.asarray(measure.compare(query, column.symbols.parsed))[stored[:, 0].astype(np.intp)]
+    return np.clip(found, 0, 1)
