@@ -74,7 +74,8 @@ def _messages(jars: Sequence[Path]) -> Path:
         run(
             program("protoc"),
             f"--plugin=protoc-gen-grpc-java={program('grpc_java_plugin')}",
-            *(f"--proto_path={_PROTOS}", f"--java_out={folder}", f"--grpc-java_out={folder}", *protos),
+            *(f"--proto_path={_PROTOS}", f"--java_out={folder}", f"--grpc-java_out={folder}"),
+            *protos,
             failure=f"protoc failed.\n{_ADVICE}",
         )
         files = sorted(folder.rglob("*.java"))
@@ -88,7 +89,8 @@ def _messages(jars: Sequence[Path]) -> Path:
 def _javac(files: Sequence[Path], class_path: Sequence[Path], folder: Path) -> None:
     run(
         *(program("javac"), "-J-XX:TieredStopAtLevel=1", "--release", "17", "-encoding", "UTF-8"),
-        *("-proc:none", "-cp", joined(class_path), "-d", folder, *files),
+        *("-proc:none", "-cp", joined(class_path), "-d", str(folder)),
+        *files,
         failure="Could not compile the Java sources, which need JDK 17 or later.",
     )
 
