@@ -12,10 +12,13 @@ from casemate.errors import CasemateError
 # Each module's `command` is a function, or a Typer app of subcommands. It imports what is heavy
 # inside that function, so that --help stays quick.
 COMMANDS = {
+    "demo": "demo",
     "serve": "serve",
     "init": "init",
     "check": "check",
     "snapshot": "snapshot",
+    "play": "play",
+    "solve": "solve",
 }
 
 

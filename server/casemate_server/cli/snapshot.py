@@ -27,10 +27,10 @@ def command(
         typer.echo(_table(cases, eligibilities=bool(episode)))
     typer.echo(f"{len(cases):,} {'case' if len(cases) == 1 else 'cases'} at revision {snapshot.revision}.")
     for full in snapshot.full_goals:
-        typer.echo(f"{_shown(full)} is at its cap, and stores no new situations.")
+        typer.echo(f"{shown(full)} is at its cap, and stores no new situations.")
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     """Players type some symbols, so control characters must not reach the terminal."""
     if isinstance(value, float):
         return f"{value:g}"
@@ -42,9 +42,9 @@ def _table(cases: list[casemate.Case], eligibilities: bool) -> str:
     from rich.cells import cell_len
 
     columns = {
-        "goal": [_shown(case.goal) for case in cases],
-        "case": [_shown(case.id) for case in cases],
-        "plan": [_shown(case.plan_id) for case in cases],
+        "goal": [shown(case.goal) for case in cases],
+        "case": [shown(case.id) for case in cases],
+        "plan": [shown(case.plan_id) for case in cases],
         "certainty": [f"{case.certainty:+.3f}" for case in cases],
         "visits": [str(case.visits) for case in cases],
     }
@@ -55,6 +55,6 @@ def _table(cases: list[casemate.Case], eligibilities: bool) -> str:
         width = max(map(cell_len, [title, *cells]))
         align = str.ljust if place < 3 else str.rjust
         padded.append([align(cell, width + len(cell) - cell_len(cell)) for cell in [title, *cells]])
-    situations = [" ".join(_shown(f"{k}={_shown(v)}") for k, v in case.situation.items()) for case in cases]
+    situations = [" ".join(shown(f"{k}={shown(v)}") for k, v in case.situation.items()) for case in cases]
     header, *rows = ("  ".join(row).rstrip() for row in zip(*padded, ["situation", *situations], strict=True))
     return "\n".join([typer.style(header, bold=True), *rows])

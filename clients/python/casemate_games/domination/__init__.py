@@ -1,0 +1,1 @@
+"""Domination, the game that RETALIATE (Smith, Lee-Urban and Muñoz-Avila) learned to win."""

@@ -1,0 +1,17 @@
+"""`casemate play`"""
+
+import importlib
+
+import typer
+
+# Each is a module here whose `command` plays it. See `session.playable`.
+GAMES = [
+    "domination",
+    "dungeon",
+]
+
+command = typer.Typer(
+    help="Watch Casemate learn a reference game, embedded or against a server.", no_args_is_help=True
+)
+for game in GAMES:
+    command.command(game)(importlib.import_module(f"{__name__}.{game}").command)

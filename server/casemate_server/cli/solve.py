@@ -1,0 +1,95 @@
+"""`casemate solve`"""
+
+import gc
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from casemate.errors import AlreadyExists, InvalidArgument
+
+SHOWN_STATES = 25
+
+
+class Method(StrEnum):
+    POLICY = "policy"
+    VALUE = "value"
+
+
+def command(
+    context: typer.Context,
+    path: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model file, or a bundled example: maze or pages.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="The case base to write. By default MODEL-solved, here."
+        ),
+    ] = None,
+    method: Annotated[Method, typer.Option(help="Policy iteration or value iteration.")] = Method.POLICY,
+    force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every state, as JSON.")] = False,
+) -> None:
+    """Solve a game whose rules are known, and write a case base with exact certainties.
+
+    Given a Markov chain, print its stationary distribution.
+    """
+    from casemate_server.casebase import files, writing
+    from casemate_server.learning import dynamic_programming, models
+
+    example = files.bundled("wargus").parent / "models" / f"{path.name}.yaml"
+    if not path.is_file() and path == Path(path.name) and example.is_file():
+        path = example
+    # A large model is millions of objects with no cycles, and collecting would double the time.
+    gc.disable()
+    context.call_on_close(gc.enable)
+    model = files.read(path, lambda document: models.parse(document, path.stem))
+
+    if isinstance(model, dynamic_programming.Chain):
+        if output:
+            raise InvalidArgument(
+                "a chain has no actions, so no case base; save its shares with --json > FILE"
+            )
+        shares = dynamic_programming.stationary_distribution(model).tolist()
+        ranked = sorted(zip(model.states, shares, strict=True), key=lambda pair: -pair[1])
+        _print({state: {"share": share} for state, share in ranked}, as_json)
+        return
+
+    output = output or Path(f"{path.stem}-solved{'.json' if path.suffix.lower() == '.json' else '.yaml'}")
+    if output.exists() and output.samefile(path):
+        raise InvalidArgument(f"{output} is the model itself; name another file")
+    solution = getattr(dynamic_programming, f"{method}_iteration")(model)
+    document = models.case_base(model, solution)
+    try:
+        writing.write(output, document, replace=force)
+    except AlreadyExists as error:
+        raise AlreadyExists(f"{error}, or give --force") from None
+
+    best = dict(zip(model.live.tolist(), solution.policy.tolist(), strict=True))
+    rows = {
+        state: {"value": value, "action": model.action_of[best[number]] if number in best else None}
+        for number, (state, value) in enumerate(zip(model.states, solution.values.tolist(), strict=True))
+    }
+    _print(rows, as_json)
+    typer.echo(f"Wrote {len(model.action_of):,} cases. Serve them with: casemate serve {output}", err=as_json)
+
+
+def _print(rows: dict[str, dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        typer.echo(json.dumps(rows))
+        return
+    from rich.console import Console
+    from rich.table import Table
+
+    from casemate_server.cli.snapshot import shown
+
+    table = Table("state", *next(iter(rows.values())), box=None, pad_edge=False)
+    table.columns[1].justify = "right"
+    for state, row in list(rows.items())[:SHOWN_STATES]:
+        table.add_row(*("(terminal)" if cell is None else shown(cell) for cell in (state, *row.values())))
+    Console(markup=False, emoji=False, highlight=False).print(table)
+    if len(rows) > SHOWN_STATES:
+        typer.echo(f"... and {len(rows) - SHOWN_STATES:,} more; --json prints them all.")
