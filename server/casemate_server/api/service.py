@@ -1,59 +1,17 @@
 """The service behind every door: finds the case base, and runs a method on its planner."""
 
-import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from casemate.errors import CasemateError, InvalidArgument, NotFound, ResourceExhausted
-from casemate_server import limits
+from casemate.errors import InvalidArgument, NotFound
+from casemate_server.api.callers import Caller
+from casemate_server.api.methods import METHODS, admit
 from casemate_server.casebase.definition import Definition, define
-from casemate_server.names import quoted, unknown
+from casemate_server.names import unknown
 from casemate_server.planner.durable import DurablePlanner
-from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
 from casemate_server.storage import Store
-
-Handler = Callable[[Planner, Message], Message]
-log = logging.getLogger(__name__)
-
-OPERATIONS: dict[str, Handler] = {
-    "retrieve_case": Planner.retrieve,
-    "report_outcome": Planner.report,
-    "end_episode": Planner.end_episode,
-}
-
-
-def batch(planner: Planner, request: Message) -> Message:
-    operations = request.get("operations", ())
-    if len(operations) > limits.BATCH_OPERATIONS:
-        raise ResourceExhausted(f"a batch has at most {limits.BATCH_OPERATIONS:,} operations")
-    return {"results": [_operate(planner, operation) for operation in operations]}
-
-
-def _operate(planner: Planner, operation: Message) -> Message:
-    try:
-        if len(operation) != 1 or not operation.keys() <= OPERATIONS.keys():
-            raise InvalidArgument(f"an operation has exactly one of {', '.join(OPERATIONS)}")
-        [(kind, request)] = operation.items()
-        if (named := request.get("case_base")) and named != planner.case_base.definition.name:
-            raise InvalidArgument(f"case_base: {quoted(named)} is not the batch's")
-        return {kind: OPERATIONS[kind](planner, request)}
-    except CasemateError as error:
-        return {"error": {"code": error.code, "message": str(error)}}
-    except Exception:
-        # The operations before it stand, so their results must still be returned.
-        log.exception("an operation in a batch failed")
-        return {"error": {"code": CasemateError.code, "message": "internal error; see the server's log"}}
-
-
-METHODS: dict[str, Handler] = {
-    "RetrieveCase": Planner.retrieve,
-    "ReportOutcome": Planner.report,
-    "EndEpisode": Planner.end_episode,
-    "Batch": batch,
-    "Snapshot": Planner.snapshot,
-}
 
 
 class Service:
@@ -88,10 +46,16 @@ class Service:
                 self._planners.setdefault(name, DurablePlanner(name, self._store))
         return self._planners[name]
 
-    def call(self, method: str, request: Message, caller: object = None) -> Message:
-        if method not in METHODS:
+    def call(self, method: str, request: Message, caller: Caller | None = None) -> Message:
+        """With no `caller`, everything is allowed."""
+        entry = METHODS.get(method)
+        if entry is None:
             raise InvalidArgument(unknown("method", method, METHODS))
-        return self.planner(request.get("case_base", "")).run(METHODS[method], request)
+        if caller is not None:
+            request = admit(method, request, caller)
+        if entry.on_service:
+            return entry.handler(self, request)
+        return self.planner(request.get("case_base", "")).run(entry.handler, request)
 
     def warm_up(self) -> None:
         """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that."""

@@ -35,6 +35,8 @@ class Decision(Record, frozen=True):
     # The discounted reward of the decisions under it so far, and their count.
     reward_under: float = 0.0
     steps_under: int = 0
+    # It came from a player whom nobody trusts, and may teach its own profile alone.
+    private: bool = False
 
 
 class Outcome(Record, frozen=True):
@@ -56,6 +58,7 @@ class Listener:
     """Hears of play, inside the call that causes it. An estimator or a reviser may subclass it.
 
     What it writes to the case base's tables is journaled, and undone if the call is refused.
+    From a `private` decision it must learn nothing that another profile would feel.
     """
 
     def decided(self, case_base: CaseBase, decision: Decision) -> None:

@@ -65,8 +65,9 @@ class Episodes:
             raise NotFound(f"episode {quoted(name)} is unknown, has ended or has expired")
         return self.episodes[name]
 
-    def decision(self, name: str) -> Decision:
-        if name not in self.open:
+    def decision(self, name: str, owner: str = "") -> Decision:
+        """An open decision, in an episode whose id starts with `owner`."""
+        if name not in self.open or not self.open[name].decision.episode.startswith(owner):
             raise NotFound(f"decision {quoted(name)} is unknown or has expired, or its episode has ended")
         return self.open[name].decision
 
@@ -101,6 +102,7 @@ class Episodes:
         value: float,
         best_value: float,
         power: float | None,
+        private: bool = False,
     ) -> Decision:
         """Opens a decision, and learns from the outcomes that were waiting for it."""
         state, key = self._state, key_of(episode, branch_name)
@@ -125,6 +127,7 @@ class Episodes:
             branch.power if power is None else power,
             self._learner.edition,
             state.clock,
+            private=private,
         )
         traces, turn, loans = branch.traces, branch.turn, tuple[Loan, ...]()
         if branch.waiting or self._every_retrieval:
@@ -190,6 +193,8 @@ class Episodes:
         outcome = self._revision.outcome(decision, kind, global_reward, case_reward)
         ratio = branch.power if power is None else power
         self._branches.put(key, replace(branch, waiting=(*branch.waiting, outcome), power=ratio))
+        if decision.private:
+            self._case_base.withdraw(decision.case)
         if decision.parent:
             self.credit(decision.parent, global_reward + case_reward)
         for listener in self._listeners:

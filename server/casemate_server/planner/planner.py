@@ -89,7 +89,7 @@ class Planner:
         return self._plans[plan_id]
 
     def estimate(self, request: Retrieval) -> tuple[Query, Estimates]:
-        """The plans on offer, and what each is worth. Unless frozen, new symbols get their codes."""
+        """The plans on offer, and what each is worth. Shared play gives new symbols their codes."""
         case_base, goal, situation = (
             self.case_base,
             self.case_base.goal(request.goal),
@@ -97,7 +97,7 @@ class Planner:
         )
         values = case_base.definition.reader.read(situation)
         offered = candidates.on_offer(case_base, goal, values, request.plan_ids)
-        point = case_base.columns.point(values, None if request.frozen else situation)
+        point = case_base.columns.point(values, None if request.frozen or request.private else situation)
         index = self._indexes[goal.name]
         query = Query(case_base, goal, index, values, point, offered, request.profile, request.frozen)
         return query, self.learner.estimator.estimate(query)
@@ -142,7 +142,7 @@ class Planner:
         response: Message = {}
         if request.explain:
             response["explanation"] = candidates.explain(query, estimates, chosen, request.plan_ids)
-        case, similarity, full = retain(query, estimates, chosen, request.situation or {})
+        case, similarity, full = retain(query, estimates, chosen, request.situation or {}, request.private)
         values = estimates.value.tolist()
         value, best = values[chosen], max(values)
         decision = self.episodes.decide(
@@ -155,6 +155,7 @@ class Planner:
             value,
             best,
             power,
+            request.private,
         )
         response["decision_id"] = decision.id
         response["case"] = case_base.certainty(case), case_base.learned.data.item(case, VISITS)
@@ -201,11 +202,12 @@ class Planner:
         request.global_reward = finite("global_reward", request.global_reward)
         request.case_reward = finite("case_reward", request.case_reward)
         name, content = request.decision_id, fingerprint(request)
+        key = f"{request.owner} {name}"
         if name not in self.episodes.open:
-            first: Message | None = self.answers.first(name, content, f"decision {quoted(name)} was reported")
+            first: Message | None = self.answers.first(key, content, f"decision {quoted(name)} was reported")
             if first is not None:
                 return first | {"duplicate": True}
-        decision = self.episodes.decision(name)
+        decision = self.episodes.decision(name, request.owner)
         settings = self.learner.editions[decision.edition]
         global_reward = in_range("global_reward", request.global_reward, settings)
         power, waiting = power_ratio(request.power), True
@@ -224,7 +226,7 @@ class Planner:
         response: Message = {"waiting": waiting and not request.end_episode}
         if self.case_base.revised:
             response["revisions"] = self._revisions()
-        self.answers.keep(name, content, response)
+        self.answers.keep(key, content, response)
         return response
 
     def end_episode(self, message: Message) -> Message:

@@ -30,6 +30,8 @@ class Retrieval(Request, kw_only=True):
     agent_id: Id = ""
     profile: Id = ""
     power: dict[str, Any] | None = None
+    # Set from the caller's token, and not in the protos: the decision teaches its profile alone.
+    private: bool = False
 
 
 class Report(Request, kw_only=True):
@@ -45,6 +47,8 @@ class Report(Request, kw_only=True):
     case_reward: Any = None
     end_episode: bool = False
     power: dict[str, Any] | None = None
+    # Set from the caller's token, and not in the protos: what the decision's episode id must start with.
+    owner: str = ""
 
 
 class Ending(Request, kw_only=True):

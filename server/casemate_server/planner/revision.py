@@ -30,10 +30,10 @@ class Revision:
         self._case_base, self._learner = case_base, learner
 
     def outcome(self, decision: Decision, kind: str, global_reward: float, case_reward: float) -> Outcome:
-        """Counts a visit to the decision's case."""
+        """Counts a visit to the decision's case, unless the decision is private."""
         case_base, case = self._case_base, decision.case
         settings = self._learner.editions[decision.edition]
-        learned = case_base.learned.touch(case)
+        learned = case_base.learned.data[case].copy() if decision.private else case_base.learned.touch(case)
         learned[VISITS] += 1
         learned[EVIDENCE] += 1
         learned[PLAYED] += 1
@@ -50,6 +50,8 @@ class Revision:
     ) -> tuple[Loan, Traces]:
         """Learns from outcomes now that their successor is known."""
         case_base = self._case_base
+        if successor.private or _any_private(outcomes):
+            return Loan(outcomes, {}, [], traces, turn), traces
         value, best = case_base.certainty(successor.case), successor.best_value
         used = _used(outcomes)
         for each, outcome in zip(used, outcomes, strict=True):
@@ -71,6 +73,8 @@ class Revision:
 
     def finish(self, outcomes: tuple[Outcome, ...], traces: Traces, final: float, truncated: bool) -> None:
         """Learns from the outcomes that nothing followed. They are in the order of their decisions."""
+        if _any_private(outcomes):
+            return
         case_base, used = self._case_base, _used(outcomes)
         used[-1].final_reward = final
         for each, outcome in zip(used, outcomes, strict=True):
@@ -89,6 +93,11 @@ class Revision:
         step = Step(self._case_base, settings, used, retrieved, Certainties(self._case_base), traces.copy())
         self._learner.reviser_of(settings).revise(step)
         return step
+
+
+def _any_private(outcomes: tuple[Outcome, ...]) -> bool:
+    """Certainties are shared, so no reviser hears of a private decision. Listeners do."""
+    return any(outcome.decision.private for outcome in outcomes)
 
 
 def _used(outcomes: tuple[Outcome, ...]) -> list[Used]:

@@ -1,0 +1,108 @@
+"""The table of methods: what runs each, and who may call it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, ResourceExhausted
+from casemate_server import limits
+from casemate_server.api import callers
+from casemate_server.api.callers import Caller, Role
+from casemate_server.names import quoted
+from casemate_server.planner.planner import Planner
+from casemate_server.planner.requests import Message
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Method:
+    # Takes the planner of the request's case base, and the request.
+    handler: Callable[[Any, Message], Message]
+    role: Role
+    _: KW_ONLY
+    # Holds a request to the one profile that a token is bound to. None: such a token is refused.
+    confine: Callable[[Caller, Message], Message] | None = None
+    # Whether a request changes nothing after all, so that the read role is enough.
+    only_reads: Callable[[Message], bool] | None = None
+    # The handler takes the service in place of a planner. No bound token may call it.
+    on_service: bool = False
+
+
+def admit(name: str, request: Message, caller: Caller) -> Message:
+    """The request as it may run for this caller."""
+    method = METHODS[name]
+    if caller.role < method.role and not (method.only_reads and method.only_reads(request)):
+        caller.require(method.role, name)
+    if caller.case_base:
+        if method.on_service:
+            raise PermissionDenied(f"{name} is closed to a token that is bound to a case base")
+        request = caller.own("case_base", request)
+    if caller.profile:
+        if method.confine is None or method.on_service:
+            raise PermissionDenied(f"{name} is closed to a token that is bound to a profile")
+        request = method.confine(caller, request)
+    return request
+
+
+def batch(planner: Planner, request: Message) -> Message:
+    return {"results": [_operate(planner, operation) for operation in _operations(request)]}
+
+
+def _operations(request: Message) -> list[Message]:
+    operations: list[Message] = request.get("operations", [])
+    if len(operations) > limits.BATCH_OPERATIONS:
+        raise ResourceExhausted(f"a batch has at most {limits.BATCH_OPERATIONS:,} operations")
+    return operations
+
+
+def _operate(planner: Planner, operation: Message) -> Message:
+    try:
+        if len(operation) != 1 or not operation.keys() <= OPERATIONS.keys():
+            raise InvalidArgument(f"an operation has exactly one of {', '.join(OPERATIONS)}")
+        [(kind, request)] = operation.items()
+        if (named := request.get("case_base")) and named != planner.case_base.definition.name:
+            raise InvalidArgument(f"case_base: {quoted(named)} is not the batch's")
+        return {kind: METHODS[OPERATIONS[kind]].handler(planner, request)}
+    except CasemateError as error:
+        return {"error": {"code": error.code, "message": str(error)}}
+    except Exception:
+        # The operations before it stand, so their results must still be returned.
+        log.exception("an operation in a batch failed")
+        return {"error": {"code": CasemateError.code, "message": "internal error; see the server's log"}}
+
+
+def _admit_each(caller: Caller, request: Message) -> Message:
+    operations = [
+        {kind: admit(OPERATIONS[kind], each, caller) for kind, each in operation.items()}
+        for operation in _operations(request)
+    ]
+    return request | {"operations": operations}
+
+
+def _frozen(request: Message) -> bool:
+    return bool(request.get("frozen"))
+
+
+def _all_frozen(request: Message) -> bool:
+    operations = _operations(request)
+    return bool(operations) and all(_frozen(each.get("retrieve_case", {})) for each in operations)
+
+
+METHODS: dict[str, Method] = {
+    "RetrieveCase": Method(
+        Planner.retrieve, Role.PLAY, confine=callers.playing_own_profile, only_reads=_frozen
+    ),
+    "ReportOutcome": Method(Planner.report, Role.PLAY, confine=callers.on_own_decision),
+    "EndEpisode": Method(Planner.end_episode, Role.PLAY, confine=callers.in_own_episode),
+    "Batch": Method(batch, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
+    "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile),
+}
+
+# The methods that a batch may hold, by their field in an operation. None needs more than the play role.
+OPERATIONS = {
+    "retrieve_case": "RetrieveCase",
+    "report_outcome": "ReportOutcome",
+    "end_episode": "EndEpisode",
+}
