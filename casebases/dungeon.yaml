@@ -16,4 +16,4 @@ plans:
 learning:
   preset: sim-td
   retain_below: 0.9  # major similarity on the small map; 0.95 is minor, and 1 is none
-  reward_range: [-5000, 5000]  # points of the game's score
+  reward_range: [-4000, 4000]  # points of the game's score; the worst turn costs 3,575

@@ -88,6 +88,7 @@ def test_the_domination_file_is_the_slides_table():
 
 def test_the_dungeon_pays_the_slides_score():
     game = Dungeon(Grid("S+k.......................B"), random.Random(0))
+    game.chance.random = lambda: 0.5  # Nobody misses.
     fighter, *others = game.heroes
     fighter.health = 10
     game.act(fighter, "battle")

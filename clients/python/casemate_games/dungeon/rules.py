@@ -114,13 +114,16 @@ class Dungeon:
     def end_round(self) -> None:
         """The overlord's turn: every monster that is awake goes for the nearest hero."""
         self.rounds += 1
-        for hero in self.heroes:
-            hero.score -= ROUND // len(self.heroes)
-        for monster in [] if self.won else self.monsters:
-            hero = self._nearest(monster, self.heroes)
+        for monster in self.monsters:
+            standing = [hero for hero in self.heroes if hero.health > 0]
+            if self.won or not standing:
+                break
+            hero = self._nearest(monster, standing)
             monster.awake |= self.grid.distances(monster.cell)[hero.cell] <= NEARBY
             if monster.awake:
                 hero.score -= HEALTH_POINT * self._attack(monster, hero)
+        for hero in self.heroes:
+            hero.score -= ROUND // len(self.heroes)
             if hero.health == 0:
                 hero.score -= DEATH
                 hero.cell, hero.health = self.start, hero.kind.health
