@@ -46,6 +46,11 @@ def test_a_file_as_windows_saves_it_reads_the_same(tmp_path, encoding, name):
     assert (found.document(), found.cases) == (clean.document(), clean.cases)
 
 
+@pytest.mark.parametrize("name", ["α→γ ±", "naïve™", "騎士"])
+def test_a_short_utf_8_file_is_never_taken_for_another_encoding(tmp_path, name):
+    assert list(load(tmp_path, f"plans:\n  {name}: {{goal: G}}\n").plans) == [name]
+
+
 def test_anchors_merges_and_empty_blocks(tmp_path):
     text = "---\nfeatures:\n  a: &n {type: number, range: [0, 1]}\n  b: {<<: *n, weight: 2}\nplans:\n  1: {goal: G}\ncases:\nlearning:\n"  # noqa: E501
     definition = load(tmp_path, text)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import charset_normalizer
 import yaml
+from bs4.dammit import UnicodeDammit
 
 from casemate.errors import InvalidArgument, NotFound, ResourceExhausted
 from casemate_server import limits
@@ -60,10 +60,11 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InvalidArgument(f"{path}: {error.strerror}") from None
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
-    if text is None:
+    # A byte order mark decides, and then the first of these that fits.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InvalidArgument(f"{path}: this is not text in a known encoding; save it as UTF-8")
-    return str(text)
+    return text
 
 
 def _parse(path: Path, text: str) -> Any:
