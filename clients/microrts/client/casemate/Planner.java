@@ -6,6 +6,8 @@ import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.TlsChannelCredentials;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.regex.Pattern;
 
@@ -25,11 +27,14 @@ public final class Planner implements AutoCloseable {
         if (!options.token.isEmpty()) {
             headers.put(header("authorization"), "Bearer " + options.token);
         }
-        channel = Grpc.newChannelBuilder(options.target, options.credentials).disableRetry().build();
+        channel = Grpc.newChannelBuilder(options.target(), options.credentials()).disableRetry().build();
         outbox = new Outbox(channel, headers, options.caseBase, options.timeout);
     }
 
-    /** The address is {@code host:port}, or {@code https://host:port} for TLS. */
+    /**
+     * The address is {@code https://host:port} for TLS, or {@code http://host:port} for none. A bare
+     * {@code host:port} uses TLS if a token would otherwise leave this machine in the clear.
+     */
     public static Builder at(String address) {
         return new Builder(address);
     }
@@ -73,18 +78,16 @@ public final class Planner implements AutoCloseable {
     /** The settings of a connection. */
     public static final class Builder {
         private static final Pattern HEADER_TEXT = Pattern.compile("[ -~]*");
+        private static final Pattern LOOPBACK = Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]):\\d+");
 
-        private final String target;
+        private final String address;
         private ChannelCredentials credentials;
         private String caseBase = "";
         private String token = "";
         private Duration timeout = Duration.ofSeconds(5);
 
         private Builder(String address) {
-            target = address.strip().replaceFirst("^https?://", "").replaceFirst("/$", "");
-            credentials = address.strip().startsWith("https://")
-                    ? TlsChannelCredentials.create()
-                    : InsecureChannelCredentials.create();
+            this.address = address.strip();
         }
 
         /** Without it, the server's default case base. */
@@ -107,7 +110,12 @@ public final class Planner implements AutoCloseable {
             return this;
         }
 
-        /** For a private certificate authority, or a client certificate. */
+        /** Uses TLS, and trusts the certificates in a PEM file in place of the system's. */
+        public Builder rootCertificates(Path pem) throws IOException {
+            return credentials(TlsChannelCredentials.newBuilder().trustManager(pem.toFile()).build());
+        }
+
+        /** Any other TLS set-up, such as a client certificate. */
         public Builder credentials(ChannelCredentials tls) {
             credentials = tls;
             return this;
@@ -116,6 +124,20 @@ public final class Planner implements AutoCloseable {
         /** Returns at once, whether or not the server is there. */
         public Planner connect() {
             return new Planner(this);
+        }
+
+        private String target() {
+            return address.replaceFirst("(?i)^https?://", "").replaceFirst("/$", "");
+        }
+
+        private ChannelCredentials credentials() {
+            if (credentials != null) {
+                return credentials;
+            }
+            boolean tls = address.contains("://")
+                    ? address.matches("(?i)https://.*")
+                    : !token.isEmpty() && !LOOPBACK.matcher(target()).matches();
+            return tls ? TlsChannelCredentials.create() : InsecureChannelCredentials.create();
         }
 
         private static String headerText(String what, String text) {

@@ -3,18 +3,23 @@
 import contextlib
 import difflib
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any, Self
 
 from casemate_games.microrts import engine, java
 from casemate_games.microrts.cache import MicroRTSError
 
+ENGINE_SCRIPTS = tuple(
+    f"{unit}{stance}" for stance in ("Rush", "Defense") for unit in ("Worker", "Light", "Heavy", "Ranged")
+)
 OPPONENTS = (
-    *(f"{unit}{stance}" for stance in ("Rush", "Defense") for unit in ("Worker", "Light", "Heavy", "Ranged")),
+    *ENGINE_SCRIPTS,
     *("WorkerRushPlusPlus", "EconomyRush", "EconomyRushBurster", "EconomyMilitaryRush", "SimpleEconomyRush"),
     *("CoacAI", "mayari"),
 )
@@ -44,10 +49,16 @@ def games(maps: Sequence[str] = POOL_MAPS, opponents: Sequence[str] = POOL_OPPON
 class Arena:
     """Fetches and compiles what is missing, then plays. Games that follow one fixed plan need no server."""
 
-    def __init__(self, address: str = "", case_base: str = "microrts") -> None:
+    def __init__(
+        self,
+        address: str = "",
+        case_base: str = "microrts",
+        *,
+        token: str | None = None,
+        root_certificates: Path | None = None,
+    ) -> None:
         fetched = engine.fetch()
         self._maps = fetched.maps()
-        self._address = address
         command = [java.program("java"), "-XX:+UseSerialGC", "-cp", java.joined(java.bot(fetched))]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the arena)
         self._jvm = subprocess.Popen(
@@ -56,6 +67,8 @@ class Arena:
             stdout=subprocess.PIPE,
             stderr=self._log,
             encoding="utf-8",
+            env=os.environ
+            | {"CASEMATE_TOKEN": token or "", "CASEMATE_ROOT_CERTIFICATES": str(root_certificates or "")},
         )
 
     def __enter__(self) -> Self:
@@ -89,8 +102,6 @@ class Arena:
         answer = self._exchange(setup | fields)
         if "error" in answer:
             raise MicroRTSError(answer["error"])
-        if any(choice["fallback"] for choice in answer["choices"]):
-            raise MicroRTSError(f"The server at {self._address} did not answer.")
         return Result(
             answer["score"], answer["cycles"], tuple(choice["plan"] for choice in answer["choices"])
         )

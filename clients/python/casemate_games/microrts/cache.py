@@ -9,8 +9,10 @@ from pathlib import Path
 import filelock
 import platformdirs
 
+from casemate.errors import CasemateError
 
-class MicroRTSError(Exception):
+
+class MicroRTSError(CasemateError):
     """The engine could not be fetched, compiled or run. The message says what to do."""
 
 

@@ -7,7 +7,10 @@ import casemate.Planner;
 import com.google.gson.Gson;
 import gui.PhysicalGameStatePanel;
 import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import java.awt.HeadlessException;
 import java.io.BufferedReader;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -24,7 +27,8 @@ import rts.units.UnitTypeTable;
 
 /**
  * Plays games for another program, all in one JVM: a line of JSON in for each game, and a line out.
- * The arguments are the server's address and the case base, and CASEMATE_TOKEN holds any token.
+ * The arguments are the server's address and the case base. CASEMATE_TOKEN and
+ * CASEMATE_ROOT_CERTIFICATES are read from the environment.
  */
 public final class Arena {
     private static final Duration WATCHED_CYCLE = Duration.ofMillis(10);
@@ -67,9 +71,13 @@ public final class Arena {
     private Map<String, Object> answer(Game game) {
         try {
             return play(game);
-        } catch (CompletionException refused) {
+        } catch (CompletionException | StatusRuntimeException refused) {
             Status status = Status.fromThrowable(refused);
             return Map.of("error", status.getCode() + ": " + status.getDescription());
+        } catch (HeadlessException | UnsatisfiedLinkError error) {
+            return Map.of("error", "Watching needs a display, and a Java that is not headless.");
+        } catch (IllegalArgumentException error) {
+            return Map.of("error", String.valueOf(error.getMessage()));
         } catch (Exception error) {
             return Map.of("error", error.toString());
         }
@@ -83,9 +91,15 @@ public final class Arena {
                 ? Scripts.forPlan(game.steps, types)
                 : new CasemateBot(types, planner(), new CasemateBot.Options(game.opponent, game.frozen, game.plans, true));
         JFrame window = game.watch ? PhysicalGameStatePanel.newVisualizer(state, 640, 640) : null;
-        Consumer<GameState> watcher = window == null ? cycle -> {} : cycle -> {
-            window.repaint();
-            LockSupport.parkNanos(WATCHED_CYCLE.toNanos());
+        Consumer<GameState> watcher = cycle -> {
+            // A game played by the fallback would pass for the server's.
+            if (ours instanceof CasemateBot bot && bot.choices().stream().anyMatch(CasemateBot.Choice::fallback)) {
+                throw Status.UNAVAILABLE.withDescription("no answer from " + address).asRuntimeException();
+            }
+            if (window != null) {
+                window.repaint();
+                LockSupport.parkNanos(WATCHED_CYCLE.toNanos());
+            }
         };
         try {
             int winner = game.seat == 0
@@ -106,13 +120,14 @@ public final class Arena {
         }
     }
 
-    private Planner planner() {
+    private Planner planner() throws IOException {
         if (planner == null) {
-            planner = Planner.at(address)
+            Planner.Builder options = Planner.at(address)
                     .caseBase(caseBase)
                     .token(System.getenv().getOrDefault("CASEMATE_TOKEN", ""))
-                    .timeout(Duration.ofSeconds(30))
-                    .connect();
+                    .timeout(Duration.ofSeconds(30));
+            String trusted = System.getenv().getOrDefault("CASEMATE_ROOT_CERTIFICATES", "");
+            planner = (trusted.isEmpty() ? options : options.rootCertificates(Path.of(trusted))).connect();
         }
         return planner;
     }

@@ -1,0 +1,191 @@
+"""Learns microRTS from no experience with the default learner, then plays frozen.
+
+The learner is run twice: over all the bot's plans, and over the engine's eight scripts alone. A score is the
+mean over games, with a half for a draw. Every bot here is deterministic, so each plan meets each game once.
+"""
+
+import argparse
+import json
+import math
+import random
+import sys
+from collections import Counter, defaultdict
+from statistics import fmean
+
+from rich.console import Console
+from rich.table import Table
+
+from casemate_games.microrts.arena import ENGINE_SCRIPTS, POOL_MAPS, POOL_OPPONENTS, Arena, games
+from casemate_server.api.local import local_server
+from casemate_server.casebase import files
+
+MOST_GAMES = 3000
+# Training stops early only after this many passes in a row in which it won every game.
+PERFECT_PASSES = 3
+
+NEW_MAPS = (
+    *("basesWorkers8x8A", "basesWorkers12x12A", "basesWorkers16x16E", "basesWorkers24x24H"),
+    *("NoWhereToRun9x8", "TwoBasesBarracks16x16"),
+)
+NEW_OPPONENTS = ("HeavyDefense", "RangedDefense", "WorkerRushPlusPlus", "EconomyRush", "EconomyMilitaryRush")
+POOL = games()
+HELD_OUT = {"maps": games(NEW_MAPS, POOL_OPPONENTS), "opponents": games(POOL_MAPS, NEW_OPPONENTS)}
+
+
+def passes(seed, most_games):
+    """Whole passes through the pool, each in a new order."""
+    chance = random.Random(seed)
+    return [chance.sample(POOL, len(POOL)) for _ in range(most_games // len(POOL))]
+
+
+def script_scores(definition, held_out):
+    """Each plan's score in each game, when it is followed from start to end."""
+    every_game = POOL + [game for group in held_out.values() for game in group]
+    with Arena() as arena:
+        return {
+            name: {game: arena.follow(game, plan["steps"]).score for game in every_game}
+            for name, plan in definition.document()["plans"].items()
+        }
+
+
+def best_script(scores, among):
+    """The name and score of the best single plan in these games, in hindsight."""
+    means = {name: fmean(own[game] for game in among) for name, own in scores.items()}
+    return max(means.items(), key=lambda item: item[1])
+
+
+def best_per(key, scores):
+    """The pool's score with the best plan for each group of games, in hindsight."""
+    groups = defaultdict(list)
+    for game in POOL:
+        groups[key(game)].append(game)
+    return fmean(best_script(scores, group)[1] for group in groups.values())
+
+
+def ucb1(scores, schedule, seed):
+    """What ladder bots do: a bandit for each map and opponent, whose arms are whole-game scripts."""
+    chance = random.Random(seed)
+    pulls, totals = defaultdict(Counter), defaultdict(Counter)
+
+    def choose(game, bonus):
+        tried, total = pulls[game.map, game.opponent], totals[game.map, game.opponent]
+
+        def index(name):
+            if not tried[name]:
+                return math.inf if bonus else -math.inf
+            return total[name] / tried[name] + bonus * math.sqrt(2 * math.log(tried.total()) / tried[name])
+
+        return max(chance.sample(list(scores), len(scores)), key=index)
+
+    def train(game):
+        name = choose(game, bonus=1)
+        pulls[game.map, game.opponent][name] += 1
+        totals[game.map, game.opponent][name] += scores[name][game]
+        return scores[name][game]
+
+    curve = [fmean(map(train, one_pass)) for one_pass in schedule]
+    frozen = fmean(scores[choose(game, bonus=0)][game] for game in POOL)
+    return {"learned": frozen, "training_score": fmean(curve), "curve": curve}
+
+
+def learn(definition, scores, schedule, seed, held_out):
+    """Trains over the plans in `scores`, and sets the result beside the baselines over the same plans."""
+    plans = list(scores)
+    with local_server(definition.with_learning(seed=seed)) as server, Arena(server.address) as arena:
+        curve = []
+        for one_pass in schedule:
+            curve.append(fmean(arena.play(game, plans=plans).score for game in one_pass))
+            print(f"{len(plans)} plans, {len(curve) * len(POOL)} games: {curve[-1]:.2f}", file=sys.stderr)
+            if curve[-PERFECT_PASSES:] == [1] * PERFECT_PASSES:
+                break
+
+        def frozen(among):
+            return {game: arena.play(game, frozen=True, plans=plans) for game in among}
+
+        results = frozen(POOL)
+        unseen = {
+            kind: fmean(each.score for each in frozen(group).values()) for kind, group in held_out.items()
+        }
+
+    best_name, best_score = best_script(scores, POOL)
+    records = defaultdict(lambda: {"won": 0, "drew": 0, "lost": 0})
+    for game, result in results.items():
+        records[game.opponent][{1: "won", 0.5: "drew", 0: "lost"}[result.score]] += 1
+    return {
+        "learned": fmean(result.score for result in results.values()),
+        "best_script": best_score,
+        "best_script_name": best_name,
+        "best_script_per_map": best_per(lambda game: game.map, scores),
+        "best_script_per_map_and_opponent": best_per(lambda game: (game.map, game.opponent), scores),
+        "training_games": len(curve) * len(POOL),
+        "training_score": fmean(curve),
+        "curve": curve,
+        "ucb1": ucb1(scores, schedule[: len(curve)], seed),
+        "records": records,
+        "plans_used": Counter(plan for result in results.values() for plan in result.plans),
+        "held_out": {
+            kind: {
+                "games": len(group),
+                "learned": unseen[kind],
+                "pool_best_script": fmean(scores[best_name][game] for game in group),
+                "best_script": best_script(scores, group)[1],
+                "mean_script": fmean(own[game] for own in scores.values() for game in group),
+            }
+            for kind, group in held_out.items()
+        },
+    }
+
+
+def rows(run):
+    """One run's column of the printed table."""
+    yield "learned, frozen", run["learned"]
+    yield "best script", run["best_script"]
+    yield "best script per map", run["best_script_per_map"]
+    yield "best script per map and opponent", run["best_script_per_map_and_opponent"]
+    yield "UCB1, frozen", run["ucb1"]["learned"]
+    yield "training games", run["training_games"]
+    yield "score while training", run["training_score"]
+    yield "UCB1's score while training", run["ucb1"]["training_score"]
+    for opponent, record in run["records"].items():
+        yield f"won-drew-lost against {opponent}", "-".join(map(str, record.values()))
+    for kind, figures in run["held_out"].items():
+        yield f"new {kind}: learned", figures["learned"]
+        yield f"new {kind}: the pool's best script", figures["pool_best_script"]
+        yield f"new {kind}: their own best script", figures["best_script"]
+    for name, curve in (("learning curve", run["curve"]), ("UCB1's curve", run["ucb1"]["curve"])):
+        size = math.ceil(len(curve) / 6)
+        yield name, " ".join(f"{fmean(curve[at : at + size]):.2f}" for at in range(0, len(curve), size))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the learner, and of the order of games")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--games", type=int, default=MOST_GAMES, help="the most to train on")
+    parser.add_argument("--no-held-out", action="store_true", help="skip the new maps and opponents")
+    options = parser.parse_args()
+    if not len(POOL) <= options.games <= MOST_GAMES:
+        parser.error(f"--games must be from {len(POOL)}, one pass through the pool, to {MOST_GAMES}")
+
+    definition = files.load(files.bundled("microrts"))
+    held_out = {} if options.no_held_out else HELD_OUT
+    scores = script_scores(definition, held_out)
+    schedule = passes(options.seed, options.games)
+    every, engine = (
+        learn(definition, {name: scores[name] for name in plans}, schedule, options.seed, held_out)
+        for plans in (scores, ENGINE_SCRIPTS)
+    )
+    if options.json:
+        scripts = {name: fmean(own[game] for game in POOL) for name, own in scores.items()}
+        print(json.dumps({"seed": options.seed, **every, "scripts": scripts, "engine_scripts_only": engine}))
+        return
+    table = Table("", "all plans", "the engine's scripts")
+    for (name, first), (_, second) in zip(rows(every), rows(engine), strict=True):
+        table.add_row(
+            name, *(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in (first, second))
+        )
+    Console().print(table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""A server inside this process, for a game that must reach it over a socket."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from casemate_server.api.server import Server
+from casemate_server.api.service import Service
+from casemate_server.api.settings import Settings
+from casemate_server.casebase.definition import Definition
+from casemate_server.storage import open_store
+
+
+@contextmanager
+def local_server(definition: Definition, data: str | None = None) -> Iterator[Server]:
+    """Serves one case base on free loopback ports. With no `data` folder, nothing is kept."""
+    with ExitStack() as outer, Server(Settings(port=0, http_port=0)) as server:
+        service = outer.enter_context(closing(Service(open_store(data))))
+        service.define(definition)
+        service.warm_up()
+        server.start(service)
+        yield server
