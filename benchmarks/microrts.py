@@ -110,7 +110,7 @@ def learn(definition, scores, schedule, seed, held_out):
     best_name, best_score = best_script(scores, POOL)
     records = defaultdict(lambda: {"won": 0, "drew": 0, "lost": 0})
     for game, result in results.items():
-        records[game.opponent][{1: "won", 0.5: "drew", 0: "lost"}[result.score]] += 1
+        records[game.opponent][result.verdict] += 1
     return {
         "learned": fmean(result.score for result in results.values()),
         "best_script": best_score,

@@ -1,5 +1,7 @@
 package casemate;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.grpc.ChannelCredentials;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
@@ -7,6 +9,7 @@ import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.TlsChannelCredentials;
 import java.io.IOException;
+import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.regex.Pattern;
@@ -22,7 +25,7 @@ public final class Planner implements AutoCloseable {
     private Planner(Builder options) {
         Metadata headers = new Metadata();
         if (!options.caseBase.isEmpty()) {
-            headers.put(header("casemate-case-base"), options.caseBase);
+            headers.put(header("casemate-case-base"), URLEncoder.encode(options.caseBase, UTF_8).replace("+", "%20"));
         }
         if (!options.token.isEmpty()) {
             headers.put(header("authorization"), "Bearer " + options.token);
@@ -92,12 +95,15 @@ public final class Planner implements AutoCloseable {
 
         /** Without it, the server's default case base. */
         public Builder caseBase(String name) {
-            caseBase = headerText("case base name", name);
+            caseBase = name;
             return this;
         }
 
         public Builder token(String secret) {
-            token = headerText("token", secret);
+            if (!HEADER_TEXT.matcher(secret.strip()).matches()) {
+                throw new IllegalArgumentException("a token is printable ASCII");
+            }
+            token = secret.strip();
             return this;
         }
 
@@ -138,13 +144,6 @@ public final class Planner implements AutoCloseable {
                     ? address.matches("(?i)https://.*")
                     : !token.isEmpty() && !LOOPBACK.matcher(target()).matches();
             return tls ? TlsChannelCredentials.create() : InsecureChannelCredentials.create();
-        }
-
-        private static String headerText(String what, String text) {
-            if (!HEADER_TEXT.matcher(text.strip()).matches()) {
-                throw new IllegalArgumentException("the " + what + " must be printable ASCII");
-            }
-            return text.strip();
         }
     }
 }

@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -26,6 +26,8 @@ OPPONENTS = (
 POOL_MAPS = ("basesWorkers16x16A", "basesWorkers24x24A")
 POOL_OPPONENTS = ("WorkerRush", "LightRush", "HeavyRush", "RangedRush", "LightDefense", "CoacAI", "mayari")
 
+Watcher = Callable[[Mapping[str, Any]], None]
+
 
 @dataclass(frozen=True)
 class Game:
@@ -39,6 +41,10 @@ class Result:
     score: float  # 1 for a win, a half for a draw
     cycles: int
     plans: tuple[str, ...]  # as the server chose them, in order
+
+    @property
+    def verdict(self) -> str:
+        return {1: "won", 0.5: "drew", 0: "lost"}[self.score]
 
 
 def games(maps: Sequence[str] = POOL_MAPS, opponents: Sequence[str] = POOL_OPPONENTS) -> list[Game]:
@@ -59,7 +65,7 @@ class Arena:
     ) -> None:
         fetched = engine.fetch()
         self._maps = fetched.maps()
-        command = [java.program("java"), "-XX:+UseSerialGC", "-cp", java.joined(java.bot(fetched))]
+        command = [java.program("java"), "-XX:+UseSerialGC", "-Djava.awt.headless=true", "-cp", java.joined(java.bot(fetched))]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the arena)
         self._jvm = subprocess.Popen(
             [*command, "casemate.microrts.Arena", address, case_base],
@@ -82,7 +88,7 @@ class Arena:
         self._log.close()
 
     def play(
-        self, game: Game, *, frozen: bool = False, plans: Sequence[str] = (), watch: bool = False
+        self, game: Game, *, frozen: bool = False, plans: Sequence[str] = (), watch: Watcher | None = None
     ) -> Result:
         """The bot asks the server, among `plans` if any are given."""
         return self.request(game, frozen=frozen, plans=plans, watch=watch)
@@ -95,21 +101,23 @@ class Arena:
         _check_name("map", game.map, self._maps)
         _check_name("opponent", game.opponent, OPPONENTS)
 
-    def request(self, game: Game, **fields: object) -> Result:
+    def request(self, game: Game, watch: Watcher | None = None, **fields: object) -> Result:
         """Plays a game with any of the fields that Arena.java reads."""
         self.check(game)
         setup = {"map": str(self._maps[game.map]), "opponent": game.opponent, "seat": game.seat}
-        answer = self._exchange(setup | fields)
+        assert self._jvm.stdin
+        with contextlib.suppress(OSError):  # reading reports a JVM that has stopped, with its last words
+            print(json.dumps({**setup, **fields, "watch": bool(watch)}), file=self._jvm.stdin, flush=True)
+        while "frame" in (answer := self._read()) and watch:
+            watch(answer["frame"])
         if "error" in answer:
             raise MicroRTSError(answer["error"])
         return Result(
             answer["score"], answer["cycles"], tuple(choice["plan"] for choice in answer["choices"])
         )
 
-    def _exchange(self, request: Mapping[str, object]) -> Any:
-        assert self._jvm.stdin and self._jvm.stdout
-        with contextlib.suppress(OSError):  # a JVM that has stopped is reported below, with its last words
-            print(json.dumps(request), file=self._jvm.stdin, flush=True)
+    def _read(self) -> Any:
+        assert self._jvm.stdout
         if line := self._jvm.stdout.readline():
             return json.loads(line)
         self._log.seek(0)

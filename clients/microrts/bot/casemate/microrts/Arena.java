@@ -5,10 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import ai.core.AI;
 import casemate.Planner;
 import com.google.gson.Gson;
-import gui.PhysicalGameStatePanel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
-import java.awt.HeadlessException;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -16,12 +14,11 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import javax.swing.JFrame;
 import rts.GameState;
 import rts.units.UnitTypeTable;
 
@@ -31,7 +28,7 @@ import rts.units.UnitTypeTable;
  * CASEMATE_ROOT_CERTIFICATES are read from the environment.
  */
 public final class Arena {
-    private static final Duration WATCHED_CYCLE = Duration.ofMillis(10);
+    private static final int CYCLES_PER_FRAME = 15;
 
     /** One game. With {@code steps} our side follows that plan throughout; without, it asks the server. */
     private static final class Game {
@@ -44,6 +41,8 @@ public final class Arena {
         boolean watch;
     }
 
+    private final Gson json = new Gson();
+    private final PrintStream out = new PrintStream(System.out, true, UTF_8);
     private final String address;
     private final String caseBase;
     private Planner planner;
@@ -53,34 +52,30 @@ public final class Arena {
         this.caseBase = caseBase;
     }
 
-    public static void main(String[] args) throws Exception {
-        PrintStream results = new PrintStream(System.out, true, UTF_8);
-        System.setOut(new PrintStream(OutputStream.nullOutputStream())); // Some bots chatter.
+    public static void main(String[] args) throws IOException {
         Arena arena = new Arena(args[0], args[1]);
-        Gson json = new Gson();
-        BufferedReader games = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-        for (String line = games.readLine(); line != null; line = games.readLine()) {
-            results.println(json.toJson(arena.answer(json.fromJson(line, Game.class))));
-        }
+        System.setOut(new PrintStream(OutputStream.nullOutputStream())); // Some bots chatter.
+        new BufferedReader(new InputStreamReader(System.in, UTF_8)).lines().forEach(arena::answer);
         if (arena.planner != null) {
             arena.planner.close();
         }
-        System.exit(0); // A window's threads would keep the JVM alive.
     }
 
-    private Map<String, Object> answer(Game game) {
+    private void answer(String request) {
         try {
-            return play(game);
+            print(play(json.fromJson(request, Game.class)));
         } catch (CompletionException | StatusRuntimeException refused) {
             Status status = Status.fromThrowable(refused);
-            return Map.of("error", status.getCode() + ": " + status.getDescription());
-        } catch (HeadlessException | UnsatisfiedLinkError error) {
-            return Map.of("error", "Watching needs a display, and a Java that is not headless.");
-        } catch (IllegalArgumentException error) {
-            return Map.of("error", String.valueOf(error.getMessage()));
+            print(Map.of("error", status.getCode() + ": " + status.getDescription()));
+        } catch (IllegalArgumentException mistake) {
+            print(Map.of("error", String.valueOf(mistake.getMessage())));
         } catch (Exception error) {
-            return Map.of("error", error.toString());
+            print(Map.of("error", error + " at " + Arrays.stream(error.getStackTrace()).limit(3).toList()));
         }
+    }
+
+    private void print(Map<String, ?> line) {
+        out.println(json.toJson(line));
     }
 
     private Map<String, Object> play(Game game) throws Exception {
@@ -90,33 +85,33 @@ public final class Arena {
         AI ours = game.steps != null
                 ? Scripts.forPlan(game.steps, types)
                 : new CasemateBot(types, planner(), new CasemateBot.Options(game.opponent, game.frozen, game.plans, true));
-        JFrame window = game.watch ? PhysicalGameStatePanel.newVisualizer(state, 640, 640) : null;
-        Consumer<GameState> watcher = cycle -> {
-            // A game played by the fallback would pass for the server's.
-            if (ours instanceof CasemateBot bot && bot.choices().stream().anyMatch(CasemateBot.Choice::fallback)) {
-                throw Status.UNAVAILABLE.withDescription("no answer from " + address).asRuntimeException();
-            }
-            if (window != null) {
-                window.repaint();
-                LockSupport.parkNanos(WATCHED_CYCLE.toNanos());
-            }
-        };
+        Consumer<GameState> watcher = now -> watch(game, now, choices(ours));
         try {
             int winner = game.seat == 0
                     ? Match.play(state, ours, theirs, Match.cycleLimit(state), watcher)
                     : Match.play(state, theirs, ours, Match.cycleLimit(state), watcher);
-            List<CasemateBot.Choice> choices = List.of();
             if (ours instanceof CasemateBot bot) {
                 bot.reported().join();
-                choices = bot.choices();
             }
             double score = winner < 0 ? 0.5 : winner == game.seat ? 1 : 0;
-            return Map.of("score", score, "cycles", state.getTime(), "choices", choices);
+            return Map.of("score", score, "cycles", state.getTime(), "choices", choices(ours));
         } finally {
             ours.reset();
-            if (window != null) {
-                window.dispose();
-            }
+        }
+    }
+
+    private static List<CasemateBot.Choice> choices(AI ours) {
+        return ours instanceof CasemateBot bot ? bot.choices() : List.of();
+    }
+
+    private void watch(Game game, GameState state, List<CasemateBot.Choice> choices) {
+        CasemateBot.Choice latest = choices.isEmpty() ? null : choices.get(choices.size() - 1);
+        // A game played by the fallback would pass for the server's.
+        if (latest != null && latest.fallback()) {
+            throw Status.UNAVAILABLE.withDescription("no answer from " + address).asRuntimeException();
+        }
+        if (game.watch && state.getTime() % CYCLES_PER_FRAME == 0) {
+            print(Map.of("frame", Frame.of(state, game.seat, latest == null ? "one plan" : latest.plan())));
         }
     }
 
