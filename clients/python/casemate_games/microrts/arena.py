@@ -65,7 +65,13 @@ class Arena:
     ) -> None:
         fetched = engine.fetch()
         self._maps = fetched.maps()
-        command = [java.program("java"), "-XX:+UseSerialGC", "-Djava.awt.headless=true", "-cp", java.joined(java.bot(fetched))]
+        command = [
+            java.program("java"),
+            "-XX:+UseSerialGC",
+            "-Djava.awt.headless=true",
+            "-cp",
+            java.joined(java.bot(fetched)),
+        ]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the arena)
         self._jvm = subprocess.Popen(
             [*command, "casemate.microrts.Arena", address, case_base],

@@ -8,12 +8,22 @@ from rich.panel import Panel
 
 from casemate_games.grid import Grid
 
-_LABELS = {"Resource": "$", "Base": "[]", "Barracks": "B", "Worker": "w", "Light": "L", "Heavy": "H", "Ranged": "R"}
+_LABELS = {
+    "Resource": "$",
+    "Base": "[]",
+    "Barracks": "B",
+    "Worker": "w",
+    "Light": "L",
+    "Heavy": "H",
+    "Ranged": "R",
+}
 _STYLES = {1: "bold bright_blue", -1: "bold red", 0: "green"}
 
 
 def draw(frame: Mapping[str, Any]) -> Group:
-    pieces = {(unit["x"], unit["y"]): (_LABELS[unit["type"]], _STYLES[unit["side"]]) for unit in frame["units"]}
+    pieces = {
+        (unit["x"], unit["y"]): (_LABELS[unit["type"]], _STYLES[unit["side"]]) for unit in frame["units"]
+    }
     picture = Grid(frame["terrain"]).draw(pieces)
     picture.remove_suffix("\n")
     return Group(

@@ -8,6 +8,7 @@ import typer
 GAMES = [
     "domination",
     "dungeon",
+    "microrts",
 ]
 
 command = typer.Typer(

@@ -17,7 +17,9 @@ def command(
     session: Session,
     opponent: Annotated[
         list[str] | None,
-        typer.Option(metavar="BOT", help="Such as WorkerRush or CoacAI. Repeatable. By default, seven in turn."),
+        typer.Option(
+            metavar="BOT", help="Such as WorkerRush or CoacAI. Repeatable. By default, seven in turn."
+        ),
     ] = None,
     maps: Annotated[
         list[str] | None,
@@ -26,7 +28,9 @@ def command(
     engine_scripts: Annotated[
         bool, typer.Option("--engine-scripts", help="Choose among the engine's eight scripts only.")
     ] = False,
-    frozen: Annotated[bool, typer.Option("--frozen", help="Play the best known plans and learn nothing.")] = False,
+    frozen: Annotated[
+        bool, typer.Option("--frozen", help="Play the best known plans and learn nothing.")
+    ] = False,
 ) -> None:
     """microRTS: choose strategies in a real engine, which the first run fetches. Needs Java."""
     from casemate_games.microrts import arena as microrts
