@@ -11,11 +11,37 @@ from pydantic import Field, JsonValue, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from casemate_server import limits
+from casemate_server.casebase import templates
+from casemate_server.casebase.bindings import Binding, check_binding
 from casemate_server.casebase.conditions import Condition
 from casemate_server.casebase.features import Feature, Reader, Values
 from casemate_server.casebase.settings import Learning, Settings
 from casemate_server.casebase.validation import STRICT, Fault, Model, Name, at, validate
 from casemate_server.names import quoted, unknown
+
+Timeout = Annotated[float, Field(gt=0)]
+
+
+class GoalDeclaration(Model):
+    """What is known of a goal besides its plans."""
+
+    params: list[Name] = Field(default_factory=list)
+    """The features whose values a step gives in its `args`."""
+    success: dict[Name, JsonValue] = Field(default_factory=dict)
+    """When the goal holds. Left out: when one of its plans has finished."""
+    description: str = ""
+
+
+class ActionDeclaration(Model):
+    """What holds for every step with this action. `$name` stands for an argument of the step."""
+
+    requires: dict[Name, JsonValue] = Field(default_factory=dict)
+    """What must hold before it starts."""
+    achieves: dict[Name, JsonValue] = Field(default_factory=dict)
+    """What holds after it. If that holds already, the step is skipped."""
+    timeout: Timeout | None = None
+    """How long it may wait for its requirements, and then how long it may run."""
+    description: str = ""
 
 
 class Step(Model):
@@ -28,6 +54,14 @@ class Step(Model):
     args: dict[str, JsonValue] = Field(default_factory=dict)
     after: list[Name] | None = None
     """The steps that must finish first. Left out: the step above. Empty: none."""
+    bind: dict[str, Binding] = Field(default_factory=dict)
+    """Arguments that are worked out as the step starts."""
+    requires: dict[Name, JsonValue] = Field(default_factory=dict)
+    """What must hold before it starts, besides what its action requires."""
+    achieves: dict[Name, JsonValue] = Field(default_factory=dict)
+    """What holds after it, besides what its action achieves."""
+    timeout: Timeout | None = None
+    """In place of its action's."""
 
 
 class Plan(Model):
@@ -37,6 +71,8 @@ class Plan(Model):
     steps: list[Step] = Field(default_factory=list)
     requires: dict[Name, JsonValue] = Field(default_factory=dict)
     """When the plan is on offer: by feature, a value, a list of values, or `min` and `max`."""
+    alive: dict[Name, JsonValue] = Field(default_factory=dict)
+    """In a plan tree, the plan fails as soon as this does not hold."""
     renamed_from: Name | None = None
     """The plan's former id, so that it keeps what it learned."""
     description: str = ""
@@ -84,6 +120,8 @@ class Definition(Model):
     """What clients call it. Left out of a file: the file's name."""
     description: str = ""
     features: dict[Name, Feature] = Field(default_factory=dict, max_length=limits.FEATURES)
+    goals: dict[Name, GoalDeclaration] = Field(default_factory=dict, max_length=limits.PLANS)
+    actions: dict[Name, ActionDeclaration] = Field(default_factory=dict, max_length=limits.PLANS)
     plans: dict[Name, Plan] = Field(min_length=1, max_length=limits.PLANS)
     cases: list[Seed] = Field(default_factory=list)
     learning: Learning = Field(default_factory=Learning)
@@ -139,6 +177,7 @@ def define(document: Any, name: str = "default") -> Definition:
     given = {key: value for key, value in document.items() if key != "$schema"}
     definition = validate(_adapter(), {"name": name} | given)
     _ = definition.settings, definition.reader, definition.requirements
+    _check_declarations(definition)
     renamed: set[str] = set()
     for plan_id, plan in definition.plans.items():
         with at("plans", plan_id):
@@ -151,7 +190,52 @@ def define(document: Any, name: str = "default") -> Definition:
     return definition
 
 
+def _check_declarations(definition: Definition) -> None:
+    features = definition.features
+    for name, feature in features.items():
+        if feature.deep and feature.default is not None:
+            raise Fault(("features", name), "a deep feature has no default: until computed, it is unknown")
+    for name, goal in definition.goals.items():
+        with at("goals", name):
+            for param in goal.params:
+                if param not in features:
+                    cause = unknown("feature", param, features)
+                    raise Fault(("params",), f"a parameter is declared under `features`, but found {cause}")
+            with at("success"):
+                templates.check(goal.success, features, features)
+    for name, action in definition.actions.items():
+        for key in ("requires", "achieves"):
+            with at("actions", name, key):
+                templates.check(getattr(action, key), features, None)
+
+
+def _check_adaptation(step: Step, definition: Definition) -> None:
+    """Checks the names in a step's bindings and conditions, and the arguments that it gives a goal."""
+    features = definition.features
+    for name, binding in step.bind.items():
+        with at("bind", name):
+            check_binding(binding, step.args.get(name), features)
+    action = definition.actions.get(step.action or "")
+    for source in (step, action) if action else (step,):
+        for key in ("requires", "achieves"):
+            if written := getattr(source, key):
+                with at(key) if source is step else at("action"):
+                    fixed = {name: value for name, value in step.args.items() if name not in step.bind}
+                    templates.check(written, features, [*step.args, *step.bind, *features], fixed)
+    if step.goal in definition.goals:
+        params = definition.goals[step.goal].params
+        for name in (*step.args, *step.bind):
+            with at("bind" if name in step.bind else "args", name):
+                if name not in params:
+                    raise ValueError(f"for goal {quoted(step.goal)}, {unknown('parameter', name, params)}")
+                if name not in step.bind:
+                    features[name].measure.parse(step.args[name])
+
+
 def _check_steps(plan: Plan, definition: Definition) -> None:
+    if plan.alive:
+        with at("alive"):
+            templates.check(plan.alive, definition.features, definition.features)
     if not plan.steps:
         return
     for position, step in enumerate(plan.steps):
@@ -160,7 +244,9 @@ def _check_steps(plan: Plan, definition: Definition) -> None:
         if step.goal and step.goal not in definition.plans_by_goal:
             raise Fault(("steps", position, "goal"), unknown("goal", step.goal, definition.plans_by_goal))
         with at("steps", position, "args"):
-            _check_args(step.args, 0)
+            check_args(step.args)
+        with at("steps", position):
+            _check_adaptation(step, definition)
     try:
         graphlib.TopologicalSorter(dict(enumerate(plan.predecessors()))).prepare()
     except graphlib.CycleError as error:
@@ -170,13 +256,13 @@ def _check_steps(plan: Plan, definition: Definition) -> None:
         raise Fault(("steps",), f"larger than the limit of {limits.PLAN_BYTES >> 10} KiB for a plan")
 
 
-def _check_args(value: JsonValue, depth: int) -> None:
+def check_args(value: JsonValue, depth: int = 0) -> None:
     """Refuses what a protobuf Struct would not carry unchanged."""
     if isinstance(value, dict | list):
         if depth >= limits.ARGUMENT_NESTING:
             raise ValueError(f"nested more than {limits.ARGUMENT_NESTING} deep")
         for each in value.values() if isinstance(value, dict) else value:
-            _check_args(each, depth + 1)
+            check_args(each, depth + 1)
     elif isinstance(value, int) and abs(value) > 1 << 53:
         raise ValueError(f"{quoted(value)} is above 2^53 and would lose digits; put it in quotes")
     elif isinstance(value, float) and not math.isfinite(value):

@@ -68,6 +68,8 @@ class Feature(Model):
     """Its share in similarity."""
     default: Any = None
     """Stands in when a situation leaves the feature out."""
+    deep: bool = False
+    """Costly for the game to compute, so it is asked for only when it could change a choice."""
     description: str = ""
 
     @cached_property

@@ -70,7 +70,7 @@ class Revision(_message.Message):
     def __init__(self, case_id: _Optional[str] = ..., before: _Optional[float] = ..., after: _Optional[float] = ...) -> None: ...
 
 class RetrieveCaseRequest(_message.Message):
-    __slots__ = ("case_base", "episode_id", "goal", "situation", "request_id", "frozen", "explain", "plan_ids", "agent_id", "profile", "power")
+    __slots__ = ("case_base", "episode_id", "goal", "situation", "request_id", "frozen", "explain", "plan_ids", "agent_id", "profile", "power", "deferred", "computed")
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     GOAL_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +82,8 @@ class RetrieveCaseRequest(_message.Message):
     AGENT_ID_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     POWER_FIELD_NUMBER: _ClassVar[int]
+    DEFERRED_FIELD_NUMBER: _ClassVar[int]
+    COMPUTED_FIELD_NUMBER: _ClassVar[int]
     case_base: str
     episode_id: str
     goal: str
@@ -93,10 +95,12 @@ class RetrieveCaseRequest(_message.Message):
     agent_id: str
     profile: str
     power: Power
-    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., request_id: _Optional[str] = ..., frozen: _Optional[bool] = ..., explain: _Optional[bool] = ..., plan_ids: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., power: _Optional[_Union[Power, _Mapping]] = ...) -> None: ...
+    deferred: _containers.RepeatedScalarFieldContainer[str]
+    computed: _struct_pb2.Struct
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., request_id: _Optional[str] = ..., frozen: _Optional[bool] = ..., explain: _Optional[bool] = ..., plan_ids: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., deferred: _Optional[_Iterable[str]] = ..., computed: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
 
 class RetrieveCaseResponse(_message.Message):
-    __slots__ = ("decision_id", "case", "plan", "similarity", "expected_reward", "explored", "revisions", "explanation", "retention_full")
+    __slots__ = ("decision_id", "case", "plan", "similarity", "expected_reward", "explored", "revisions", "explanation", "retention_full", "needs")
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     CASE_FIELD_NUMBER: _ClassVar[int]
     PLAN_FIELD_NUMBER: _ClassVar[int]
@@ -106,6 +110,7 @@ class RetrieveCaseResponse(_message.Message):
     REVISIONS_FIELD_NUMBER: _ClassVar[int]
     EXPLANATION_FIELD_NUMBER: _ClassVar[int]
     RETENTION_FULL_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
     decision_id: str
     case: Case
     plan: Plan
@@ -115,7 +120,8 @@ class RetrieveCaseResponse(_message.Message):
     revisions: _containers.RepeatedCompositeFieldContainer[Revision]
     explanation: Explanation
     retention_full: bool
-    def __init__(self, decision_id: _Optional[str] = ..., case: _Optional[_Union[Case, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., similarity: _Optional[float] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., retention_full: _Optional[bool] = ...) -> None: ...
+    needs: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, decision_id: _Optional[str] = ..., case: _Optional[_Union[Case, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., similarity: _Optional[float] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., retention_full: _Optional[bool] = ..., needs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Explanation(_message.Message):
     __slots__ = ("candidates", "excluded")
@@ -209,14 +215,16 @@ class EndEpisodeResponse(_message.Message):
 class BatchRequest(_message.Message):
     __slots__ = ("case_base", "operations")
     class Operation(_message.Message):
-        __slots__ = ("retrieve_case", "report_outcome", "end_episode")
+        __slots__ = ("retrieve_case", "report_outcome", "end_episode", "advance")
         RETRIEVE_CASE_FIELD_NUMBER: _ClassVar[int]
         REPORT_OUTCOME_FIELD_NUMBER: _ClassVar[int]
         END_EPISODE_FIELD_NUMBER: _ClassVar[int]
+        ADVANCE_FIELD_NUMBER: _ClassVar[int]
         retrieve_case: RetrieveCaseRequest
         report_outcome: ReportOutcomeRequest
         end_episode: EndEpisodeRequest
-        def __init__(self, retrieve_case: _Optional[_Union[RetrieveCaseRequest, _Mapping]] = ..., report_outcome: _Optional[_Union[ReportOutcomeRequest, _Mapping]] = ..., end_episode: _Optional[_Union[EndEpisodeRequest, _Mapping]] = ...) -> None: ...
+        advance: AdvanceRequest
+        def __init__(self, retrieve_case: _Optional[_Union[RetrieveCaseRequest, _Mapping]] = ..., report_outcome: _Optional[_Union[ReportOutcomeRequest, _Mapping]] = ..., end_episode: _Optional[_Union[EndEpisodeRequest, _Mapping]] = ..., advance: _Optional[_Union[AdvanceRequest, _Mapping]] = ...) -> None: ...
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_FIELD_NUMBER: _ClassVar[int]
     case_base: str
@@ -233,16 +241,18 @@ class BatchResponse(_message.Message):
         message: str
         def __init__(self, code: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
     class Result(_message.Message):
-        __slots__ = ("retrieve_case", "report_outcome", "end_episode", "error")
+        __slots__ = ("retrieve_case", "report_outcome", "end_episode", "error", "advance")
         RETRIEVE_CASE_FIELD_NUMBER: _ClassVar[int]
         REPORT_OUTCOME_FIELD_NUMBER: _ClassVar[int]
         END_EPISODE_FIELD_NUMBER: _ClassVar[int]
         ERROR_FIELD_NUMBER: _ClassVar[int]
+        ADVANCE_FIELD_NUMBER: _ClassVar[int]
         retrieve_case: RetrieveCaseResponse
         report_outcome: ReportOutcomeResponse
         end_episode: EndEpisodeResponse
         error: BatchResponse.Error
-        def __init__(self, retrieve_case: _Optional[_Union[RetrieveCaseResponse, _Mapping]] = ..., report_outcome: _Optional[_Union[ReportOutcomeResponse, _Mapping]] = ..., end_episode: _Optional[_Union[EndEpisodeResponse, _Mapping]] = ..., error: _Optional[_Union[BatchResponse.Error, _Mapping]] = ...) -> None: ...
+        advance: AdvanceResponse
+        def __init__(self, retrieve_case: _Optional[_Union[RetrieveCaseResponse, _Mapping]] = ..., report_outcome: _Optional[_Union[ReportOutcomeResponse, _Mapping]] = ..., end_episode: _Optional[_Union[EndEpisodeResponse, _Mapping]] = ..., error: _Optional[_Union[BatchResponse.Error, _Mapping]] = ..., advance: _Optional[_Union[AdvanceResponse, _Mapping]] = ...) -> None: ...
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     results: _containers.RepeatedCompositeFieldContainer[BatchResponse.Result]
     def __init__(self, results: _Optional[_Iterable[_Union[BatchResponse.Result, _Mapping]]] = ...) -> None: ...
@@ -274,3 +284,147 @@ class SnapshotResponse(_message.Message):
     revision: int
     full_goals: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, cases: _Optional[_Iterable[_Union[Case, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., revision: _Optional[int] = ..., full_goals: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class AdvanceRequest(_message.Message):
+    __slots__ = ("case_base", "episode_id", "goal", "situation", "finished", "request_id", "args", "global_reward", "power", "time", "objects", "agent_id", "profile", "frozen", "deferred", "computed", "interrupt")
+    class Finished(_message.Message):
+        __slots__ = ("action_id", "outcome", "case_reward")
+        ACTION_ID_FIELD_NUMBER: _ClassVar[int]
+        OUTCOME_FIELD_NUMBER: _ClassVar[int]
+        CASE_REWARD_FIELD_NUMBER: _ClassVar[int]
+        action_id: str
+        outcome: Outcome
+        case_reward: float
+        def __init__(self, action_id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., case_reward: _Optional[float] = ...) -> None: ...
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    SITUATION_FIELD_NUMBER: _ClassVar[int]
+    FINISHED_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    GLOBAL_REWARD_FIELD_NUMBER: _ClassVar[int]
+    POWER_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    FROZEN_FIELD_NUMBER: _ClassVar[int]
+    DEFERRED_FIELD_NUMBER: _ClassVar[int]
+    COMPUTED_FIELD_NUMBER: _ClassVar[int]
+    INTERRUPT_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    episode_id: str
+    goal: str
+    situation: _struct_pb2.Struct
+    finished: _containers.RepeatedCompositeFieldContainer[AdvanceRequest.Finished]
+    request_id: str
+    args: _struct_pb2.Struct
+    global_reward: float
+    power: Power
+    time: float
+    objects: _struct_pb2.Struct
+    agent_id: str
+    profile: str
+    frozen: bool
+    deferred: _containers.RepeatedScalarFieldContainer[str]
+    computed: _struct_pb2.Struct
+    interrupt: bool
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., finished: _Optional[_Iterable[_Union[AdvanceRequest.Finished, _Mapping]]] = ..., request_id: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., global_reward: _Optional[float] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., time: _Optional[float] = ..., objects: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., frozen: _Optional[bool] = ..., deferred: _Optional[_Iterable[str]] = ..., computed: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., interrupt: _Optional[bool] = ...) -> None: ...
+
+class AdvanceResponse(_message.Message):
+    __slots__ = ("start", "stop", "outcome", "reason", "revisions", "needs")
+    class Action(_message.Message):
+        __slots__ = ("id", "action", "args")
+        ID_FIELD_NUMBER: _ClassVar[int]
+        ACTION_FIELD_NUMBER: _ClassVar[int]
+        ARGS_FIELD_NUMBER: _ClassVar[int]
+        id: str
+        action: str
+        args: _struct_pb2.Struct
+        def __init__(self, id: _Optional[str] = ..., action: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    START_FIELD_NUMBER: _ClassVar[int]
+    STOP_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REVISIONS_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
+    start: _containers.RepeatedCompositeFieldContainer[AdvanceResponse.Action]
+    stop: _containers.RepeatedScalarFieldContainer[str]
+    outcome: Outcome
+    reason: str
+    revisions: _containers.RepeatedCompositeFieldContainer[Revision]
+    needs: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, start: _Optional[_Iterable[_Union[AdvanceResponse.Action, _Mapping]]] = ..., stop: _Optional[_Iterable[str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., reason: _Optional[str] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., needs: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetTreeRequest(_message.Message):
+    __slots__ = ("case_base", "episode_id", "agent_id", "page_token")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    episode_id: str
+    agent_id: str
+    page_token: str
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class GetTreeResponse(_message.Message):
+    __slots__ = ("nodes", "next_page_token")
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    nodes: _containers.RepeatedCompositeFieldContainer[TreeNode]
+    next_page_token: str
+    def __init__(self, nodes: _Optional[_Iterable[_Union[TreeNode, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class TreeNode(_message.Message):
+    __slots__ = ("id", "parent_id", "kind", "name", "state", "reason", "args", "decision_id", "case_id")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[TreeNode.Kind]
+        KIND_GOAL: _ClassVar[TreeNode.Kind]
+        KIND_PLAN: _ClassVar[TreeNode.Kind]
+        KIND_ACTION: _ClassVar[TreeNode.Kind]
+    KIND_UNSPECIFIED: TreeNode.Kind
+    KIND_GOAL: TreeNode.Kind
+    KIND_PLAN: TreeNode.Kind
+    KIND_ACTION: TreeNode.Kind
+    class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        STATE_UNSPECIFIED: _ClassVar[TreeNode.State]
+        STATE_PENDING: _ClassVar[TreeNode.State]
+        STATE_WAITING: _ClassVar[TreeNode.State]
+        STATE_RUNNING: _ClassVar[TreeNode.State]
+        STATE_SUCCEEDED: _ClassVar[TreeNode.State]
+        STATE_FAILED: _ClassVar[TreeNode.State]
+        STATE_SKIPPED: _ClassVar[TreeNode.State]
+        STATE_INTERRUPTED: _ClassVar[TreeNode.State]
+        STATE_CANCELLED: _ClassVar[TreeNode.State]
+    STATE_UNSPECIFIED: TreeNode.State
+    STATE_PENDING: TreeNode.State
+    STATE_WAITING: TreeNode.State
+    STATE_RUNNING: TreeNode.State
+    STATE_SUCCEEDED: TreeNode.State
+    STATE_FAILED: TreeNode.State
+    STATE_SKIPPED: TreeNode.State
+    STATE_INTERRUPTED: TreeNode.State
+    STATE_CANCELLED: TreeNode.State
+    ID_FIELD_NUMBER: _ClassVar[int]
+    PARENT_ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    CASE_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    parent_id: str
+    kind: TreeNode.Kind
+    name: str
+    state: TreeNode.State
+    reason: str
+    args: _struct_pb2.Struct
+    decision_id: str
+    case_id: str
+    def __init__(self, id: _Optional[str] = ..., parent_id: _Optional[str] = ..., kind: _Optional[_Union[TreeNode.Kind, str]] = ..., name: _Optional[str] = ..., state: _Optional[_Union[TreeNode.State, str]] = ..., reason: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., decision_id: _Optional[str] = ..., case_id: _Optional[str] = ...) -> None: ...

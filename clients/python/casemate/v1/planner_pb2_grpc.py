@@ -67,6 +67,16 @@ class PlannerServiceStub:
                 request_serializer=casemate_dot_v1_dot_planner__pb2.SnapshotRequest.SerializeToString,
                 response_deserializer=casemate_dot_v1_dot_planner__pb2.SnapshotResponse.FromString,
                 _registered_method=True)
+        self.Advance = channel.unary_unary(
+                '/casemate.v1.PlannerService/Advance',
+                request_serializer=casemate_dot_v1_dot_planner__pb2.AdvanceRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_planner__pb2.AdvanceResponse.FromString,
+                _registered_method=True)
+        self.GetTree = channel.unary_unary(
+                '/casemate.v1.PlannerService/GetTree',
+                request_serializer=casemate_dot_v1_dot_planner__pb2.GetTreeRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_planner__pb2.GetTreeResponse.FromString,
+                _registered_method=True)
 
 
 class PlannerServiceServicer:
@@ -134,6 +144,32 @@ class PlannerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Advance(self, request, context):
+        """One tick of a plan tree that the server runs: the game says what it sees and what has finished,
+        and is told what to start and what to stop. Starts the episode and the tree if they are new.
+        After a reply with an outcome, the next call that names a goal starts a new tree. The match's
+        result goes to EndEpisode, which also drops its trees. See docs/plan-trees.md.
+
+        INVALID_ARGUMENT: an undeclared goal, feature or parameter, or a reward outside the range.
+        NOT_FOUND: a finished action that this tree never started, or whose episode has ended.
+        ALREADY_EXISTS: the request id was used, or the action reported, with different content.
+        FAILED_PRECONDITION: a new tree cannot start, because no plan applies to its goal or its goals
+        form a loop. The message shows the conditions or the loop.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTree(self, request, context):
+        """Reads an agent's latest plan tree, with each node's state and the reason for it. Changes nothing.
+
+        NOT_FOUND: the episode is not open, or the agent has no tree in it.
+        ABORTED: the page token is of a tree that has been replaced; start again without one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PlannerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -161,6 +197,16 @@ def add_PlannerServiceServicer_to_server(servicer, server):
                     servicer.Snapshot,
                     request_deserializer=casemate_dot_v1_dot_planner__pb2.SnapshotRequest.FromString,
                     response_serializer=casemate_dot_v1_dot_planner__pb2.SnapshotResponse.SerializeToString,
+            ),
+            'Advance': grpc.unary_unary_rpc_method_handler(
+                    servicer.Advance,
+                    request_deserializer=casemate_dot_v1_dot_planner__pb2.AdvanceRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_planner__pb2.AdvanceResponse.SerializeToString,
+            ),
+            'GetTree': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTree,
+                    request_deserializer=casemate_dot_v1_dot_planner__pb2.GetTreeRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_planner__pb2.GetTreeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -306,6 +352,60 @@ class PlannerService:
             '/casemate.v1.PlannerService/Snapshot',
             casemate_dot_v1_dot_planner__pb2.SnapshotRequest.SerializeToString,
             casemate_dot_v1_dot_planner__pb2.SnapshotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Advance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.PlannerService/Advance',
+            casemate_dot_v1_dot_planner__pb2.AdvanceRequest.SerializeToString,
+            casemate_dot_v1_dot_planner__pb2.AdvanceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTree(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.PlannerService/GetTree',
+            casemate_dot_v1_dot_planner__pb2.GetTreeRequest.SerializeToString,
+            casemate_dot_v1_dot_planner__pb2.GetTreeResponse.FromString,
             options,
             channel_credentials,
             insecure,
