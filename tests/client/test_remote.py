@@ -1,0 +1,221 @@
+"""Deadlines, retries and headers, against a gRPC server that misbehaves on cue."""
+
+import asyncio
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+import casemate
+from casemate import wire
+
+UNAVAILABLE = grpc.StatusCode.UNAVAILABLE
+HANG = object()
+
+
+class Scripted:
+    """Meets each call with the next of `faults`, and answers once they have run out."""
+
+    def __init__(self, credentials=None):
+        self.faults, self.calls, self.headers = [], [], []
+        self.released = threading.Event()
+        self.server = grpc.server(ThreadPoolExecutor(4))
+        handlers = {name: self._handler(method) for name, method in wire.methods().items()}
+        self.server.add_registered_method_handlers("casemate.v1.PlannerService", handlers)
+        if credentials:
+            self.address = f"localhost:{self.server.add_secure_port('127.0.0.1:0', credentials)}"
+        else:
+            self.address = f"127.0.0.1:{self.server.add_insecure_port('127.0.0.1:0')}"
+        self.server.start()
+
+    def _handler(self, method):
+        def handle(request, context):
+            self.calls.append((method.name, request))
+            self.headers.append(dict(context.invocation_metadata()))
+            fault = self.faults.pop(0) if self.faults else None
+            if fault is HANG:
+                self.released.wait()
+            elif isinstance(fault, dict):
+                return fault
+            elif fault:
+                context.abort(fault, "as scripted")
+            if method.name == "Batch":
+                return {"results": [{kind: {} for kind in entry} for entry in request["operations"]]}
+            return {"decision_id": "d"} if method.name == "RetrieveCase" else {}
+
+        return grpc.unary_unary_rpc_method_handler(handle, method.decode_request, method.encode_response)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.released.set()
+        self.server.stop(0).wait()
+
+
+@pytest.fixture
+def server():
+    with Scripted() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def nobody():
+    """An address that is ours, and where nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_a_retry_is_the_same_request_under_the_same_id(server):
+    server.faults = [UNAVAILABLE, grpc.StatusCode.CANCELLED]
+    with casemate.connect(server.address) as planner:
+        match = planner.episode()
+        assert match.retrieve("Attack").id == "d"
+        match.retrieve("Attack")
+    first, second, third, next_call = server.calls
+    assert first == second == third
+    assert first[1]["request_id"] != next_call[1]["request_id"]
+
+
+def test_asyncio_retries_alike(server):
+    async def play():
+        async with casemate.connect_async(server.address) as planner:
+            return await planner.episode().retrieve("Attack")
+
+    server.faults = [UNAVAILABLE]
+    assert asyncio.run(play()).id == "d"
+    first, second = server.calls
+    assert first == second and first[1]["request_id"]
+
+
+def test_every_operation_of_a_retried_batch_keeps_its_id(server):
+    server.faults = [UNAVAILABLE]
+    with casemate.connect(server.address) as planner, planner.batch() as batch:
+        match = planner.episode()
+        batch.add(match.retrieve, "Attack")
+        batch.add(match.end, 1.0)
+    first, second = server.calls
+    assert first == second
+    assert len({call["request_id"] for entry in first[1]["operations"] for call in entry.values()}) == 2
+
+
+@pytest.mark.parametrize("fault", [casemate.NotFound, casemate.ResourceExhausted, casemate.Unauthenticated])
+def test_a_refusal_is_raised_by_name_and_not_retried(server, fault):
+    server.faults = [grpc.StatusCode[fault.code]]
+    with casemate.connect(server.address) as planner, pytest.raises(fault, match=r"^as scripted$"):
+        planner.snapshot()
+    assert len(server.calls) == 1
+
+
+def test_a_code_without_an_exception_of_its_own_is_named(server):
+    server.faults = [grpc.StatusCode.UNIMPLEMENTED]
+    with casemate.connect(server.address) as planner:  # noqa: SIM117
+        with pytest.raises(casemate.CasemateError, match="UNIMPLEMENTED"):
+            planner.snapshot()
+
+
+def test_repeating_a_call_that_timed_out_is_a_resend(server):
+    server.faults = [HANG]
+    with casemate.connect(server.address, timeout=2) as planner:
+        match = planner.episode()
+        with pytest.raises(casemate.DeadlineExceeded, match="within 2 s"):
+            match.retrieve("Attack", {"knights": 6})
+        match.retrieve("Attack", {"knights": 6})
+    assert server.calls[0] == server.calls[1]
+
+
+def test_leaving_the_block_resends_an_end_that_timed_out(server):
+    server.faults = [None, HANG]
+    with casemate.connect(server.address, timeout=2) as planner, planner.episode() as match:
+        match.retrieve("Attack")
+        with pytest.raises(casemate.DeadlineExceeded):
+            match.end(final_reward=1)
+    assert server.calls[1] == server.calls[2]
+    assert server.calls[2][1]["final_reward"] == 1
+
+
+def test_an_exception_truncates_and_is_not_hidden_by_a_failed_end(server):
+    server.faults = [None, grpc.StatusCode.INTERNAL]
+    with casemate.connect(server.address) as planner, pytest.raises(KeyError), planner.episode() as match:
+        match.retrieve("Attack")
+        raise KeyError
+    assert server.calls[1][1]["truncated"]
+
+
+def test_a_snapshot_starts_again_after_a_stale_page_token(server):
+    old, new = {"cases": [{"id": "old"}], "next_page_token": "t"}, {"cases": [{"id": "new"}]}
+    server.faults = [old, grpc.StatusCode.ABORTED, new]
+    with casemate.connect(server.address) as planner:
+        assert [case.id for case in planner.snapshot().cases] == ["new"]
+
+
+def test_a_server_that_is_down_gives_a_clear_error(nobody):
+    with casemate.connect(nobody, timeout=0.5) as planner:  # noqa: SIM117
+        with pytest.raises((casemate.Unavailable, casemate.DeadlineExceeded), match=nobody):
+            planner.episode().retrieve("Attack")
+
+
+def test_a_server_that_is_down_does_not_stop_the_frames(nobody):
+    async def play():
+        async with casemate.connect_async(nobody, timeout=1) as planner:
+            call, frames = asyncio.create_task(planner.episode().retrieve("Attack")), 0
+            while not call.done():
+                await asyncio.sleep(0)
+                frames += 1
+            return call.exception(), frames
+
+    error, frames = asyncio.run(play())
+    assert isinstance(error, (casemate.Unavailable, casemate.DeadlineExceeded))
+    assert frames > 100
+
+
+def test_the_token_and_the_case_base_go_as_headers(server):
+    with casemate.connect(server.address, case_base="orcs é", token="secret\n") as planner:
+        planner.snapshot()
+    assert server.headers[0]["authorization"] == "Bearer secret"
+    assert server.headers[0]["casemate-case-base"] == "orcs%20%C3%A9"
+
+
+def test_tls_trusts_the_given_root_and_no_stranger(require, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    command = [require("openssl"), *make.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    with Scripted(grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])) as server:
+        with casemate.connect(server.address, root_certificates=certificate) as planner:
+            assert planner.snapshot().cases == []
+        with casemate.connect(server.address, tls=True, timeout=0.5) as planner:  # noqa: SIM117
+            with pytest.raises((casemate.Unavailable, casemate.DeadlineExceeded)):
+                planner.snapshot()
+        assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("address", "options", "secure"),
+    [
+        ("planner.example:443", {"token": "t"}, True),
+        ("planner.example:443", {"token": "t", "tls": False}, False),
+        ("planner.example:443", {}, False),
+        ("[::1]:443", {"token": "t"}, False),
+    ],
+)
+def test_a_token_leaves_this_machine_only_under_tls(monkeypatch, address, options, secure):
+    opened = []
+    monkeypatch.setattr(grpc, "secure_channel", lambda *_: opened.append(True))
+    monkeypatch.setattr(grpc, "insecure_channel", lambda *_: opened.append(False))
+    casemate.connect(address, **options)
+    assert opened == [secure]
+
+
+def test_the_client_loads_neither_numpy_nor_the_server(server):
+    script = (
+        "import sys, casemate; assert 'grpc' not in sys.modules;"
+        f"casemate.connect('{server.address}').snapshot();"
+        "assert not {'numpy', 'casemate_server'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
