@@ -239,7 +239,7 @@ def test_a_bad_number_is_refused_by_name_and_changes_nothing(planner, bad):
         ("RetrieveCase", {"goal": "Build", "episode_id": ""}, casemate.InvalidArgument, "episode_id"),
         ("ReportOutcome", {"decision_id": "x", "outcome": "OUTCOME_FAILED"}, casemate.NotFound, "x"),
         ("Snapshot", {"goal": "Biuld"}, casemate.InvalidArgument, "Biuld.*Build"),
-        ("Snapshot", {"page_token": "stale"}, casemate.Aborted, "token"),
+        ("Snapshot", {"page_token": "stale"}, casemate.InvalidArgument, "page_token"),
         ("Snapshots", {}, casemate.InvalidArgument, "Snapshots.*Snapshot"),
     ],
 )

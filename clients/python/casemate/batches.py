@@ -8,7 +8,7 @@ from typing import Any, Generic, Self
 from casemate.errors import CasemateError, InvalidArgument, from_code
 from casemate.operations import Awaited, Blocking, P, Plain, Runner, Steps, T, copied, operation
 
-# The most that a server takes in one Batch call. A longer batch goes in several.
+# A longer batch goes in several calls, so that each stays well within its deadline and size limit.
 MAX_OPERATIONS = 512
 
 

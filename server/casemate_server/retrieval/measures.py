@@ -42,8 +42,9 @@ def symbol(value: Any) -> str:
     if type(value) is not int and not isinstance(value, Real):
         raise ValueError(f"expected a symbol, but found {quoted(value)}")
     numeral = number(value)
-    if abs(numeral) > _EXACT_INTEGERS or numeral != value:
-        raise ValueError(f"{quoted(value)} is above 2^53, where numbers lose digits; send it as text")
+    # 2^53 itself is refused too, since 2^53 + 1 arrives as that double.
+    if abs(numeral) >= _EXACT_INTEGERS or numeral != value:
+        raise ValueError(f"{quoted(value)} is at or above 2^53, where numbers lose digits; send it as text")
     return str(whole(numeral))
 
 
