@@ -1,0 +1,104 @@
+"""What the speed benchmarks share: a case base, situations, a game that pays, and a stopwatch."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+FEATURES, PLANS, DECISIONS_PER_MATCH = 16, 8, 10
+
+
+def points(count, seed, features=FEATURES):
+    return np.random.default_rng(seed).random((count, features))
+
+
+def situations(rows):
+    names = [f"f{column}" for column in range(rows.shape[1])]
+    return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+
+
+def case_base(rows, plans=PLANS):
+    """One seeded case per row, and the default learner."""
+    return {
+        "name": "speed",
+        "features": {f"f{column}": {"type": "number", "range": [0, 1]} for column in range(rows.shape[1])},
+        "plans": {f"p{plan}": {"goal": "G"} for plan in range(plans)},
+        "cases": [
+            {"id": f"c{number}", "plan": f"p{number % plans}", "situation": situation}
+            for number, situation in enumerate(situations(rows))
+        ],
+    }
+
+
+def reward(plan_id, situation):
+    """Each plan likes one feature."""
+    liked = situation.get(f"f{int(plan_id[1:]) % FEATURES}")
+    return liked - 0.5 if isinstance(liked, float) else 0.0
+
+
+def side_by_side(contenders, inputs, rounds=10):
+    """Each contender's median seconds per input. They take turns, so that a busy spell slows all.
+
+    A contender may return the seconds to count, when only part of its work is to be timed.
+    """
+    times = {name: [] for name in contenders}
+    for turn in range(rounds):
+        for name, call in contenders.items():
+            for each in inputs[turn::rounds]:
+                start = time.perf_counter()
+                own = call(each)
+                times[name].append(own if isinstance(own, float) else time.perf_counter() - start)
+    return {name: median(each) for name, each in times.items()}
+
+
+def duration(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size or unit == "µs":
+            return f"{seconds / size:.3g} {unit}"
+    raise AssertionError
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+@contextmanager
+def process(*arguments):
+    """Runs a Python module until the block ends. Yields it, with the JSON line that it printed as `ready`."""
+    with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.PIPE) as running:
+        try:
+            running.ready = json.loads(running.stdout.readline())
+            yield running
+        finally:
+            running.terminate()
+
+
+def serve(file, data):
+    return process("casemate_server", "serve", file, "--data", data, "--port", 0, "--http-port", 0)
+
+
+@contextmanager
+def scratch():
+    """A folder on the same disk as the working directory, since a temporary one may be in memory."""
+    with tempfile.TemporaryDirectory(prefix=".speed-", dir=".") as folder:
+        yield Path(folder).resolve()
+
+
+@contextmanager
+def served(definition):
+    with scratch() as folder:
+        (folder / "speed.json").write_text(json.dumps(definition))
+        with serve(folder / "speed.json", folder / "data") as server:
+            yield server
