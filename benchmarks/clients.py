@@ -1,0 +1,117 @@
+"""Times one call and one batch through each client, against a real server with its store on disk.
+
+Every call is a learning RetrieveCase on the Wargus case base. The clients take turns, and each figure is
+the median of the rounds after the first. A client whose toolchain is missing is left out.
+"""
+
+import argparse
+import contextlib
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+import casemate
+
+# The scenario drivers make the calls, so the benchmark builds them as the tests do.
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "clients"))
+import toolchains
+
+BATCH = 32
+CALL = {"call": "retrieve", "goal": "BuildArmy", "situation": {"enemy_defense": "towers"}}
+
+
+@contextlib.contextmanager
+def serve(data):
+    command = [sys.executable, "-m", "casemate_server", "serve", "--data", data, "--exit-with-parent"]
+    with subprocess.Popen([*command, "--port", "0", "--http-port", "0"], stdout=subprocess.PIPE) as server:
+        try:
+            yield json.loads(server.stdout.readline())
+        finally:
+            server.terminate()
+
+
+def drivers(folder):
+    """Each client's name, door and command. Every command reads the same file."""
+    if (cmake := shutil.which("cmake")) and shutil.which("grpc_cpp_plugin"):
+        yield "C++", "grpc", [toolchains.cpp(cmake) / "driver"]
+    if dotnet := shutil.which("dotnet"):
+        yield "C#", "http", [dotnet, toolchains.csharp(dotnet) / "Driver/release/Driver.dll", "pool"]
+    if npm := shutil.which("npm"):
+        node = [shutil.which("node"), toolchains.typescript(npm) / "test/node.js"]
+        yield "TypeScript", "http", [*node, "connect"]
+        yield "TypeScript", "grpc", [*node, "grpc"]
+    if godot := shutil.which("godot3-server"):
+        yield "Godot 3", "http", [godot, "--path", toolchains.godot_3(folder), "-s", "test/driver.gd"]
+
+
+def through_driver(command, url, path, frames, size, rounds):
+    client = {"url": url, "case_base": "wargus", "token": "", "timeout": 30}
+    scenario = {"name": "timed", "client": client, "episode": {}, "frames": [[CALL] * size] * frames}
+    path.write_text(json.dumps([scenario] * rounds))
+    lines = [json.loads(line) for line in toolchains.run(*command, path).splitlines() if line.startswith("{")]
+    if failed := [result for line in lines for result in line["results"] if "error" in result]:
+        sys.exit(f"{command}: {failed[0]}")
+    return [line["seconds"] for line in lines]
+
+
+def through_python(address, frames, size, rounds):
+    for _ in range(rounds):
+        with casemate.connect(address, case_base="wargus") as planner, planner.episode() as match:
+            start = time.perf_counter()
+            for _ in range(frames):
+                if size == 1:
+                    match.retrieve(CALL["goal"], CALL["situation"])
+                    continue
+                with planner.batch() as batch:
+                    pending = [
+                        batch.add(match.retrieve, CALL["goal"], CALL["situation"]) for _ in range(size)
+                    ]
+                for each in pending:
+                    each.result()
+            yield time.perf_counter() - start
+
+
+def measure(calls, rounds):
+    with tempfile.TemporaryDirectory() as scratch, serve(Path(scratch, "data")) as server:
+        folder = Path(scratch, "project")
+        clients = [("Python", "grpc", None), *drivers(folder)]
+        folder.mkdir(exist_ok=True)
+        for name, door, command in clients:
+            url = f"http://{server['address']}" if door == "grpc" else server["url"]
+            row = {"client": name, "speaks": "gRPC" if door == "grpc" else "JSON"}
+            for key, size in ("call_us", 1), ("batch_us", BATCH):
+                shape = (max(1, calls // size), size, rounds + 1)
+                if command is None:
+                    seconds = list(through_python(server["address"], *shape))
+                else:
+                    seconds = through_driver(command, url, folder / "scenarios.json", *shape)
+                row[key] = round(statistics.median(seconds[1:]) / shape[0] * 1e6)
+            yield row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=320, help="in one round, which is one episode")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    rows = list(measure(options.calls, options.rounds))
+    if options.json:
+        print(json.dumps({"batch_size": BATCH, "clients": rows}))
+        return
+    table = Table("client", "speaks", "one call, µs", f"a batch of {BATCH}, µs")
+    for row in rows:
+        table.add_row(*map(str, row.values()))
+    Console().print(table)
+
+
+if __name__ == "__main__":
+    main()

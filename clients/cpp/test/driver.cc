@@ -1,0 +1,99 @@
+// The scenario driver (see clients/README.md). Usage: driver SCENARIOS
+#include <casemate/planner.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <cmath>
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+using namespace casemate;
+using nlohmann::json;
+using Clock = std::chrono::steady_clock;
+using Finish = std::function<void(const Error&, json)>;
+
+json ToJson(const google::protobuf::Message& message) {
+  std::string text;
+  return google::protobuf::util::MessageToJsonString(message, &text).ok() ? json::parse(text) : json();
+}
+
+Value ValueOf(const json& value) {
+  if (value == "NaN") return NAN;
+  if (value.is_number()) return value.get<double>();
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_string()) return value.get<std::string>();
+  std::vector<Value> items;
+  for (const json& item : value) items.push_back(ValueOf(item));
+  return Value::List(items);
+}
+
+Situation SituationOf(const json& call, const char* key) {
+  Situation situation;
+  const json features = call.value(key, json::object());
+  for (const auto& [name, value] : features.items()) situation[name] = ValueOf(value);
+  return situation;
+}
+
+std::optional<double> NumberOf(const json& call, const char* key) {
+  return call.contains(key) ? std::optional(call[key].get<double>()) : std::nullopt;
+}
+
+std::optional<Power> PowerOf(const json& call) {
+  if (!call.contains("power")) return std::nullopt;
+  return Power{call["power"]["own"], call["power"]["enemy"]};
+}
+
+void Make(const json& call, const Episode& episode, std::map<std::string, Decision>& decisions, Finish finish) {
+  const Rewards rewards{NumberOf(call, "global_reward"), NumberOf(call, "case_reward"), PowerOf(call)};
+  if (call["call"] == "retrieve") {
+    const RetrieveOptions options{call.value("fallback", ""), call.value("plan_ids", std::vector<std::string>()),
+                                  call.value("agent_id", ""), rewards.power};
+    episode.Retrieve(call["goal"], SituationOf(call, "situation"), options, [&, finish](const Error& error, Decision decision) {
+      decisions[call.value("as", "")] = decision;
+      json steps = json::array();
+      for (const auto& step : decision.steps()) steps.push_back(ToJson(step));
+      finish(error, {{"plan_id", decision.plan_id()}, {"steps", steps}, {"fallback", decision.is_fallback()}});
+    });
+  } else if (call["call"] == "report") {
+    const Decision& decision = decisions.at(call["decision"]);
+    auto done = [finish](const Error& error, auto receipt) { finish(error, {{"duplicate", receipt.duplicate()}}); };
+    if (call["outcome"] == "succeeded") decision.Succeeded(rewards, done);
+    if (call["outcome"] == "failed") decision.Failed(rewards, done);
+    if (call["outcome"] == "interrupted") decision.Interrupted(rewards, done);
+    if (call["outcome"] == "cancelled") decision.Cancelled(done);
+  } else {
+    episode.End({NumberOf(call, "final_reward"), call.value("truncated", false)},
+                [finish](const Error& error, auto) { finish(error, json::object()); });
+  }
+}
+
+json Play(const json& scenario) {
+  const json& client = scenario["client"];
+  const std::chrono::milliseconds timeout(std::lround(client["timeout"].get<double>() * 1000));
+  Planner planner({client["url"], client["case_base"], client["token"], timeout});
+  const json& how = scenario["episode"];
+  const Episode episode = planner.StartEpisode({how.value("profile", ""), how.value("frozen", false)});
+  std::map<std::string, Decision> decisions;
+  json results = json::array();
+  long ticks = 0;
+  size_t calls = 0, answered = 0;
+  const auto start = Clock::now();
+  for (const json& frame : scenario["frames"]) {
+    for (const json& call : frame) {
+      Make(call, episode, decisions, [&, index = calls++](const Error& error, json result) {
+        results[index] = error ? json{{"error", error.code}, {"message", error.message}} : result;
+        ++answered;
+      });
+    }
+    for (planner.Update(); answered < calls; planner.Update(), ++ticks) {
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+    }
+  }
+  const std::chrono::duration<double> seconds = Clock::now() - start;
+  return {{"name", scenario["name"]}, {"results", results}, {"ticks", ticks}, {"seconds", seconds.count()}};
+}
+
+int main(int argc, char** argv) {
+  for (const json& scenario : json::parse(std::ifstream(argv[argc - 1]))) std::cout << Play(scenario) << std::endl;
+}

@@ -1,0 +1,57 @@
+class_name CasemateDecision
+## A plan to run. Report once how it went.
+##
+## Rewards are "global_reward" (R, how the whole game moved) or "power" ({"own": 9, "enemy": 4}), and
+## "case_reward" (r, how well this plan did its job).
+
+const Call = preload("call.gd")
+
+var goal = ""
+var agent_id = ""
+## Empty after an error.
+var plan_id = ""
+var steps = []
+## True if the server was away, and this is the plan that the game named.
+var is_fallback = false
+## Null, or "code" and "message".
+var error = null
+## The whole answer, with the case and its similarity.
+var response = {}
+
+var _planner
+var _id = ""
+
+
+func _init(planner = null, answer: Dictionary = {}) -> void:
+	_planner = planner
+	response = answer
+	error = answer.get("error")
+	_id = answer.get("decisionId", "")
+	plan_id = answer.get("plan", {}).get("id", "")
+	steps = answer.get("plan", {}).get("steps", [])
+
+
+func succeeded(rewards: Dictionary = {}) -> Call:
+	return _report("OUTCOME_SUCCEEDED", rewards)
+
+
+func failed(rewards: Dictionary = {}) -> Call:
+	return _report("OUTCOME_FAILED", rewards)
+
+
+## It ran and was set aside.
+func interrupted(rewards: Dictionary = {}) -> Call:
+	return _report("OUTCOME_INTERRUPTED", rewards)
+
+
+## It never ran. Later reports are dropped.
+func cancelled() -> Call:
+	var made = _report("OUTCOME_CANCELLED", {})
+	_id = ""
+	return made
+
+
+func _report(outcome: String, rewards: Dictionary) -> Call:
+	var made = Call.new("report_outcome", {"decision_id": _id, "outcome": outcome})
+	var mistake = made.take(rewards, ["global_reward", "case_reward", "power"])
+	return _planner._submit(made, {} if _id == "" and mistake == null else mistake)

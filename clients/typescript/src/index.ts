@@ -1,0 +1,13 @@
+import { createConnectTransport } from "@connectrpc/connect-web";
+import { Planner, type PlannerOptions } from "./planner.js";
+
+export { Code, ConnectError } from "@connectrpc/connect";
+export type * from "./decision.js";
+export type * from "./episode.js";
+export * from "./planner.js";
+export { isAway } from "./queue.js";
+
+/** A planner behind the server's `--http-port`, for browsers and Node. */
+export function connect(url = "http://127.0.0.1:8050", options: PlannerOptions = {}): Planner {
+  return new Planner(createConnectTransport({ baseUrl: new URL(url).href }), options);
+}

@@ -1,0 +1,114 @@
+import { fromJson, type JsonValue } from "@bufbuild/protobuf";
+import { type Client, Code, ConnectError } from "@connectrpc/connect";
+import {
+  type BatchRequest_Operation as Operation,
+  BatchRequest_OperationSchema as OperationSchema,
+  type BatchResponse_Result as Result,
+  type PlannerService,
+} from "./gen/casemate/v1/planner_pb.js";
+
+const BATCH_SIZE = 256;
+const PAUSES_MS = [0, 50, 100, 200, 400];
+
+type Answer = Exclude<Result["kind"], { case: "error" | undefined }>;
+type Method = Answer["case"];
+type Responses = { [A in Answer as A["case"]]: A["value"] };
+
+interface Call {
+  operation: Operation;
+  deadline?: number;
+  resolve(response: unknown): void;
+  reject(error: ConnectError): void;
+}
+
+/** True if no answer came, so that the call may or may not have taken effect. */
+export function isAway(error: unknown): boolean {
+  return error instanceof ConnectError && [Code.Unavailable, Code.DeadlineExceeded].includes(error.code);
+}
+
+/** Sends calls in order, one batch at a time, and resends each until its deadline. */
+export class Queue {
+  /** True from a call that found the server away until the next answer. Calls then get one try. */
+  away = false;
+  private readonly calls: Call[] = [];
+  private running = false;
+
+  constructor(
+    private readonly rpc: Client<typeof PlannerService>,
+    private readonly caseBase: string,
+    private readonly timeoutMs: number,
+  ) {}
+
+  call<M extends Method>(method: M, request: object): Promise<Responses[M]> {
+    return new Promise((resolve, reject) => {
+      this.calls.push({ operation: encode(method, request), resolve, reject });
+      if (!this.running) {
+        this.running = true;
+        // The rest of this frame's calls are made before a microtask runs.
+        queueMicrotask(() => void this.drain());
+      }
+    });
+  }
+
+  private async drain(): Promise<void> {
+    let failures = 0;
+    while (this.calls.length > 0) {
+      const batch = this.calls.slice(0, BATCH_SIZE);
+      const now = performance.now();
+      for (const call of this.calls) call.deadline ??= now + this.timeoutMs;
+      const deadline = batch[0]!.deadline!;
+      try {
+        const { results } = await this.rpc.batch(
+          { caseBase: this.caseBase, operations: batch.map((call) => call.operation) },
+          { timeoutMs: Math.max(1, Math.ceil(deadline - now)) },
+        );
+        this.away = false;
+        failures = 0;
+        this.calls.splice(0, batch.length).forEach((call, index) => settle(call, results[index]));
+      } catch (reason) {
+        const error = classify(reason);
+        const pause = PAUSES_MS[Math.min(failures++, PAUSES_MS.length - 1)]!;
+        const retryAt = Math.max(performance.now() + pause, error.code === Code.DeadlineExceeded ? deadline : 0);
+        const retry = isAway(error) && !this.away;
+        const lost = retry ? batch.filter((call) => call.deadline! <= retryAt) : batch;
+        if (lost.length > 0) this.away = isAway(error);
+        else await new Promise((resume) => setTimeout(resume, pause));
+        for (const call of this.calls.splice(0, lost.length)) call.reject(error);
+      }
+    }
+    this.running = false;
+  }
+}
+
+/** Checks a call by itself, so that a bad value cannot spoil its batch. */
+function encode(method: Method, request: object): Operation {
+  try {
+    const text = JSON.stringify({ [method]: request }, (key, value: unknown) => {
+      // JSON would turn these into null, which means a missing feature.
+      if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is ${value}`);
+      return value instanceof Set ? [...value] : value;
+    });
+    return fromJson(OperationSchema, JSON.parse(text) as JsonValue);
+  } catch (reason) {
+    throw ConnectError.from(reason, Code.InvalidArgument);
+  }
+}
+
+function settle(call: Call, result: Result | undefined): void {
+  if (result?.kind.case === undefined) {
+    call.reject(new ConnectError("the reply has no result for this call", Code.Internal));
+  } else if (result.kind.case === "error") {
+    const { code, message } = result.kind.value;
+    const name = code.toLowerCase().replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase());
+    call.reject(new ConnectError(message, Code[name as keyof typeof Code] ?? Code.Unknown));
+  } else {
+    call.resolve(result.kind.value);
+  }
+}
+
+/** Connect reports a broken connection under several codes. Only the server's own errors have headers. */
+function classify(reason: unknown): ConnectError {
+  const error = ConnectError.from(reason);
+  if (isAway(error) || error.metadata.has("content-type")) return error;
+  return new ConnectError(error.rawMessage, Code.Unavailable, undefined, undefined, error);
+}
