@@ -1,0 +1,26 @@
+"""The JSON Schema of a case base file: python -m casemate_server.casebase.schema."""
+
+import json
+from typing import Any
+
+from casemate_server import plugins
+from casemate_server.casebase.definition import Definition
+from casemate_server.casebase.features import options_of
+from casemate_server.casebase.settings import PRESETS
+
+
+def schema() -> dict[str, Any]:
+    """Includes the options of every measure that is installed."""
+    whole = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Definition.model_json_schema()
+    whole["required"].remove("name")
+    whole["properties"]["$schema"] = {"type": "string"}
+    whole["$defs"]["Learning"]["properties"]["preset"]["enum"] = list(PRESETS)
+    whole["$defs"]["Feature"]["allOf"] = [
+        {"if": {"properties": {"type": {"const": name}}}, "then": options_of(name).json_schema()}
+        for name in sorted(plugins.names("measure"))
+    ]
+    return whole
+
+
+if __name__ == "__main__":
+    print(json.dumps(schema(), indent=2))
