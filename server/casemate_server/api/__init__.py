@@ -1,0 +1,1 @@
+"""The service, and the doors to it. Nothing outside this package knows protobuf or sockets."""
