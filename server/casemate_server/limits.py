@@ -31,3 +31,9 @@ PAGE_CASES = 1_000
 PAGE_BYTES = 3 << 20
 PINNED_SNAPSHOTS = 8
 PINNED_SECONDS = 300.0
+
+REQUEST_BYTES = 4 << 20
+# Calls that are running or waiting for a thread, at both doors together.
+CALLS = 2_048
+TOKEN_LENGTH = 4_096
+REMEMBERED_TOKENS = 65_536

@@ -5,7 +5,6 @@ import math
 import time
 import zlib
 from collections.abc import Mapping
-from concurrent.futures import Executor
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
@@ -15,7 +14,7 @@ from casemate import wire
 from casemate.errors import DeadlineExceeded, InvalidArgument, ResourceExhausted
 from casemate.wire.encoding import suggestion
 from casemate_server.api import protojson
-from casemate_server.api.dispatch import MAX_CALLS, MAX_REQUEST_BYTES, Dispatcher, public_fault
+from casemate_server.api.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
 
 # A form or a plain fetch on another site can send neither without the browser asking first.
 _JSON, _PROTO = "application/json", "application/proto"
@@ -41,14 +40,16 @@ def refusal(
 ) -> Response:
     """A Connect error. `code` is a gRPC code's name."""
     body = {"code": code.lower(), "message": message}
+    if code == "UNAUTHENTICATED":
+        headers = {"WWW-Authenticate": "Bearer"}
     return JSONResponse(body, status or _STATUSES.get(code, 500), headers)
 
 
 class ConnectEndpoint:
     """The ASGI app behind every method's path."""
 
-    def __init__(self, dispatcher: Dispatcher, threads: Executor) -> None:
-        self._dispatcher, self._threads = dispatcher, threads
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._threads = dispatcher, dispatcher.threads
         self._methods = {method.path: method for method in wire.methods().values()}
         self._calls = 0
 
@@ -58,8 +59,6 @@ class ConnectEndpoint:
             response = await self._respond(Request(scope, receive))
         except ClientDisconnect:
             return
-        except Exception as error:
-            response = refusal(*public_fault(error))
         finally:
             self._calls -= 1
         await response(scope, receive, send)
@@ -78,20 +77,37 @@ class ConnectEndpoint:
         if headers.get("content-encoding", "identity") not in ("identity", "gzip"):
             message = "Content-Encoding: expected identity or gzip"
             return refusal("UNIMPLEMENTED", message, headers={"Accept-Encoding": "gzip"})
+        method, started = self._methods[path], time.perf_counter()
+        try:
+            answer = await self._call(method, request, headers, content_type)
+        except ClientDisconnect:
+            raise
+        except Exception as error:
+            fault = public_fault(error)
+            self._dispatcher.finished("http", method, started, *fault)
+            return refusal(*fault)
+        self._dispatcher.finished("http", method, started)
+        return Response(answer, media_type=content_type)
+
+    async def _call(
+        self, method: wire.Method, request: Request, headers: dict[str, str], content_type: str
+    ) -> bytes:
+        # Both come before the body, so that neither a stranger nor a flood can fill the memory.
+        self._dispatcher.caller(headers)
+        if self._calls > self._threads.max_calls:
+            self._threads.shed()
         if headers.get("connect-protocol-version", "1") != "1":
             raise InvalidArgument("Connect-Protocol-Version: expected 1")
-        if self._calls > MAX_CALLS:
-            raise ResourceExhausted(f"more than {MAX_CALLS} calls are under way")
         deadline = _deadline(headers)
         body = await _body(request)
-        answer = await asyncio.get_running_loop().run_in_executor(
-            self._threads, self._answer, self._methods[path], body, headers, content_type, deadline
+        return await asyncio.get_running_loop().run_in_executor(
+            self._threads, self._answer, method, body, headers, content_type, deadline
         )
-        return Response(answer, media_type=content_type)
 
     def _answer(
         self, method: wire.Method, body: bytes, headers: dict[str, str], content_type: str, deadline: float
     ) -> bytes:
+        self._threads.check()
         if time.monotonic() >= deadline:
             raise DeadlineExceeded("the deadline passed before the call began")
         if headers.get("content-encoding") == "gzip" and body:

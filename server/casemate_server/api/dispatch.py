@@ -1,29 +1,70 @@
-"""What the gRPC and JSON doors share: the way in to the service, its limits and its faults."""
+"""What the gRPC and JSON doors share: the way in to the service, its checks and its faults."""
 
 import logging
+import time
 from collections.abc import Mapping
 
-from casemate.errors import CasemateError
+from casemate.errors import CasemateError, PermissionDenied
 from casemate.operations import Plain
 from casemate.wire import Method
+from casemate_server import limits
+from casemate_server.api.callers import Caller
+from casemate_server.api.methods import OPERATIONS
+from casemate_server.api.metrics import Metrics
 from casemate_server.api.service import Service
+from casemate_server.api.threads import CallThreads
+from casemate_server.api.tokens import Gate
 
 log = logging.getLogger(__name__)
 
-MAX_REQUEST_BYTES = 4 * 1024 * 1024
-# Calls that are running or waiting for a thread, at each door.
-MAX_CALLS = 4096
+MAX_REQUEST_BYTES = limits.REQUEST_BYTES
 # gRPC drops error text past 8 KiB, and its percent-encoding can triple the size.
 _MAX_ERROR_BYTES = 2400
 
 
 class Dispatcher:
-    def __init__(self, service: Service) -> None:
-        self.service = service
+    """Header names are in lower case."""
+
+    def __init__(self, service: Service, threads: CallThreads, gate: Gate | None) -> None:
+        self.service, self.threads, self.gate = service, threads, gate
+        self.metrics = Metrics(service, threads)
+
+    def caller(self, headers: Mapping[str, str]) -> Caller | None:
+        """Whose token the headers hold. None if the server asks for none."""
+        return self.gate.grant(headers.get("authorization", "")).caller if self.gate else None
+
+    def require_unbound(self, headers: Mapping[str, str], what: str) -> None:
+        """For a page that shows every case base and profile."""
+        caller = self.caller(headers)
+        if caller and (caller.case_base or caller.profile):
+            raise PermissionDenied(f"{what} is closed to a token that is bound to a case base or a profile")
 
     def answer(self, method: Method, request: bytes, headers: Mapping[str, str]) -> Plain:
-        """Runs one call from either door. Header names are in lower case."""
-        return self.service.call(method.name, method.decode_request(request))
+        """Runs one call from either door."""
+        if self.gate is None:
+            plain, caller = method.decode_request(request), None
+        else:
+            grant = self.gate.grant(headers.get("authorization", ""))
+            plain, caller = method.decode_request(request), grant.caller
+            if grant.rate:
+                self.gate.charge(grant, len(plain.get("operations", ())) or 1)
+        response = self.service.call(method.name, plain, caller)
+        if method.name == "Batch":
+            for operation, result in zip(plain.get("operations", ()), response["results"], strict=True):
+                if "error" in result:
+                    name = OPERATIONS.get(next(iter(operation), ""), method.name)
+                    self.metrics.refused(name, result["error"]["code"])
+        return response
+
+    def finished(
+        self, door: str, method: Method, started: float, code: str = "OK", message: str = ""
+    ) -> None:
+        """Counts a call that began at `started`, by `time.perf_counter`."""
+        seconds = time.perf_counter() - started
+        self.metrics.answered(door, method.name, code, seconds)
+        if log.isEnabledFor(logging.DEBUG):
+            facts = {"event": "call", "door": door, "method": method.name, "code": code, "seconds": seconds}
+            log.debug("%s %s%s", method.name, code, message and f": {message!r}", extra=facts)
 
 
 def public_fault(error: Exception) -> tuple[str, str]:

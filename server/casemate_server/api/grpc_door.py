@@ -1,7 +1,9 @@
 """The gRPC door: every method in the protos, with health and reflection."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -11,27 +13,37 @@ from grpc_reflection.v1alpha import reflection
 from casemate import wire
 from casemate.errors import FailedPrecondition
 from casemate_server.api import sockets
-from casemate_server.api.dispatch import MAX_CALLS, MAX_REQUEST_BYTES, Dispatcher, public_fault
+from casemate_server.api.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
 
 _OPTIONS = [
     # Otherwise a second server would silently share the port.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    # In a flood, calls wait here for their turn to be refused. Past this they would just be cancelled.
+    ("grpc.server.max_pending_requests", 65_536),
+    ("grpc.server.max_pending_requests_hard_limit", 131_072),
 ]
+# For health and reflection, which never wait behind a call. An open reflection stream holds one.
+_OWN_THREADS = 256
 
 
 class GrpcDoor:
     """Takes its port when made, and answers once started."""
 
-    def __init__(self, address: str, port: int, threads: ThreadPoolExecutor) -> None:
+    def __init__(self, address: str, port: int, certificate: tuple[Path, Path] | None) -> None:
         if port:
             # gRPC's own failure to bind does not say why.
             sockets.listen(address, port, "--port").close()
-        self._server = grpc.server(threads, options=_OPTIONS, maximum_concurrent_rpcs=MAX_CALLS)
+        self._server = grpc.server(ThreadPoolExecutor(_OWN_THREADS, "health"), options=_OPTIONS)
         self._health = health.HealthServicer()
         self._started = False
         try:
-            self.port = self._server.add_insecure_port(sockets.join(address, port))
+            if certificate is None:
+                self.port = self._server.add_insecure_port(sockets.join(address, port))
+            else:
+                chain, key = (path.read_bytes() for path in certificate)
+                credentials = grpc.ssl_server_credentials([(key, chain)])
+                self.port = self._server.add_secure_port(sockets.join(address, port), credentials)
         except RuntimeError:
             raise FailedPrecondition(f"cannot listen on {sockets.join(address, port)}") from None
 
@@ -58,13 +70,19 @@ class GrpcDoor:
 
 def _handler(method: wire.Method, dispatcher: Dispatcher) -> "grpc.RpcMethodHandler[bytes, bytes]":
     def handle(request: bytes, context: Any) -> bytes:
+        started = time.perf_counter()
         try:
+            dispatcher.threads.check()
             headers = dict(context.invocation_metadata())
-            return method.encode_response(dispatcher.answer(method, request, headers))
+            response = method.encode_response(dispatcher.answer(method, request, headers))
         except Exception as error:
             code, message = public_fault(error)
-        context.set_code(grpc.StatusCode[code])
-        context.set_details(message)
-        return b""
+            dispatcher.finished("grpc", method, started, code, message)
+            context.set_code(grpc.StatusCode[code])
+            context.set_details(message)
+            return b""
+        dispatcher.finished("grpc", method, started)
+        return response
 
+    handle.experimental_thread_pool = dispatcher.threads  # type: ignore[attr-defined]
     return grpc.unary_unary_rpc_method_handler(handle)

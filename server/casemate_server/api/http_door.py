@@ -1,17 +1,20 @@
 """The HTTP port: a Starlette app with the JSON door, served by uvicorn on a thread of its own."""
 
 import threading
-from concurrent.futures import Executor
+from pathlib import Path
 
 import uvicorn
+from prometheus_client.exposition import choose_encoder
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from casemate.errors import CasemateError
 from casemate_server.api import sockets
-from casemate_server.api.connect import ConnectEndpoint
+from casemate_server.api.connect import ConnectEndpoint, refusal
 from casemate_server.api.dispatch import Dispatcher
 from casemate_server.api.settings import DEFAULT_HTTP_PORT, Settings
 from casemate_server.api.site_guard import SiteGuard, origin_of
@@ -20,9 +23,8 @@ from casemate_server.api.site_guard import SiteGuard, origin_of
 class HttpDoor:
     """Takes its port when made, and answers once started."""
 
-    def __init__(self, address: str, settings: Settings, threads: Executor) -> None:
-        self._threads = threads
-        self._hosts = (settings.host, *settings.allowed_hosts)
+    def __init__(self, address: str, settings: Settings, certificate: tuple[Path, Path] | None) -> None:
+        self._settings, self._certificate = settings, certificate
         self._origins = [origin_of(origin) for origin in settings.allowed_origins]
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
         port = DEFAULT_HTTP_PORT if settings.http_port is None else settings.http_port
@@ -37,12 +39,16 @@ class HttpDoor:
     def _routes(self, dispatcher: Dispatcher) -> list[BaseRoute]:
         """Everything on the port. All of it is behind the Host and Origin checks."""
         return [
-            Route("/casemate.{method:path}", ConnectEndpoint(dispatcher, self._threads)),
+            Route("/casemate.{method:path}", ConnectEndpoint(dispatcher)),
+            Route("/metrics", lambda request: _metrics(dispatcher, request)),
             Route("/healthz", JSONResponse({"status": "SERVING"})),
         ]
 
     def start(self, dispatcher: Dispatcher, grace: int) -> None:
-        middleware = [Middleware(SiteGuard, self._hosts, self._origins)]
+        # A page that rebinds a name to this server has no token, so with tokens any name is safe.
+        hosts = self._settings.allowed_hosts or (("*",) if dispatcher.gate else ())
+        middleware = [Middleware(SiteGuard, (self._settings.host, *hosts), self._origins)]
+        chain, key = self._certificate or (None, None)
         if self._origins:
             cors = Middleware(
                 CORSMiddleware,
@@ -65,6 +71,10 @@ class HttpDoor:
             # A game may think for minutes between two calls.
             timeout_keep_alive=600,
             timeout_graceful_shutdown=grace,
+            ssl_certfile=chain,
+            ssl_keyfile=key,
+            # Older releases of uvicorn offer only old ciphers.
+            ssl_ciphers="ECDHE+AESGCM:ECDHE+CHACHA20",
         )
         config.load()
         server = uvicorn.Server(config)
@@ -79,3 +89,12 @@ class HttpDoor:
             server.should_exit = True
             thread.join()
         self._listener.close()
+
+
+def _metrics(dispatcher: Dispatcher, request: Request) -> Response:
+    try:
+        dispatcher.require_unbound(request.headers, "/metrics")
+    except CasemateError as error:
+        return refusal(error.code, str(error))
+    encode, content_type = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(dispatcher.metrics.registry), headers={"Content-Type": content_type})

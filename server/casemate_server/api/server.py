@@ -1,18 +1,22 @@
 """Both doors, in front of one service."""
 
-from concurrent.futures import ThreadPoolExecutor
+import ipaddress
+import logging
 from contextlib import ExitStack
 from typing import Self
 
-from casemate_server.api import sockets
+from casemate.errors import InvalidArgument
+from casemate_server.api import keys, sockets, tls
 from casemate_server.api.dispatch import Dispatcher
 from casemate_server.api.grpc_door import GrpcDoor
 from casemate_server.api.http_door import HttpDoor
 from casemate_server.api.service import Service
 from casemate_server.api.settings import Settings
+from casemate_server.api.threads import CallThreads
+from casemate_server.api.tokens import Gate
 
-# A call holds its thread while it waits for the disk, so this many can share one sync.
-_THREADS = 64
+log = logging.getLogger(__name__)
+
 _DRAIN_SECONDS = 5
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -27,22 +31,48 @@ class Server:
 
     def __init__(self, settings: Settings) -> None:
         address = sockets.literal_address(settings.host)
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="call")
+        certificate = tls.certificate(settings)
+        self._settings, self._exposed = settings, not ipaddress.ip_address(address).is_loopback
+        self.auth = bool(self._exposed or settings.keys) if settings.auth is None else settings.auth
+        if settings.keys and not self.auth:
+            raise InvalidArgument(
+                "tokens were given, and --no-auth would ignore them; leave out one or the other"
+            )
+        if self.auth and not (settings.keys or settings.keys_folder):
+            raise InvalidArgument(
+                "calls need a token, and there is no data folder to keep one in; give --tokens"
+            )
+        self._threads = CallThreads(settings.max_calls)
         with ExitStack() as undo:
-            self._grpc = GrpcDoor(address, settings.port, self._threads)
+            self._grpc = GrpcDoor(address, settings.port, certificate)
             undo.callback(self._grpc.stop, 0)
-            self._http = HttpDoor(address, settings, self._threads)
+            self._http = HttpDoor(address, settings, certificate)
             undo.pop_all()
         self.port, self.http_port = self._grpc.port, self._http.port
         # Where a client on this machine finds each door.
         local = _LOOPBACK_FOR.get(address, address)
         self.address = sockets.join(local, self.port)
-        self.url = f"http://{sockets.join(local, self.http_port)}"
+        self.url = f"{'https' if certificate else 'http'}://{sockets.join(local, self.http_port)}"
 
     def start(self, service: Service) -> None:
-        dispatcher = Dispatcher(service)
+        dispatcher = Dispatcher(service, self._threads, self._gate())
         self._grpc.start(dispatcher)
         self._http.start(dispatcher, _DRAIN_SECONDS)
+
+    def _gate(self) -> Gate | None:
+        settings = self._settings
+        if not self.auth:
+            if self._exposed:
+                log.warning(
+                    "With --no-auth, anyone who reaches %s can change or delete anything", settings.host
+                )
+            return None
+        if self._exposed and settings.tls_cert is None:
+            log.warning("Tokens will cross the network unencrypted: give --tls-cert, or use a proxy with TLS")
+        if settings.keys:
+            return Gate(settings.keys)
+        assert settings.keys_folder is not None
+        return Gate(keys.kept_in(settings.keys_folder))
 
     def stop(self) -> None:
         """Refuses new calls, and waits for those under way. The service stays open."""

@@ -1,7 +1,7 @@
 """The service behind every door: finds the case base, and runs a method on its planner."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from casemate.errors import InvalidArgument, NotFound
@@ -10,6 +10,7 @@ from casemate_server.api.methods import METHODS, admit
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.names import unknown
 from casemate_server.planner.durable import DurablePlanner
+from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import Message
 from casemate_server.storage import Store
 
@@ -21,6 +22,7 @@ class Service:
         self._store = store
         self._planners: dict[str, DurablePlanner] = {}
         self._defining = threading.Lock()
+        self._meter_of: Callable[[str], Meter | None] = lambda name: None
         # The first case base to be defined.
         self.default = ""
 
@@ -28,10 +30,26 @@ class Service:
         """Adds a case base or applies an edit. `plugins` holds objects by kind, such as "reviser"."""
         name = definition.name
         with self._defining:
-            planner = self._planners.get(name) or DurablePlanner(name, self._store)
+            planner = self._planners.get(name) or self._new_planner(name)
             planner.define(definition, plugins or {})
             self._planners[name] = planner
             self.default = self.default or name
+
+    def _new_planner(self, name: str) -> DurablePlanner:
+        planner = DurablePlanner(name, self._store)
+        planner.measure(self._meter_of(name))
+        return planner
+
+    def measure(self, meter_of: Callable[[str], Meter]) -> None:
+        """Gives every case base, now and later, a meter. An embedded planner does not pay for one."""
+        with self._defining:
+            self._meter_of = meter_of
+            for name, planner in self._planners.items():
+                planner.measure(meter_of(name))
+
+    def planners(self) -> list[DurablePlanner]:
+        """Those that have been defined or called."""
+        return list(self._planners.values())
 
     def names(self) -> list[str]:
         """Those that were defined, and those that the store has from before."""
@@ -43,7 +61,7 @@ class Service:
             with self._defining:
                 if name not in (names := self.names()):
                     raise NotFound(unknown("case base", name, names))
-                self._planners.setdefault(name, DurablePlanner(name, self._store))
+                self._planners.setdefault(name, self._new_planner(name))
         return self._planners[name]
 
     def call(self, method: str, request: Message, caller: Caller | None = None) -> Message:

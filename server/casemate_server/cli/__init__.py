@@ -17,6 +17,7 @@ COMMANDS = {
     "init": "init",
     "check": "check",
     "snapshot": "snapshot",
+    "token": "token",
     "play": "play",
     "solve": "solve",
 }

@@ -11,7 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from casemate.errors import InvalidArgument
+from casemate_server import limits
+from casemate_server.api import keys
 from casemate_server.api.settings import DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_PORT, Settings
+from casemate_server.cli import logs
 from casemate_server.cli.lifetime import Lifetime
 
 if TYPE_CHECKING:
@@ -64,6 +67,53 @@ def command(
             help="A name that the HTTP port answers to, beside localhost and IP addresses. Repeatable.",
         ),
     ] = None,
+    auth: Annotated[
+        bool | None,
+        typer.Option(
+            envvar="CASEMATE_AUTH",
+            help="Whether calls need a token. By default they do, except on loopback with none given.",
+            show_default=False,
+        ),
+    ] = None,
+    tokens: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="CASEMATE_TOKENS",
+            metavar="DIR",
+            help="Holds any of the next four as files. By default all are made in the data folder.",
+        ),
+    ] = None,
+    admin_token: Annotated[
+        str | None, typer.Option(envvar="CASEMATE_ADMIN_TOKEN", help="Allows everything.")
+    ] = None,
+    play_token: Annotated[
+        str | None, typer.Option(envvar="CASEMATE_PLAY_TOKEN", help="Allows playing and reading.")
+    ] = None,
+    read_token: Annotated[
+        str | None, typer.Option(envvar="CASEMATE_READ_TOKEN", help="Allows what changes nothing.")
+    ] = None,
+    signing_key: Annotated[
+        str | None, typer.Option(envvar="CASEMATE_SIGNING_KEY", help="What players' tokens are signed with.")
+    ] = None,
+    tls_cert: Annotated[
+        Path | None,
+        typer.Option(envvar="CASEMATE_TLS_CERT", metavar="FILE", help="A PEM chain: TLS on both ports."),
+    ] = None,
+    tls_key: Annotated[
+        Path | None,
+        typer.Option(envvar="CASEMATE_TLS_KEY", metavar="FILE", help="Its PEM key, if not in the same file."),
+    ] = None,
+    max_calls: Annotated[
+        int, typer.Option(envvar="CASEMATE_MAX_CALLS", min=1, help="Past this many at once, calls are shed.")
+    ] = limits.CALLS,
+    log_format: Annotated[
+        logs.Format | None,
+        typer.Option(envvar="CASEMATE_LOG_FORMAT", help="By default text on a terminal, and otherwise JSON."),
+    ] = None,
+    log_level: Annotated[
+        logs.Level,
+        typer.Option(envvar="CASEMATE_LOG_LEVEL", case_sensitive=False, help="debug logs every call."),
+    ] = logs.Level.info,
     exit_with_parent: Annotated[
         bool,
         typer.Option(
@@ -78,16 +128,23 @@ def command(
     Prints one line of JSON when ready. Ctrl-C or SIGTERM lets the calls under way finish.
     """
     lifetime = Lifetime(with_parent=exit_with_parent)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("casemate_server").setLevel(logging.INFO)
+    logs.configure(log_format, log_level)
     if not data.strip():
         raise InvalidArgument("--data is empty: name a folder")
+    secrets = zip(keys.SHORTEST, (admin_token, play_token, read_token, signing_key), strict=True)
+    given = {name: secret for name, secret in secrets if secret is not None}
     settings = Settings(
         host=host,
         port=port,
         http_port=http_port,
         allowed_origins=_listed(allow_origin),
         allowed_hosts=_listed(allow_host),
+        auth=auth,
+        keys=keys.Keys({**(keys.read(tokens) if tokens else {}), **given}),
+        keys_folder=None if "://" in data else Path(data, keys.FOLDER),
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        max_calls=max_calls,
     )
 
     from casemate_server.api.server import Server
@@ -131,7 +188,6 @@ def _announce(server: "Server", settings: Settings, names: list[str]) -> None:
     """Tells people on standard error, and a program that started the server on standard output."""
     if settings.http_port is None and server.http_port != DEFAULT_HTTP_PORT:
         log.warning("Port %d is busy, so JSON is on port %d", DEFAULT_HTTP_PORT, server.http_port)
-    log.info("Serving %s: gRPC at %s, JSON at %s", ", ".join(names), server.address, server.url)
     ready = {
         "event": "ready",
         "address": server.address,
@@ -141,4 +197,5 @@ def _announce(server: "Server", settings: Settings, names: list[str]) -> None:
         "case_bases": names,
         "pid": os.getpid(),
     }
+    log.info("Serving %s: gRPC at %s, JSON at %s", ", ".join(names), server.address, server.url, extra=ready)
     typer.echo(json.dumps(ready))

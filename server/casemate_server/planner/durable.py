@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.state import State
 from casemate_server.names import quoted
 from casemate_server.planner import edits
+from casemate_server.planner.meter import Meter
 from casemate_server.planner.planner import Planner
 from casemate_server.storage import Journal, Store
 
@@ -47,6 +49,7 @@ class DurablePlanner:
         self._calls = threading.Lock()
         self._writes = threading.Condition()
         self._checkpointer: threading.Thread | None = None
+        self.meter: Meter | None = None
 
     def run(self, call: Callable[..., T], *arguments: Any) -> T:
         """Calls `call(planner, *arguments)`. Even a refusal or a read may show an unsynced change."""
@@ -62,6 +65,23 @@ class DurablePlanner:
             if tenure is not None and tenure.journal is not None:
                 self._sync(tenure, revision)
 
+    def peek(self, call: Callable[[Planner], T]) -> T | None:
+        """For monitoring: waits for no disk, and gives None if the case base is not in memory."""
+        with self._calls:
+            tenure = self._tenure
+            return call(tenure.planner) if tenure and tenure.planner and not tenure.ended else None
+
+    def measure(self, meter: Meter | None) -> None:
+        with self._calls:
+            self.meter = meter
+            if self._tenure and self._tenure.planner:
+                self._metered(self._tenure.planner)
+
+    def _metered(self, planner: Planner) -> Planner:
+        if self.meter is not None:
+            planner.learner.listeners.append(self.meter)
+        return planner
+
     def define(self, definition: Definition, plugins: Mapping[str, Any]) -> None:
         """Creates the case base, or applies an edit."""
         with self._calls:
@@ -73,7 +93,7 @@ class DurablePlanner:
                 # The seeded cases are in the tables now.
                 return Planner(state, definition.model_copy(update={"cases": []}), plugins)
 
-            tenure.planner, self._plugins = state.atomically(edit), plugins
+            tenure.planner, self._plugins = self._metered(state.atomically(edit)), plugins
             revision = state.revision
         if tenure.journal is not None:
             self._sync(tenure, revision)
@@ -100,7 +120,7 @@ class DurablePlanner:
         definition = edits.stored_definition(tenure.state)
         if definition is None:
             raise NotFound(f"unknown case base {quoted(self.name)}")
-        tenure.planner = Planner(tenure.state, definition, self._plugins)
+        tenure.planner = self._metered(Planner(tenure.state, definition, self._plugins))
         return tenure.planner
 
     def _sync(self, tenure: Tenure, revision: int) -> None:
@@ -130,7 +150,10 @@ class DurablePlanner:
         assert tenure.journal is not None
         with self._calls:
             entry, revision = tenure.state.take_change(), tenure.state.revision
+        started = time.perf_counter()
         position = tenure.journal.append(entry)
+        if self.meter is not None:
+            self.meter.synced(time.perf_counter() - started)
         tenure.synced = revision
         tenure.journal_bytes += len(entry)
         if tenure.journal_bytes > max(CHECKPOINT_BYTES, tenure.checkpoint_bytes):

@@ -250,6 +250,15 @@ class Planner:
             self.answers.keep(key, content, response)
         return response
 
+    def sizes(self) -> Message:
+        case_base = self.case_base
+        return {
+            "cases": sum(len(case_base.live(goal)) for goal in case_base.goals.values()),
+            "full_goals": sum(map(case_base.is_full, case_base.goals.values())),
+            "open_episodes": len(self.episodes.episodes),
+            "open_decisions": len(self.episodes.open),
+        }
+
     def snapshot(self, message: Message) -> Message:
         """Snapshot."""
         return self.snapshots.page(message)

@@ -1,0 +1,101 @@
+"""What a server tells Prometheus."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
+from prometheus_client.registry import Collector
+
+from casemate_server.api.service import Service
+from casemate_server.api.threads import CallThreads
+from casemate_server.planner.meter import Meter
+from casemate_server.planner.planner import Planner
+
+_SECONDS = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_REPORTED = ("succeeded", "failed", "interrupted", "unreported")
+
+
+class Metrics(Collector):
+    """No label takes its value from a request, so no client can add series."""
+
+    def __init__(self, service: Service, threads: CallThreads) -> None:
+        self._service, self._threads = service, threads
+        self.registry = registry = CollectorRegistry()
+        self._calls = Counter(
+            "casemate_calls", "Calls answered.", ["door", "method", "code"], registry=registry
+        )
+        self._seconds = Histogram(
+            "casemate_call_seconds",
+            "Time to answer.",
+            ["door", "method"],
+            registry=registry,
+            buckets=_SECONDS,
+        )
+        self._errors = Counter(
+            "casemate_errors",
+            "Refused calls, and refused operations in batches.",
+            ["method", "code"],
+            registry=registry,
+        )
+        syncs = Histogram(
+            "casemate_sync_seconds",
+            "Time to make one write durable.",
+            ["case_base"],
+            registry=registry,
+            buckets=_SECONDS,
+        )
+        Info("casemate_build", "The release.", registry=registry).info({"version": version("casemate")})
+        ProcessCollector(registry=registry)
+        registry.register(self)
+        service.measure(lambda name: Meter(syncs.labels(name).observe))
+        # Finding a series by its labels takes longer than adding to it.
+        self._series = cache(self._find_series)
+
+    def _find_series(self, door: str, method: str, code: str) -> tuple[Counter, Histogram]:
+        return self._calls.labels(door, method, code), self._seconds.labels(door, method)
+
+    def answered(self, door: str, method: str, code: str, seconds: float) -> None:
+        calls, times = self._series(door, method, code)
+        calls.inc()
+        times.observe(seconds)
+        if code != "OK":
+            self.refused(method, code)
+
+    def refused(self, method: str, code: str) -> None:
+        self._errors.labels(method, code).inc()
+
+    def collect(self) -> Iterator[Metric]:
+        threads, by = self._threads, ["case_base"]
+        yield GaugeMetricFamily("casemate_calls_under_way", "Calls running or queued.", threads.under_way)
+        yield CounterMetricFamily("casemate_shed_calls", "Calls refused for overload.", threads.shed_calls)
+        decisions = CounterMetricFamily("casemate_decisions", "Decisions made.", labels=by)
+        outcomes = CounterMetricFamily("casemate_outcomes", "Decisions closed.", labels=[*by, "outcome"])
+        episodes = CounterMetricFamily("casemate_episodes", "Episodes ended.", labels=[*by, "end"])
+        reward = SummaryMetricFamily("casemate_reward", "R + r of decisions that ran.", labels=by)
+        final = SummaryMetricFamily("casemate_final_reward", "Final reward of episodes.", labels=by)
+        gauges = {
+            name: GaugeMetricFamily(f"casemate_{name}", text, labels=by)
+            for name, text in {
+                "cases": "Cases in use.",
+                "open_episodes": "Episodes that have not ended.",
+                "open_decisions": "Decisions that have not been reported.",
+                "full_goals": "Goals that store no new situations, being at their cap.",
+            }.items()
+        }
+        for planner in self._service.planners():
+            name, sizes = planner.name, planner.peek(Planner.sizes)
+            if planner.meter is None or sizes is None:
+                continue
+            totals = planner.meter.totals.copy()
+            decisions.add_metric([name], totals["decisions"])
+            for outcome in (*_REPORTED, "cancelled"):
+                outcomes.add_metric([name, outcome], totals[outcome])
+            for end in ("finished", "truncated"):
+                episodes.add_metric([name, end], totals[end])
+            reward.add_metric([name], int(sum(totals[each] for each in _REPORTED)), totals["reward"])
+            final.add_metric([name], int(totals["finished"] + totals["truncated"]), totals["final reward"])
+            for size, gauge in gauges.items():
+                gauge.add_metric([name], sizes[size])
+        yield from (decisions, outcomes, episodes, reward, final, *gauges.values())
