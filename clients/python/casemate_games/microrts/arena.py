@@ -122,12 +122,16 @@ class Arena:
             answer["score"], answer["cycles"], tuple(choice["plan"] for choice in answer["choices"])
         )
 
+    def log(self) -> str:
+        """What the engine has complained of, such as illegal orders."""
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")
+
     def _read(self) -> Any:
         assert self._jvm.stdout
         if line := self._jvm.stdout.readline():
             return json.loads(line)
-        self._log.seek(0)
-        raise MicroRTSError(f"The engine stopped.\n{self._log.read()[-2000:].decode(errors='replace')}")
+        raise MicroRTSError(f"The engine stopped.\n{self.log()[-2000:]}")
 
 
 def _check_name(kind: str, name: str, known: Collection[str]) -> None:

@@ -11,9 +11,9 @@ from casemate_games.microrts.engine import Engine
 
 # A wheel carries the sources beside this file; a checkout has them where they are written.
 _HERE = Path(__file__).parent
-_IN_WHEEL = (_HERE / "sources").is_dir()
-SOURCES = _HERE / "sources" if _IN_WHEEL else _HERE.parents[2] / "microrts"
-_PROTOS = _HERE / "protos" if _IN_WHEEL else _HERE.parents[3] / "protos"
+_ROOT = _HERE / "sources" if (_HERE / "sources").is_dir() else _HERE.parents[3]
+SOURCES = _ROOT / "clients" / "microrts"
+_PROTOS = _ROOT / "protos"
 
 _SYSTEM_JARS = Path("/usr/share/java")
 _LIBRARIES = [
