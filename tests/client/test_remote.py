@@ -129,6 +129,23 @@ def test_repeating_a_call_that_timed_out_is_a_resend(server):
     assert server.calls[0] == server.calls[1]
 
 
+def test_repeating_a_call_that_asyncio_cancelled_is_a_resend(server):
+    async def play():
+        async with casemate.connect_async(server.address, timeout=120) as planner:
+            match = planner.episode()
+            call = asyncio.create_task(match.retrieve("Attack"))
+            while not server.calls or server.faults:
+                await asyncio.sleep(0.01)
+            call.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await call
+            await match.retrieve("Attack")
+
+    server.faults = [HANG]
+    asyncio.run(play())
+    assert server.calls[0] == server.calls[1]
+
+
 def test_leaving_the_block_resends_an_end_that_timed_out(server):
     server.faults = [None, HANG]
     with casemate.connect(server.address, timeout=2) as planner, planner.episode() as match:

@@ -126,6 +126,7 @@ def test_a_decision_carries_its_plan_and_case(planner):
     assert (decision.case.id, decision.case.situation, decision.case.seeded) == ("Build1", AT_START, True)
     assert decision.similarity == pytest.approx(0.95)
     assert decision.explanation is None
+    assert len({decision.plan, decision.plan, decision.case}) == 2
 
 
 def test_a_game_that_edits_an_answer_does_not_edit_the_case_base(planner):

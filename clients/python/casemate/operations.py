@@ -5,10 +5,11 @@ the response or thrown the error. Its owner's `_run` drives it over a transport.
 """
 
 from collections.abc import Callable, Coroutine, Generator
+from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
 
-from casemate.errors import CasemateError
+from casemate.errors import CasemateError, DeadlineExceeded
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -81,6 +82,8 @@ def blocking_runner(transport: Transport) -> Runner:
 
 
 def async_runner(transport: AsyncTransport) -> Runner:
+    from asyncio import CancelledError  # slow to import, and blocking code has no use for it
+
     async def run(steps: Steps[Any]) -> Any:
         try:
             method, request = next(steps)
@@ -89,6 +92,11 @@ def async_runner(transport: AsyncTransport) -> Runner:
                     response = await transport.call(method, request)
                 except CasemateError as error:
                     method, request = steps.throw(error)
+                except CancelledError:
+                    # As by asyncio.wait_for. The operation must know that its call went unanswered.
+                    with suppress(CasemateError, StopIteration):
+                        steps.throw(DeadlineExceeded("the call was cancelled"))
+                    raise
                 else:
                     method, request = steps.send(response)
         except StopIteration as done:

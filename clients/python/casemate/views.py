@@ -27,6 +27,9 @@ class View:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
 
+    def __hash__(self) -> int:
+        return hash(self._plain.get("id") or self._plain.get("decision_id") or "")
+
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.to_dict())
         return f"{type(self).__name__}({fields})"

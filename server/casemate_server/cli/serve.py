@@ -4,6 +4,7 @@ import gc
 import json
 import logging
 import os
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,7 @@ from casemate_server.cli.lifetime import Lifetime
 
 if TYPE_CHECKING:
     from casemate_server.api.server import Server
+    from casemate_server.api.service import Service
     from casemate_server.casebase.definition import Definition
 
 log = logging.getLogger(__name__)
@@ -147,6 +149,8 @@ def command(
         max_calls=max_calls,
     )
 
+    # Nearly all that start-up makes lives on, so no collection need look through it, now or later.
+    gc.disable()
     from casemate_server.api.server import Server
     from casemate_server.api.service import Service
     from casemate_server.storage import open_store
@@ -157,12 +161,22 @@ def command(
         service = outer.enter_context(closing(Service(open_store(data))))
         for definition in definitions:
             service.define(definition)
-        service.warm_up()
-        # What start-up made lives on, so no collection need pause a call to look through it.
+        gc.freeze()
+        gc.enable()
+        _warm_up(service)
         gc.freeze()
         server.start(service)
         _announce(server, settings, [definition.name for definition in definitions])
         lifetime.wait()
+
+
+def _warm_up(service: "Service") -> None:
+    notice = threading.Timer(3, log.info, ["Compiling. Only the first start after an install does this"])
+    notice.start()
+    try:
+        service.warm_up()
+    finally:
+        notice.cancel()
 
 
 def _listed(values: list[str] | None) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ def command(
     episode: Annotated[str, typer.Option(metavar="ID", help="Add this episode's eligibilities.")] = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:
-    """Show a running server's cases, and what it has learned about each."""
+    """Show what a running server has learned."""
     snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
     if as_json:
         typer.echo(json.dumps(snapshot.to_dict(), indent=2))
