@@ -133,7 +133,7 @@ def test_random_models_agree_with_a_linear_program(solve, discount, rewards):
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
 def test_a_large_model_meets_the_bellman_equation_at_any_scale(scale):
-    states = random_states(random.Random(1), 1500, [-scale, 0, 2 * scale])
+    states = random_states(random.Random(1), 6000, [-scale, 0, 2 * scale])
     for actions in states.values():
         actions.pop("quit", None)
     process = models.parse({"discount": 0.99, "states": states}, "test")
@@ -189,3 +189,13 @@ def test_page_ranks_agree_with_dense_power_iteration(count):
 def test_a_long_queue_with_drift_does_not_overflow(up):
     chain = {str(n): {str(max(n - 1, 0)): 1 - up, str(min(n + 1, 2999)): up} for n in range(3000)}
     assert np.sort(shares(chain))[-2:] == pytest.approx([2 / 9, 2 / 3])
+
+
+def test_a_long_corridor_takes_few_iterations():
+    states = {"0": {}} | {
+        str(n): {"away": {"to": min(n + 1, 2999), "reward": -1}, "out": {"to": n - 1, "reward": -1}}
+        for n in range(1, 3000)
+    }
+    solution = policy_iteration(models.parse({"discount": 0.999, "states": states}, "test"))
+    assert solution.values[-1] == pytest.approx(-(1 - 0.999**2999) / 0.001)
+    assert solution.evaluations <= 3

@@ -124,3 +124,11 @@ def test_a_fault_is_named_and_nothing_is_written(solve, tmp_path, right, wrong, 
     with pytest.raises(InvalidArgument, match=message):
         solve("bridge.yaml", model=BRIDGE.replace(right, wrong))
     assert [path.name for path in tmp_path.iterdir()] == ["bridge.yaml"]
+
+
+def test_undiscounted_play_does_not_circle_when_moves_are_free(solve):
+    states = {"out": {}, "0": {"back": {"to": "0"}, "on": {"to": "1"}}}
+    states["1"] = {"back": {"to": "0"}, "on": {"to": "out", "reward": 1}}
+    solve("free.json", model=json.dumps({"discount": 1, "states": states}))
+    with embed("free-solved.json") as planner, planner.episode(frozen=True) as match:
+        assert [match.retrieve("Act", {"state": state}).plan.id for state in "01"] == ["on", "on"]

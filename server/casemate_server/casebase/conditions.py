@@ -2,7 +2,6 @@
 
 import json
 import math
-import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from casemate_server.casebase.validation import Fault, at
 from casemate_server.names import quoted, unknown
 
 _LIMITS = {"min": "at least", "max": "at most"}
+_LISTED = 20
 
 
 class Comparison:
@@ -18,13 +18,13 @@ class Comparison:
 
     def __init__(self, name: str, measure: Measure, written: Any) -> None:
         self.name, self.measure, self.written = name, measure, written
-        self.matches = measure.matches if isinstance(measure, Matching) else operator.eq
-        self.any_of: list[Value] = []
+        self.matches = measure.matches if isinstance(measure, Matching) else None
+        self.any_of: set[Value] = set()
         self.low, self.high = -math.inf, math.inf
         if isinstance(written, dict):
             self._read_range(written)
             return
-        self.any_of = [measure.parse(each) for each in (written if isinstance(written, list) else [written])]
+        self.any_of = {measure.parse(each) for each in (written if isinstance(written, list) else [written])}
         if not self.any_of:
             raise ValueError("an empty list never holds")
 
@@ -47,6 +47,8 @@ class Comparison:
             return False
         if not self.any_of:
             return bool(self.low <= value <= self.high)
+        if self.matches is None:
+            return value in self.any_of
         return any(self.matches(value, wanted) for wanted in self.any_of)
 
     def failure(self, values: Values) -> str:
@@ -57,6 +59,8 @@ class Comparison:
             wanted = " and ".join(
                 f"{words} {written[key]}" for key, words in _LIMITS.items() if key in written
             )
+        elif isinstance(written, list) and len(written) > _LISTED:
+            wanted = f"one of {len(written):,} values"
         else:
             wanted = ("one of " if isinstance(written, list) else "") + json.dumps(
                 written, ensure_ascii=False

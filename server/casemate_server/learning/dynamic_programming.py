@@ -18,6 +18,8 @@ Indices = NDArray[np.intp]
 TIE = 1e-11
 LOOKAHEAD_SWEEPS = 50
 MAX_SWEEPS = 10_000
+# A sparse matrix with at most this bandwidth is factorised in about a second.
+NARROW = 1_200
 
 
 @dataclass(frozen=True)
@@ -67,27 +69,38 @@ class Solution:
     evaluations: int
 
 
-class _LinearSolver:
-    """Solves x = b + Ax.
+def _solve(matrix: sparse.csr_array, constant: Vector, guess: Vector | None = None) -> Vector:
+    """The x for which x = constant + matrix @ x.
 
-    Where states mix quickly a Krylov method converges at once, and a factorisation fills in. On a
-    map, where they mix slowly, it is the other way round.
+    On a map, where states mix slowly, a Krylov method crawls and a factorisation is cheap. Where any
+    state can follow any other, it is the other way round.
     """
-
-    def __init__(self) -> None:
-        self._mixes_quickly = True
-
-    def solve(self, matrix: sparse.csr_array, constant: Vector) -> Vector:
-        system = sparse.eye_array(len(constant), format="csr") - matrix
-        scale = np.abs(constant).max(initial=0) or 1
-        solution: Vector
-        if self._mixes_quickly and len(constant) > 1000:
-            solution, unfinished = linalg.lgmres(system, constant / scale, rtol=1e-12, maxiter=8)
-            if not unfinished:
+    system = sparse.eye_array(len(constant), format="csr") - matrix
+    solution: Vector
+    if _fills_in(matrix):
+        scale = np.abs(constant).max() or 1
+        start = None if guess is None else guess / scale
+        # BiCGSTAB is the quicker, but can break down.
+        for method, steps in ((linalg.bicgstab, 3000), (linalg.lgmres, 100)):
+            solution, _ = method(system, constant / scale, start, rtol=1e-12, maxiter=steps)
+            if np.abs(system @ solution - constant / scale).max() <= 1e-10 * np.abs(solution).max():
                 return solution * scale
-            self._mixes_quickly = False
-        solution = linalg.splu(system.tocsc()).solve(constant)
-        return solution
+    solution = linalg.splu(system.tocsc()).solve(constant)
+    return solution
+
+
+def _fills_in(matrix: sparse.csr_array) -> bool:
+    """Whether the states resist being put in a row with every transition short."""
+    count = matrix.shape[0]
+    if count <= NARROW or matrix.nnz <= count:
+        return False
+    links = (matrix + matrix.T).tocsr()
+    # A few hubs, such as a respawn point, cost a factorisation little.
+    ordinary = np.argsort(np.diff(links.indptr))[:-20]
+    links = links[ordinary][:, ordinary]
+    place = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
+    rows, columns = links.nonzero()
+    return bool(np.abs(place[rows] - place[columns]).max(initial=0) > NARROW)
 
 
 def policy_iteration(process: DecisionProcess) -> Solution:
@@ -109,7 +122,6 @@ def _sweep(process: DecisionProcess, values: Vector, limit: int) -> tuple[Vector
 
 
 def _improve(process: DecisionProcess, values: Vector, sweeps: int) -> Solution:
-    solver = _LinearSolver()
     tried: set[bytes] = set()
     while True:
         # A sweep costs a hundredth of an evaluation, and carries news one more step across the map.
@@ -118,17 +130,17 @@ def _improve(process: DecisionProcess, values: Vector, sweeps: int) -> Solution:
         policy = _greedy(process, process.certainties(values))
         repeated = policy.tobytes() in tried
         tried.add(policy.tobytes())
-        values = _evaluate(process, policy, solver)
+        values = _evaluate(process, policy, values)
         certainties = process.certainties(values)
         gain = (process.best(certainties) - values).max()
         if repeated or gain <= 10 * TIE * np.abs(values).max():
             return Solution(values, certainties, policy, sweeps, len(tried))
 
 
-def _evaluate(process: DecisionProcess, policy: Indices, solver: _LinearSolver) -> Vector:
+def _evaluate(process: DecisionProcess, policy: Indices, guess: Vector) -> Vector:
     values = np.zeros(len(process.states))
     onward = process.discount * process.transitions[policy][:, process.live]
-    values[process.live] = solver.solve(onward, process.rewards[policy])
+    values[process.live] = _solve(onward, process.rewards[policy], guess[process.live])
     return values
 
 
@@ -138,34 +150,38 @@ def _starting_values(process: DecisionProcess) -> Vector:
     # Undiscounted, only a policy that ends has a value, and improving on one keeps it so.
     everything = np.arange(len(process.state_of))
     policy = _ending_policy(process, everything, "no terminal state can be reached from it")
-    return _evaluate(process, policy, _LinearSolver())
+    return _evaluate(process, policy, np.zeros(len(process.states)))
 
 
 def _greedy(process: DecisionProcess, certainties: Vector) -> Indices:
     values = process.best(certainties)
     tied = np.flatnonzero(certainties >= values[process.state_of] - TIE * np.abs(values).max())
-    if process.discount < 1:
-        return _first_of_each_state(process, tied)
-    return _ending_policy(process, tied, "reward can be collected from it for ever")
-
-
-def _first_of_each_state(process: DecisionProcess, cases: Indices) -> Indices:
-    return cases[np.unique(process.state_of[cases], return_index=True)[1]]
+    if process.discount == 1:
+        return _ending_policy(process, tied, "reward can be collected from it for ever")
+    # Where no news has come yet, every action ties. Heading for where it has saves an iteration a step.
+    undecided = np.bincount(process.state_of[tied], minlength=len(process.states)) > 1
+    return _policy_toward(process, tied, np.flatnonzero(~undecided))[0]
 
 
 def _ending_policy(process: DecisionProcess, cases: Indices, fault: str) -> Indices:
-    """For each state, the one of `cases` that is likeliest to move nearer to a terminal state."""
+    terminal = np.setdiff1d(np.arange(len(process.states)), process.live)
+    policy, steps = _policy_toward(process, cases, terminal)
+    if np.isinf(steps).any():
+        state = process.states[int(np.argmax(steps))]
+        raise InvalidArgument(f"state {state!r} has no value at discount 1: {fault}. Use a discount below 1")
+    return policy
+
+
+def _policy_toward(process: DecisionProcess, cases: Indices, targets: Indices) -> tuple[Indices, Vector]:
+    """For each state, the one of `cases` likeliest to move nearer to a target, and how far that is."""
     count = len(process.states)
     moves = process.transitions[cases].tocoo()
     source = process.state_of[cases][moves.row]
     backward = sparse.csr_matrix((moves.data, (moves.col, source)), shape=(count, count))
-    terminal = np.setdiff1d(np.arange(count), process.live)
-    steps = csgraph.dijkstra(backward, indices=terminal, unweighted=True, min_only=True)
-    if np.isinf(steps).any():
-        state = process.states[int(np.argmax(steps))]
-        raise InvalidArgument(f"state {state!r} has no value at discount 1: {fault}. Use a discount below 1")
+    steps = csgraph.dijkstra(backward, indices=targets, unweighted=True, min_only=True)
     nearer = np.bincount(moves.row, moves.data * (steps[moves.col] < steps[source]), len(cases))
-    return _first_of_each_state(process, cases[np.argsort(-nearer, kind="stable")])
+    ranked = cases[np.argsort(-nearer, kind="stable")]
+    return ranked[np.unique(process.state_of[ranked], return_index=True)[1]], steps
 
 
 @dataclass(frozen=True)
@@ -196,7 +212,7 @@ def stationary_distribution(chain: Chain) -> Vector:
     if len(others):
         rows = inflow[others]
         from_anchor = rows[:, [anchor]].toarray().ravel()
-        visits[recurrent[others]] = _LinearSolver().solve(rows[:, others], from_anchor).clip(0)
+        visits[recurrent[others]] = _solve(rows[:, others], from_anchor).clip(0)
     shares: Vector = visits[:count] / visits[:count].sum()
     return shares
 

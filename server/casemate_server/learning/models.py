@@ -9,7 +9,7 @@ from scipy import sparse
 
 from casemate_server import limits
 from casemate_server.casebase.validation import Fault, at
-from casemate_server.learning.dynamic_programming import Chain, DecisionProcess, Solution
+from casemate_server.learning.dynamic_programming import Chain, DecisionProcess, Solution, Vector
 from casemate_server.names import quoted, unknown
 
 # Lets 0.3333333 pass for a third, and not 0.33.
@@ -194,6 +194,21 @@ def _share(value: Any, what: str) -> float:
     return share
 
 
+def _ranked(process: DecisionProcess, solution: Solution) -> Vector:
+    """The certainties, such that taking the highest always reaches an end.
+
+    Undiscounted, a free move in a circle ties with the move that makes progress.
+    It is put a billionth behind.
+    """
+    certainties, margin = solution.certainties, 1e-9 * (np.abs(solution.values).max() or 1)
+    runner_up = solution.values[process.state_of] - margin
+    tied = certainties > runner_up
+    if process.discount < 1 or (process.rewards[tied] < 0).all():
+        return certainties
+    tied[solution.policy] = False
+    return np.where(tied, runner_up, certainties)
+
+
 def case_base(process: DecisionProcess, solution: Solution) -> dict[str, Any]:
     """A plan per action, and a case per state and action that holds its exact certainty."""
     states = [process.states[number] for number in process.state_of]
@@ -222,7 +237,7 @@ def case_base(process: DecisionProcess, solution: Solution) -> dict[str, Any]:
         "cases": [
             {"plan": action, "situation": {"state": state}, "certainty": certainty}
             for state, action, certainty in zip(
-                states, process.action_of, solution.certainties.tolist(), strict=True
+                states, process.action_of, _ranked(process, solution).tolist(), strict=True
             )
         ],
     }
