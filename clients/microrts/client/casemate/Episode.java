@@ -1,24 +1,32 @@
 package casemate;
 
+import casemate.v1.AdvanceRequest;
+import casemate.v1.AdvanceResponse;
 import casemate.v1.BatchRequest.Operation;
+import casemate.v1.BatchResponse.Result;
 import casemate.v1.EndEpisodeRequest;
 import casemate.v1.EndEpisodeResponse;
 import casemate.v1.Plan;
 import casemate.v1.RetrieveCaseRequest;
 import casemate.v1.RetrieveCaseResponse;
 import io.grpc.Status;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** One match. Closing it without {@link #end} truncates it, so a crash teaches nothing false. */
 public final class Episode implements AutoCloseable {
     private final Outbox outbox;
+    private final Executor computing;
     private final String id = UUID.randomUUID().toString();
     private final String profile;
     private final boolean frozen;
     private final AtomicLong requests = new AtomicLong();
+    /** By agent, a question that may go round again for deep features. Later ones must not overtake it. */
+    private final Map<String, CompletableFuture<?>> turns = new HashMap<>();
 
     /** Completes when every question so far has its answer, or has failed. */
     private CompletableFuture<?> settled = CompletableFuture.completedFuture(null);
@@ -28,8 +36,9 @@ public final class Episode implements AutoCloseable {
     /** The server may hold a decision that the game never heard of, and so never ran. */
     private volatile boolean inDoubt;
 
-    Episode(Outbox outbox, String profile, boolean frozen) {
+    Episode(Outbox outbox, Executor computing, String profile, boolean frozen) {
         this.outbox = outbox;
+        this.computing = computing;
         this.profile = profile;
         this.frozen = frozen;
     }
@@ -43,19 +52,28 @@ public final class Episode implements AutoCloseable {
     }
 
     public synchronized CompletableFuture<Decision> retrieve(Retrieval retrieval) {
-        if (ended) {
-            throw new IllegalStateException("the episode has ended; start another");
-        }
         RetrieveCaseRequest.Builder request = retrieval.request.clone()
                 .setEpisodeId(id)
                 .setRequestId(nextRequestId())
                 .setProfile(profile)
-                .setFrozen(frozen);
+                .setFrozen(frozen)
+                .addAllDeferred(retrieval.deep.keySet());
+        Question question = new Question(outbox, computing, retrieval.deep, Operation.newBuilder().setRetrieveCase(request));
         Plan fallback = retrieval.fallback;
-        CompletableFuture<Decision> decision = outbox.send(Operation.newBuilder().setRetrieveCase(request))
-                .handle((result, error) -> error == null ? decided(result.getRetrieveCase()) : fallBack(fallback, error));
-        settled = CompletableFuture.allOf(settled, decision).exceptionally(error -> null);
-        return outbox.handOver(decision);
+        return awaited(ask(question, request.getAgentId(), !frozen)
+                .handle((result, error) -> error == null ? decided(result.getRetrieveCase()) : fallBack(fallback, error)));
+    }
+
+    /** One tick of a plan tree. Stop the actions in the answer's {@code stop}, then start those in {@code start}. */
+    public synchronized CompletableFuture<AdvanceResponse> advance(Tick tick) {
+        AdvanceRequest.Builder request = tick.request.clone()
+                .setEpisodeId(id)
+                .setRequestId(nextRequestId())
+                .setProfile(profile)
+                .setFrozen(frozen)
+                .addAllDeferred(tick.deep.keySet());
+        Question question = new Question(outbox, computing, tick.deep, Operation.newBuilder().setAdvance(request));
+        return awaited(ask(question, request.getAgentId(), true).thenApply(Result::getAdvance));
     }
 
     /** Ends the match with its result, such as 1 for a win. A second end gives the first one's answer. */
@@ -73,8 +91,32 @@ public final class Episode implements AutoCloseable {
         truncate();
     }
 
+    private CompletableFuture<Result> ask(Question question, String agent, boolean startsEpisode) {
+        if (ended) {
+            throw new IllegalStateException("the episode has ended; start another");
+        }
+        CompletableFuture<?> before = turns.get(agent);
+        CompletableFuture<Result> answer = before == null || before.isDone()
+                ? question.ask()
+                : before.exceptionally(error -> null).thenCompose(done -> question.ask());
+        if (question.hasDeepFeatures() || before != null && !before.isDone()) {
+            turns.put(agent, answer);
+        }
+        return answer.whenComplete((result, error) -> {
+            if (startsEpisode && error == null) {
+                started = true;
+            } else if (startsEpisode && Outbox.unanswered(error)) {
+                inDoubt = true;
+            }
+        });
+    }
+
+    private <T> CompletableFuture<T> awaited(CompletableFuture<T> answer) {
+        settled = CompletableFuture.allOf(settled, answer).exceptionally(error -> null);
+        return outbox.handOver(answer);
+    }
+
     private Decision decided(RetrieveCaseResponse response) {
-        started = true;
         Decision decision = new Decision(outbox, response, false);
         if (ended) {
             decision.cancelled(); // It came too late to run, and must not get the final reward.
@@ -83,7 +125,6 @@ public final class Episode implements AutoCloseable {
     }
 
     private Decision fallBack(Plan fallback, Throwable error) {
-        inDoubt |= Outbox.unanswered(error);
         if (fallback == null || !Outbox.unanswered(error)) {
             throw Outbox.rethrown(error);
         }
@@ -100,7 +141,7 @@ public final class Episode implements AutoCloseable {
     }
 
     private CompletableFuture<EndEpisodeResponse> sendEnd(EndEpisodeRequest.Builder request) {
-        if (frozen || !(started || inDoubt)) {
+        if (!started && !inDoubt) {
             return CompletableFuture.completedFuture(EndEpisodeResponse.getDefaultInstance());
         }
         if (inDoubt) {

@@ -54,13 +54,21 @@ final class Outbox {
         sender.start();
     }
 
+    /** The deadline of a call that starts now. */
+    Deadline deadline() {
+        return Deadline.after(timeout.toNanos(), NANOSECONDS);
+    }
+
+    CompletableFuture<Result> send(Operation.Builder operation) {
+        return send(operation, deadline());
+    }
+
     /** The future completes on the sender's thread: give it to the game through {@link #handOver}. */
-    synchronized CompletableFuture<Result> send(Operation.Builder operation) {
+    synchronized CompletableFuture<Result> send(Operation.Builder operation, Deadline deadline) {
         if (closed) {
             return CompletableFuture.failedFuture(
                     Status.CANCELLED.withDescription("the planner is closed").asRuntimeException());
         }
-        Deadline deadline = Deadline.after(timeout.toNanos(), NANOSECONDS);
         Call call = new Call(operation.build(), deadline, new CompletableFuture<>());
         queue.add(call);
         notifyAll();
@@ -141,7 +149,7 @@ final class Outbox {
             if (calls.isEmpty()) {
                 return;
             }
-            Deadline earliest = calls.get(0).deadline;
+            Deadline earliest = calls.stream().map(Call::deadline).reduce(Deadline::minimum).orElseThrow();
             Status failure = attempt(calls, earliest);
             // A resend that the deadline cuts short says less than the failure before it.
             if (failure.getCode() == Status.Code.UNAVAILABLE) {

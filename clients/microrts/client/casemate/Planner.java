@@ -12,6 +12,8 @@ import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
 import java.util.regex.Pattern;
 
 /**
@@ -21,6 +23,7 @@ import java.util.regex.Pattern;
 public final class Planner implements AutoCloseable {
     private final ManagedChannel channel;
     private final Outbox outbox;
+    private final Executor computing;
 
     private Planner(Builder options) {
         Metadata headers = new Metadata();
@@ -32,6 +35,7 @@ public final class Planner implements AutoCloseable {
         }
         channel = Grpc.newChannelBuilder(options.target(), options.credentials()).disableRetry().build();
         outbox = new Outbox(channel, headers, options.caseBase, options.timeout);
+        computing = options.computing;
     }
 
     /**
@@ -49,12 +53,12 @@ public final class Planner implements AutoCloseable {
 
     /** A match that also adapts to one player or opponent. */
     public Episode episode(String profile) {
-        return new Episode(outbox, profile, false);
+        return new Episode(outbox, computing, profile, false);
     }
 
     /** A match with the best known plans: no exploration and no learning. */
     public Episode frozenEpisode(String profile) {
-        return new Episode(outbox, profile, true);
+        return new Episode(outbox, computing, profile, true);
     }
 
     /** Runs one frame's calls and sends them as one batch. Never wait for an answer inside. */
@@ -88,6 +92,7 @@ public final class Planner implements AutoCloseable {
         private String caseBase = "";
         private String token = "";
         private Duration timeout = Duration.ofSeconds(5);
+        private Executor computing = ForkJoinPool.commonPool();
 
         private Builder(String address) {
             this.address = address.strip();
@@ -113,6 +118,12 @@ public final class Planner implements AutoCloseable {
                 throw new IllegalArgumentException("the timeout must be above zero, not " + limit);
             }
             timeout = limit;
+            return this;
+        }
+
+        /** Where deep features are computed, such as the game's main thread. Without it, in the common pool. */
+        public Builder deepFeaturesOn(Executor executor) {
+            computing = executor;
             return this;
         }
 

@@ -4,11 +4,14 @@ import casemate.v1.Plan;
 import casemate.v1.Power;
 import casemate.v1.RetrieveCaseRequest;
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** A question for the planner: which plan for this goal, in this situation? */
 public final class Retrieval {
     final RetrieveCaseRequest.Builder request = RetrieveCaseRequest.newBuilder();
+    final Map<String, Supplier<?>> deep = new LinkedHashMap<>();
     Plan fallback;
 
     public Retrieval(String goal, Map<String, ?> situation) {
@@ -36,6 +39,15 @@ public final class Retrieval {
     /** Adds the candidates and their values to {@link Decision#response}. */
     public Retrieval explain() {
         request.setExplain(true);
+        return this;
+    }
+
+    /**
+     * A costly feature, left out of the situation and computed only if it could change the choice.
+     * {@link Planner.Builder#deepFeaturesOn} says on which thread.
+     */
+    public Retrieval deep(String feature, Supplier<?> compute) {
+        deep.put(feature, compute);
         return this;
     }
 

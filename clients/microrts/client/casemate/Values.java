@@ -28,7 +28,7 @@ public final class Values {
         return fields;
     }
 
-    private static Value toValue(Object name, Object plain) {
+    static Value toValue(Object name, Object plain) {
         Value.Builder value = Value.newBuilder();
         if (plain == null) {
             value.setNullValue(NullValue.NULL_VALUE);
