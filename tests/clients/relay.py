@@ -9,6 +9,7 @@ import hpack
 
 H2_PREFACE = 24
 DATA, HEADERS = 0, 1
+PRIORITY_FLAG = 0x20
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -81,7 +82,8 @@ class Http2(Connection):
         decoder = hpack.Decoder()
         for head, kind, call, payload in frames(stream):
             if kind == HEADERS:
-                self.faults[call] = self.server.note(dict(decoder.decode(payload)))
+                block = payload[5:] if head[4] & PRIORITY_FLAG else payload
+                self.faults[call] = self.server.note(dict(decoder.decode(block)))
             elif kind == DATA:
                 self.server.sent += payload
             yield head + payload
