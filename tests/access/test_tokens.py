@@ -46,7 +46,7 @@ def test_a_role_reaches_its_methods_and_no_others(server, call, role):
             call(server, TOKENS[role], method, {})
         except casemate.PermissionDenied:
             denied.add(method)
-        except casemate.InvalidArgument:
+        except (casemate.InvalidArgument, casemate.NotFound):
             pass
     assert denied == {name for name, method in METHODS.items() if method.role > Role[role.upper()]}
     assert "Snapshot" not in denied and ("ReportOutcome" in denied) == (role == "read")

@@ -7,7 +7,7 @@ from typing import Any
 
 from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, ResourceExhausted
 from casemate_server import limits
-from casemate_server.api import callers
+from casemate_server.api import callers, management
 from casemate_server.api.callers import Caller, Role
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
@@ -98,6 +98,19 @@ METHODS: dict[str, Method] = {
     "EndEpisode": Method(Planner.end_episode, Role.PLAY, confine=callers.in_own_episode),
     "Batch": Method(batch, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
     "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile),
+    "ListCaseBases": Method(management.list_case_bases, Role.READ, on_service=True),
+    "GetCaseBase": Method(management.summary, Role.READ),
+    "CreateCaseBase": Method(management.create, Role.ADMIN, on_service=True),
+    "UpdateCaseBase": Method(management.update, Role.ADMIN, on_service=True),
+    "ReloadCaseBase": Method(management.reload, Role.ADMIN, on_service=True),
+    "DeleteCaseBase": Method(management.delete, Role.ADMIN, on_service=True),
+    "AddCases": Method(management.add_cases, Role.ADMIN),
+    "RetireCases": Method(management.retire_cases, Role.ADMIN),
+    "ResetPlan": Method(management.reset_plan, Role.ADMIN),
+    "ExportCaseBase": Method(management.export, Role.ADMIN, on_service=True),
+    "BackUpCaseBase": Method(management.back_up, Role.ADMIN, on_service=True),
+    "RestoreCaseBase": Method(management.restore, Role.ADMIN, on_service=True),
+    "Upload": Method(management.upload, Role.ADMIN, on_service=True),
 }
 
 # The methods that a batch may hold, by their field in an operation. None needs more than the play role.

@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
-from casemate.errors import InvalidArgument, NotFound
+from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server.api.callers import Caller
 from casemate_server.api.methods import METHODS, admit
+from casemate_server.api.transfers import Transfers
 from casemate_server.casebase.definition import Definition, define
-from casemate_server.names import unknown
+from casemate_server.casebase.state import State
+from casemate_server.names import quoted, unknown
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import Message
@@ -25,15 +28,52 @@ class Service:
         self._meter_of: Callable[[str], Meter | None] = lambda name: None
         # The first case base to be defined.
         self.default = ""
+        # By case base, the file that a reload reads.
+        self.files: dict[str, Path] = {}
+        self.transfers = Transfers()
 
-    def define(self, definition: Definition, plugins: Mapping[str, Any] | None = None) -> None:
-        """Adds a case base or applies an edit. `plugins` holds objects by kind, such as "reviser"."""
+    def define(
+        self, definition: Definition, plugins: Mapping[str, Any] | None = None, *, exists: bool | None = None
+    ) -> None:
+        """Adds a case base or applies an edit; `exists` allows only one of these.
+
+        `plugins` holds objects by kind, such as "reviser".
+        """
         name = definition.name
         with self._defining:
+            if exists:
+                self._check_known(name)
+            elif exists is False and name in self.names():
+                raise AlreadyExists(
+                    f"case base {quoted(name)} exists already; update it, or use another name"
+                )
             planner = self._planners.get(name) or self._new_planner(name)
-            planner.define(definition, plugins or {})
+            planner.define(definition, plugins)
             self._planners[name] = planner
             self.default = self.default or name
+
+    def restore(self, name: str, state: State, replace: bool) -> None:
+        with self._defining:
+            if name in self.names() and not replace:
+                raise FailedPrecondition(
+                    f"replace: case base {quoted(name)} exists; set `replace` to go ahead"
+                )
+            planner = self._planners.get(name) or self._new_planner(name)
+            planner.replace(state)
+            self._planners[name] = planner
+
+    def delete(self, name: str) -> None:
+        with self._defining:
+            self._check_known(name)
+            if planner := self._planners.pop(name, None):
+                planner.close()
+            if self._store:
+                self._store.delete(name)
+            self.files.pop(name, None)
+
+    def _check_known(self, name: str) -> None:
+        if name not in (names := self.names()):
+            raise NotFound(unknown("case base", name, names))
 
     def _new_planner(self, name: str) -> DurablePlanner:
         planner = DurablePlanner(name, self._store)
@@ -57,12 +97,12 @@ class Service:
 
     def planner(self, name: str) -> DurablePlanner:
         name = name or self.default
-        if name not in self._planners:
+        planner = self._planners.get(name)
+        if planner is None:
             with self._defining:
-                if name not in (names := self.names()):
-                    raise NotFound(unknown("case base", name, names))
-                self._planners.setdefault(name, self._new_planner(name))
-        return self._planners[name]
+                self._check_known(name)
+                planner = self._planners.setdefault(name, self._new_planner(name))
+        return planner
 
     def call(self, method: str, request: Message, caller: Caller | None = None) -> Message:
         """With no `caller`, everything is allowed."""
@@ -101,6 +141,7 @@ class Service:
                 scratch.call("ReportOutcome", report | {"decision_id": decision})
 
     def close(self) -> None:
+        self.transfers.close()
         for planner in list(self._planners.values()):
             planner.close()
         if self._store:

@@ -186,7 +186,7 @@ def define(document: Any, name: str = "default") -> Definition:
                 raise Fault(("renamed_from",), f"another plan also claims {quoted(plan.renamed_from)}")
             if plan.renamed_from:
                 renamed.add(plan.renamed_from)
-    _check_seeds(definition)
+    definition.cases[:] = check_seeds(definition, definition.cases)
     return definition
 
 
@@ -269,10 +269,20 @@ def check_args(value: JsonValue, depth: int = 0) -> None:
         raise ValueError(f"{value} is not a finite number")
 
 
-def _check_seeds(definition: Definition) -> None:
+class _Cases(Model):
+    cases: list[Seed]
+
+
+def shaped_seeds(cases: Any) -> list[Seed]:
+    """Cases that come without a definition, with their keys and types checked."""
+    return validate(TypeAdapter(_Cases), {"cases": cases}).cases
+
+
+def check_seeds(definition: Definition, seeds: list[Seed]) -> list[Seed]:
+    """Gives each an id, and returns them without repeats."""
     read, bound = definition.reader.read, definition.settings.bound
     seen: dict[str, Seed] = {}
-    for position, seed in enumerate(definition.cases):
+    for position, seed in enumerate(seeds):
         try:
             if seed["plan"] not in definition.plans:
                 raise Fault(("plan",), unknown("plan", seed["plan"], definition.plans))
@@ -286,4 +296,4 @@ def _check_seeds(definition: Definition) -> None:
                 raise Fault((), f"an earlier case has {same}")
         except Fault as fault:
             raise Fault(("cases", position, *fault.place), fault.cause) from None
-    definition.cases[:] = seen.values()
+    return list(seen.values())

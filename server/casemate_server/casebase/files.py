@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import yaml
 from bs4.dammit import UnicodeDammit
@@ -44,7 +44,11 @@ def bundled(name: str) -> Path:
 
 def read(path: Path, check: Callable[[Any], T]) -> T:
     """Parses a file and checks its content. A fault gains the file's name and the line."""
-    text = read_text(path)
+    return parse(path, read_text(path), check)
+
+
+def parse(path: Path, text: str, check: Callable[[Any], T]) -> T:
+    """As `read`, for a file whose text is at hand."""
     try:
         return check(_parse(path, text))
     except Fault as fault:
@@ -55,11 +59,17 @@ def read(path: Path, check: Callable[[Any], T]) -> T:
 def read_text(path: Path) -> str:
     """A file's text, in any encoding that an editor or a spreadsheet is likely to have saved."""
     try:
-        if path.stat().st_size > limits.FILE_BYTES:
-            raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            return text_of(path, file)
     except OSError as error:
         raise InvalidArgument(f"{path}: {error.strerror}") from None
+
+
+def text_of(path: Path, file: IO[bytes]) -> str:
+    """As `read_text`, for a file that is open."""
+    if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
+        raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
+    data = file.read()
     # A byte order mark decides, and then the first of these that fits.
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:

@@ -1,8 +1,10 @@
 """Writes a case base file, with each feature, plan and case on a line of its own."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
@@ -13,12 +15,29 @@ def write(path: Path, document: Mapping[str, Any], replace: bool = False) -> Non
     """JSON if the name ends in .json, else YAML. A file with other content stays, unless `replace`."""
     content = _text(document, as_json=path.suffix.lower() == ".json").encode()
     if not replace and path.exists() and path.read_bytes() != content:
+        refuse_existing(path)
+    with replacing(path) as file:
+        file.write(content)
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists():
         raise AlreadyExists(f"{path} exists already, and was left as it is; name another file")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A reader never sees half the file, and a failure or a full disk leaves the old one whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A reader never sees half a file, and a full disk leaves the old one whole.
     draft = path.with_name(f".{path.name}.part")
-    draft.write_bytes(content)
-    draft.replace(path)
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _inline(value: Any) -> str:

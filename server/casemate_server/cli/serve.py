@@ -155,7 +155,7 @@ def command(
     from casemate_server.api.service import Service
     from casemate_server.storage import open_store
 
-    definitions = _load(paths)
+    definitions, sources = _load(paths)
     # The ports are taken before the store is opened, and given up before it is closed.
     with ExitStack() as outer, Server(settings) as server:
         service = outer.enter_context(closing(Service(open_store(data))))
@@ -163,6 +163,7 @@ def command(
             service.define(definition)
         gc.freeze()
         gc.enable()
+        service.files.update(sources)
         _warm_up(service)
         gc.freeze()
         server.start(service)
@@ -183,7 +184,7 @@ def _listed(values: list[str] | None) -> tuple[str, ...]:
     return tuple(item for value in values or () for item in value.replace(",", " ").split())
 
 
-def _load(paths: list[Path] | None) -> "list[Definition]":
+def _load(paths: list[Path] | None) -> "tuple[list[Definition], dict[str, Path]]":
     from casemate_server.casebase import files
 
     sources: dict[str, Path] = {}
@@ -195,7 +196,7 @@ def _load(paths: list[Path] | None) -> "list[Definition]":
             raise InvalidArgument(f"{first} and {path} both name their case base {definition.name!r}")
         sources[definition.name] = path
         definitions.append(definition)
-    return definitions
+    return definitions, sources
 
 
 def _announce(server: "Server", settings: Settings, names: list[str]) -> None:

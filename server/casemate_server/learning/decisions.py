@@ -2,7 +2,7 @@
 
 import msgspec
 
-from casemate_server.casebase.cases import CaseBase
+from casemate_server.casebase.cases import CaseBase, Goal
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -80,3 +80,6 @@ class Listener:
 
     def ended(self, case_base: CaseBase, episode: str, final_reward: float, truncated: bool) -> None:
         """The episode is over, and all its branches have ended."""
+
+    def plan_reset(self, case_base: CaseBase, goal: Goal, slot: int) -> None:
+        """All that was learned of this plan is to be forgotten. Its cases have been reset already."""

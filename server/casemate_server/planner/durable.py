@@ -37,6 +37,8 @@ class Tenure:
         self.synced = self.state.revision
         self.writing = False
         self.ended = False
+        # For each copy being taken, the journal entries since it began.
+        self.copies: dict[object, list[bytes]] = {}
 
 
 class DurablePlanner:
@@ -82,21 +84,57 @@ class DurablePlanner:
             planner.learner.listeners.append(self.meter)
         return planner
 
-    def define(self, definition: Definition, plugins: Mapping[str, Any]) -> None:
-        """Creates the case base, or applies an edit."""
+    def define(self, definition: Definition, plugins: Mapping[str, Any] | None) -> None:
+        """Creates the case base, or applies an edit. With no `plugins`, those given before stay."""
         with self._calls:
+            given = self._plugins if plugins is None else plugins
             tenure = self._current()
             state = tenure.state
 
             def edit() -> Planner:
                 edits.apply(state, definition)
                 # The seeded cases are in the tables now.
-                return Planner(state, definition.model_copy(update={"cases": []}), plugins)
+                return Planner(state, definition.model_copy(update={"cases": []}), given)
 
-            tenure.planner, self._plugins = self._metered(state.atomically(edit)), plugins
+            tenure.planner, self._plugins = self._metered(state.atomically(edit)), given
             revision = state.revision
         if tenure.journal is not None:
             self._sync(tenure, revision)
+
+    def entries(self) -> Iterator[bytes]:
+        """Entries that add up to the whole state at one moment. With a store, calls go on meanwhile."""
+        with self._calls:
+            tenure, key = self._current(), object()
+            later = tenure.copies[key] = [] if tenure.journal else list(tenure.state.parts())
+        try:
+            if tenure.journal is not None:
+                yield from self._parts(tenure)
+        finally:
+            with self._calls:
+                del tenure.copies[key]
+        yield from later
+
+    def replace(self, state: State) -> None:
+        """Takes another state for its own, all or nothing."""
+        with self._calls:
+            former = self._current()
+            # No revision or decision id may come to mean something else.
+            state.revision = max(state.revision, former.state.revision + 1)
+            state.decisions = max(state.decisions, former.state.decisions)
+            if self._store is None:
+                former.state, former.planner = state, None
+                return
+            former.ended = True
+            # A checkpoint needs a position. This entry changes nothing, should the checkpoint fail.
+            blank = State()
+            blank.revision, blank.decisions = former.state.revision, former.state.decisions
+            blank.clock = former.state.clock
+            try:
+                journal = self._store.claim(self.name)
+                journal.checkpoint(journal.append(blank.take_change()), state.parts())
+            except Exception as error:
+                log.error("restoring case base %s failed: %s", self.name, error)
+                raise Unavailable(_UNKNOWN) from error
 
     def close(self) -> None:
         with self._calls:
@@ -150,6 +188,8 @@ class DurablePlanner:
         assert tenure.journal is not None
         with self._calls:
             entry, revision = tenure.state.take_change(), tenure.state.revision
+            for later in tenure.copies.values():
+                later.append(entry)
         started = time.perf_counter()
         position = tenure.journal.append(entry)
         if self.meter is not None:

@@ -30,6 +30,11 @@ def stored_definition(state: State) -> Definition | None:
     return None if document is None else define(msgspec.json.decode(document))
 
 
+def rename(state: State, name: str) -> None:
+    if (document := _facts(state).get("definition")) is not None:
+        _facts(state).put("definition", msgspec.json.encode(msgspec.json.decode(document) | {"name": name}))
+
+
 def drawn_seed(state: State) -> int:
     """The seed that is used when the settings give none."""
     return int(_facts(state)["seed"])

@@ -58,6 +58,14 @@ class Planner:
         self._started = time.monotonic() - state.clock
         self._next_sweep = 0.0
 
+    @classmethod
+    def of(cls, state: State) -> "Planner":
+        """Opens a copy of a state, under the definition that it holds."""
+        definition = edits.stored_definition(state)
+        if definition is None:
+            raise InvalidArgument("it holds no case base")
+        return cls(state, definition, {})
+
     def change(self, call: Callable[..., T], *arguments: Any) -> T:
         """Runs a call that writes, all or nothing, after dropping what has expired."""
         state = self.state

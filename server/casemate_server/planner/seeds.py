@@ -18,6 +18,8 @@ from casemate_server.casebase.cases import (
     Goal,
 )
 from casemate_server.casebase.definition import Definition, Seed, case_id
+from casemate_server.casebase.features import Floats
+from casemate_server.casebase.state import Records, State, Table
 
 
 def fingerprint(definition: Definition) -> int:
@@ -27,19 +29,45 @@ def fingerprint(definition: Definition) -> int:
     return checksum
 
 
+def retired(state: State) -> Records[bool]:
+    """The ids of seeded cases that were retired by a call. Each stays out while the file lists it."""
+    return state.records("cases/retired seeds", bool)
+
+
+def advice(case_base: CaseBase, cases: list[int]) -> Floats:
+    """These cases' certainties when nothing is learned: their seeds', unless those came with visits."""
+    given = _advice(case_base).data[cases, 0]
+    return np.where(np.isnan(given), case_base.settings.initial_certainty, given)
+
+
+def _advice(case_base: CaseBase) -> Table:
+    table = case_base.state.table("cases/advice")
+    if missing := case_base.learned.size - table.size:
+        table.extend(missing, np.nan)
+    return table
+
+
+def _advised(seed: Seed) -> float:
+    certainty = seed.get("certainty")
+    return math.nan if certainty is None or seed.get("visits") else certainty
+
+
 def apply(case_base: CaseBase) -> None:
-    definition = case_base.definition
+    definition, left_out = case_base.definition, retired(case_base.state)
     by_goal: dict[str, list[Seed]] = {goal: [] for goal in case_base.goals}
     for seed in definition.cases:
-        by_goal[definition.plans[seed["plan"]].goal].append(seed)
+        if seed["id"] not in left_out:
+            by_goal[definition.plans[seed["plan"]].goal].append(seed)
     names = {seed["id"] for seed in definition.cases} if case_base.ids.size else set()
+    for name in left_out.keys() - names:
+        left_out.drop(name)
     for name, seeds in by_goal.items():
         goal = case_base.goals[name]
-        placed = list(zip(seeds, _rows(case_base, goal, seeds), strict=True))
-        _add(case_base, goal, _match_stored(case_base, goal, placed, names))
+        placed = list(zip(seeds, rows_of(case_base, goal, seeds), strict=True))
+        add(case_base, goal, _match_stored(case_base, goal, placed, names))
 
 
-def _rows(case_base: CaseBase, goal: Goal, seeds: list[Seed]) -> list[int]:
+def rows_of(case_base: CaseBase, goal: Goal, seeds: list[Seed]) -> list[int]:
     """The row of each seed's situation, stored now if it is new."""
     if not seeds:
         return []
@@ -90,7 +118,7 @@ def _match_stored(
         if case_base.id(case) in names:
             values = case_base.columns.values(case_base.point(case))
             case_base.ids.touch(case)[0] = case_id(goal.plan_ids[place[PLAN]], values)
-        if place[SEEDED]:
+        if place[SEEDED] == 1:
             # Taken out of the file: it stays only if play has taught it something.
             case_base.places.touch(case)[SEEDED] = False
             if not case_base.learned.data[case, PLAYED]:
@@ -105,14 +133,18 @@ def _update(case_base: CaseBase, case: int, seed: Seed, row: int) -> None:
     place = case_base.places.data[case]
     if place[ROW] != row or not place[SEEDED]:
         case_base.places.touch(case)[[ROW, SEEDED]] = row, True
+    advice, advised = _advice(case_base), _advised(seed)
+    if repr(advice.data.item(case, 0)) != repr(advised):
+        advice.touch(case)[0] = advised
     learned, (certainty, visits) = case_base.learned.data[case], _start(case_base, seed)
     if not learned[PLAYED] and (learned[CERTAINTY], learned[VISITS]) != (certainty, visits):
         case_base.learned.touch(case)[[CERTAINTY, VISITS, EVIDENCE]] = certainty, visits, visits
 
 
-def _add(case_base: CaseBase, goal: Goal, seeds: list[tuple[Seed, int]]) -> None:
+def add(case_base: CaseBase, goal: Goal, seeds: list[tuple[Seed, int]]) -> None:
     if not (count := len(seeds)):
         return
+    _advice(case_base).extend(count, np.array([_advised(seed) for seed, _ in seeds])[:, None])
     first = case_base.learned.extend(count, 0.0)
     starts = np.array([_start(case_base, seed) for seed, _ in seeds])
     case_base.learned.rows[first:, [CERTAINTY, VISITS, EVIDENCE]] = starts[:, [0, 1, 1]]

@@ -1,0 +1,75 @@
+"""What the commands that look after a running server share."""
+
+import inspect
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Annotated, Any
+
+import typer
+
+import casemate
+from casemate.errors import FailedPrecondition
+from casemate_server import limits
+from casemate_server.cli.connection import connect, supplied
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+
+_WORK_SECONDS = 900.0
+
+
+@contextmanager
+def _patient(timeout: float, **options: Any) -> Iterator[casemate.Planner]:
+    """A server that is away is found out quickly, but work on a large case base may take minutes."""
+    with connect(timeout=timeout, **options) as planner:
+        planner.call("ListCaseBases")
+    with connect(timeout=max(timeout, _WORK_SECONDS), **options) as planner:
+        yield planner
+
+
+def managing(command: Callable[..., None]) -> Callable[..., None]:
+    """As `connected`."""
+    return supplied(command, _patient, inspect.signature(connect).parameters)
+
+
+def managing_by_name(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command that names its case bases itself, so that CASEMATE_CASE_BASE cannot misdirect it."""
+    shared = dict(inspect.signature(connect).parameters)
+    del shared["case_base"]
+    return supplied(command, _patient, shared)
+
+
+def confirm(effect: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise FailedPrecondition(f"this would {effect}; add --yes to go ahead")
+    typer.confirm(f"This will {effect}. Go ahead?", abort=True)
+
+
+def upload(planner: casemate.Planner, case_base: str, file: IO[bytes]) -> str:
+    """The id of the upload."""
+    request, offset = {"case_base": case_base, "upload_id": secrets.token_hex(16)}, 0
+    while (data := file.read(limits.PIECE_BYTES)) or not offset:
+        planner.call("Upload", request | {"offset": offset, "data": data})
+        offset += len(data) or 1
+    return request["upload_id"]
+
+
+def download(planner: casemate.Planner, method: str, case_base: str) -> Iterator[bytes]:
+    token = None
+    while token != "":
+        page = planner.call(method, {"case_base": case_base, "page_token": token or ""})
+        token = page.get("next_page_token", "")
+        yield page.get("data", b"")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def described(summary: dict[str, Any]) -> str:
+    counts = (counted(summary[f"{noun}s"], noun) for noun in ("goal", "plan", "case", "decision"))
+    return f"{summary['name']!r}: {', '.join(counts)}"

@@ -1,0 +1,1 @@
+"""Looking after a case base: its cases, backups, exports and merges."""
