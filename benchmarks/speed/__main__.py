@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.speed import embedded, remote
+from benchmarks.speed import embedded, remote, start
 from benchmarks.speed.workload import heading
 
 PEERS = {
@@ -10,6 +10,7 @@ PEERS = {
     "faiss": embedded.against_faiss,
     "vw": embedded.against_vowpal_wabbit,
     "floor": remote.against_the_floor,
+    "start": start.against_python,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)

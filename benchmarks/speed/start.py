@@ -1,0 +1,43 @@
+"""How soon the command answers, with the kernels already compiled."""
+
+import statistics
+import subprocess
+import sys
+import time
+
+from benchmarks.speed.workload import duration, row, scratch, serve
+
+import casemate
+from casemate_server.casebase import files
+
+RUNS = 5
+
+
+def until_exit(*arguments):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def until_first_answer(data):
+    start = time.perf_counter()
+    with serve(files.bundled("wargus"), data) as server, casemate.connect(server.ready["address"]) as planner:
+        planner.episode().retrieve("BuildArmy", {"enemy_defense": "towers"})
+        return time.perf_counter() - start
+
+
+def warm(measure):
+    """The median, after one run that fills the caches."""
+    return statistics.median([measure() for _ in range(RUNS + 1)][1:])
+
+
+def against_python(seed):
+    bare = warm(lambda: until_exit("-c", "pass"))
+    with scratch() as folder:
+        for label, measure in {
+            "`casemate serve`, to its first answer": lambda: until_first_answer(folder / "data"),
+            "`casemate --help`": lambda: until_exit("-m", "casemate_server", "--help"),
+            "`import casemate`": lambda: until_exit("-c", "import casemate"),
+        }.items():
+            seconds = warm(measure)
+            row(label, duration(seconds), f"bare Python: {duration(bare)}", f"{seconds / bare:.0f} times")
