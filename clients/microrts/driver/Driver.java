@@ -5,6 +5,10 @@ import casemate.Episode;
 import casemate.Planner;
 import casemate.Retrieval;
 import casemate.Reward;
+import casemate.Tick;
+import casemate.Tree;
+import casemate.Values;
+import casemate.v1.AdvanceResponse;
 import casemate.v1.Outcome;
 import com.google.gson.Gson;
 import com.google.gson.annotations.SerializedName;
@@ -19,6 +23,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 
 /** Plays the shared scenarios through the client's public API. clients/README.md has the format. */
 public final class Driver {
@@ -56,10 +63,20 @@ public final class Driver {
         @SerializedName("case_reward") Double caseReward;
         @SerializedName("final_reward") double finalReward;
         boolean truncated;
+        Map<String, Object> deep = Map.of();
+        Map<String, Object> args = Map.of();
+        Map<String, Object> objects = Map.of();
+        Map<String, String> finished = Map.of();
+        boolean interrupt;
+        Double time;
     }
 
     private final Episode episode;
     private final Map<String, CompletableFuture<Decision>> decisions = new HashMap<>();
+    private final Map<String, Tree> trees = new HashMap<>();
+    private final Map<String, String> actionIds = new ConcurrentHashMap<>();
+    private final Map<String, String> actionNames = new ConcurrentHashMap<>();
+    private final List<String> computed = new CopyOnWriteArrayList<>();
 
     private Driver(Episode episode) {
         this.episode = episode;
@@ -79,6 +96,9 @@ public final class Driver {
                 .caseBase(client.caseBase)
                 .token(client.token)
                 .timeout(Duration.ofMillis(Math.round(client.timeout * 1000)));
+        if (client.url.startsWith("https://")) {
+            options.rootCertificates(Path.of(System.getenv("SSL_CERT_FILE")));
+        }
         try (Planner planner = options.connect()) {
             Match match = scenario.episode;
             Driver driver = new Driver(match.frozen ? planner.frozenEpisode(match.profile) : planner.episode(match.profile));
@@ -90,7 +110,8 @@ public final class Driver {
                     Thread.sleep(5);
                 }
             }
-            return Map.of("name", scenario.name, "ticks", ticks, "results", results.stream().map(CompletableFuture::join).toList());
+            return Map.of("name", scenario.name, "ticks", ticks, "computed", driver.computed,
+                    "results", results.stream().map(CompletableFuture::join).toList());
         }
     }
 
@@ -103,6 +124,7 @@ public final class Driver {
         return switch (call.call) {
             case "retrieve" -> retrieve(call);
             case "report" -> report(call);
+            case "advance" -> advance(call);
             case "end" -> (call.truncated ? episode.truncate() : episode.end(call.finalReward)).thenApply(end -> Map.of());
             default -> throw new IllegalArgumentException("unknown call " + call.call);
         };
@@ -117,10 +139,51 @@ public final class Driver {
         if (call.fallback != null) {
             retrieval.fallback(call.fallback);
         }
+        call.deep.forEach((name, value) -> retrieval.deep(name, callback(name, value)));
         CompletableFuture<Decision> answer = episode.retrieve(retrieval);
         decisions.put(call.as, answer);
         return answer.thenApply(
                 decision -> Map.of("plan_id", decision.planId(), "steps", decision.steps(), "fallback", decision.isFallback()));
+    }
+
+    private CompletableFuture<Map<String, ?>> advance(Call call) {
+        Tree tree = trees.computeIfAbsent(call.agentId, agent -> episode.tree(call.goal).agent(agent).args(call.args));
+        call.deep.forEach((name, value) -> tree.deep(name, callback(name, value)));
+        call.finished.forEach((action, outcome) -> tree.finish(actionIds.get(action), outcome(outcome)));
+        if (call.interrupt) {
+            tree.interrupt();
+        }
+        Tick tick = new Tick(call.situation).objects(call.objects);
+        if (call.time != null) {
+            tick.time(call.time);
+        }
+        if (call.globalReward != null) {
+            tick.globalReward(call.globalReward);
+        }
+        if (call.power != null) {
+            tick.power(call.power.get("own"), call.power.get("enemy"));
+        }
+        return tree.advance(tick).thenApply(orders -> Map.of(
+                "start", orders.getStartList().stream().map(this::started).toList(),
+                "stop", orders.getStopList().stream().map(actionNames::get).toList(),
+                "outcome", orders.getOutcome().name().substring("OUTCOME_".length()).toLowerCase(Locale.ROOT)));
+    }
+
+    private Map<String, ?> started(AdvanceResponse.Action action) {
+        actionIds.put(action.getAction(), action.getId());
+        actionNames.put(action.getId(), action.getAction());
+        return Map.of("action", action.getAction(), "args", Values.toMap(action.getArgs()));
+    }
+
+    private Supplier<Object> callback(String name, Object value) {
+        return () -> {
+            computed.add(name);
+            return value;
+        };
+    }
+
+    private static Outcome outcome(String word) {
+        return Outcome.valueOf("OUTCOME_" + word.toUpperCase(Locale.ROOT));
     }
 
     private CompletableFuture<Map<String, ?>> report(Call call) {
@@ -135,7 +198,7 @@ public final class Driver {
             reward = reward.power(call.power.get("own"), call.power.get("enemy"));
         }
         return decisions.get(call.decision).join()
-                .report(Outcome.valueOf("OUTCOME_" + call.outcome.toUpperCase(Locale.ROOT)), reward)
+                .report(outcome(call.outcome), reward)
                 .thenApply(response -> Map.of("duplicate", response.getDuplicate()));
     }
 }

@@ -1,7 +1,6 @@
 package casemate;
 
 import casemate.v1.AdvanceRequest;
-import casemate.v1.AdvanceResponse;
 import casemate.v1.BatchRequest.Operation;
 import casemate.v1.BatchResponse.Result;
 import casemate.v1.EndEpisodeRequest;
@@ -9,13 +8,17 @@ import casemate.v1.EndEpisodeResponse;
 import casemate.v1.Plan;
 import casemate.v1.RetrieveCaseRequest;
 import casemate.v1.RetrieveCaseResponse;
+import io.grpc.Deadline;
 import io.grpc.Status;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 
 /** One match. Closing it without {@link #end} truncates it, so a crash teaches nothing false. */
 public final class Episode implements AutoCloseable {
@@ -27,14 +30,14 @@ public final class Episode implements AutoCloseable {
     private final AtomicLong requests = new AtomicLong();
     /** By agent, a question that may go round again for deep features. Later ones must not overtake it. */
     private final Map<String, CompletableFuture<?>> turns = new HashMap<>();
+    /** For each of these the server may hold a decision that the game never heard of, and so never ran. */
+    private final Set<Question> unanswered = ConcurrentHashMap.newKeySet();
 
     /** Completes when every question so far has its answer, or has failed. */
     private CompletableFuture<?> settled = CompletableFuture.completedFuture(null);
     private CompletableFuture<EndEpisodeResponse> ending;
     private volatile boolean ended;
     private volatile boolean started;
-    /** The server may hold a decision that the game never heard of, and so never ran. */
-    private volatile boolean inDoubt;
 
     Episode(Outbox outbox, Executor computing, String profile, boolean frozen) {
         this.outbox = outbox;
@@ -52,28 +55,22 @@ public final class Episode implements AutoCloseable {
     }
 
     public synchronized CompletableFuture<Decision> retrieve(Retrieval retrieval) {
+        checkOpen();
         RetrieveCaseRequest.Builder request = retrieval.request.clone()
                 .setEpisodeId(id)
                 .setRequestId(nextRequestId())
                 .setProfile(profile)
                 .setFrozen(frozen)
-                .addAllDeferred(retrieval.deep.keySet());
-        Question question = new Question(outbox, computing, retrieval.deep, Operation.newBuilder().setRetrieveCase(request));
+                .addAllDeferred(Question.deferred(retrieval.deep, retrieval.request.getSituation()));
+        Question question = question(retrieval.deep, Operation.newBuilder().setRetrieveCase(request));
         Plan fallback = retrieval.fallback;
         return awaited(ask(question, request.getAgentId(), !frozen)
                 .handle((result, error) -> error == null ? decided(result.getRetrieveCase()) : fallBack(fallback, error)));
     }
 
-    /** One tick of a plan tree. Stop the actions in the answer's {@code stop}, then start those in {@code start}. */
-    public synchronized CompletableFuture<AdvanceResponse> advance(Tick tick) {
-        AdvanceRequest.Builder request = tick.request.clone()
-                .setEpisodeId(id)
-                .setRequestId(nextRequestId())
-                .setProfile(profile)
-                .setFrozen(frozen)
-                .addAllDeferred(tick.deep.keySet());
-        Question question = new Question(outbox, computing, tick.deep, Operation.newBuilder().setAdvance(request));
-        return awaited(ask(question, request.getAgentId(), true).thenApply(Result::getAdvance));
+    /** A plan tree for this goal. Nothing is sent until it advances. */
+    public Tree tree(String goal) {
+        return new Tree(this, AdvanceRequest.newBuilder().setGoal(goal).setEpisodeId(id).setProfile(profile).setFrozen(frozen));
     }
 
     /** Ends the match with its result, such as 1 for a win. A second end gives the first one's answer. */
@@ -91,27 +88,39 @@ public final class Episode implements AutoCloseable {
         truncate();
     }
 
-    private CompletableFuture<Result> ask(Question question, String agent, boolean startsEpisode) {
+    void checkOpen() {
         if (ended) {
             throw new IllegalStateException("the episode has ended; start another");
         }
+    }
+
+    Question question(Map<String, Supplier<?>> deep, Operation.Builder operation) {
+        return new Question(outbox, computing, deep, operation);
+    }
+
+    /** The caller holds this episode's lock, as for {@link #awaited}. */
+    CompletableFuture<Result> ask(Question question, String agent, boolean startsEpisode) {
+        Deadline deadline = outbox.deadline();
         CompletableFuture<?> before = turns.get(agent);
-        CompletableFuture<Result> answer = before == null || before.isDone()
-                ? question.ask()
-                : before.exceptionally(error -> null).thenCompose(done -> question.ask());
-        if (question.hasDeepFeatures() || before != null && !before.isDone()) {
+        boolean waits = before != null && !before.isDone();
+        CompletableFuture<Result> answer = waits
+                ? before.exceptionally(error -> null).thenCompose(done -> question.ask(deadline))
+                : question.ask(deadline);
+        if (waits || question.hasDeepFeatures()) {
             turns.put(agent, answer);
         }
         return answer.whenComplete((result, error) -> {
             if (startsEpisode && error == null) {
                 started = true;
+                unanswered.remove(question);
             } else if (startsEpisode && Outbox.unanswered(error)) {
-                inDoubt = true;
+                unanswered.add(question);
             }
         });
     }
 
-    private <T> CompletableFuture<T> awaited(CompletableFuture<T> answer) {
+    /** Makes the episode's end wait for this answer. */
+    <T> CompletableFuture<T> awaited(CompletableFuture<T> answer) {
         settled = CompletableFuture.allOf(settled, answer).exceptionally(error -> null);
         return outbox.handOver(answer);
     }
@@ -141,6 +150,7 @@ public final class Episode implements AutoCloseable {
     }
 
     private CompletableFuture<EndEpisodeResponse> sendEnd(EndEpisodeRequest.Builder request) {
+        boolean inDoubt = !unanswered.isEmpty();
         if (!started && !inDoubt) {
             return CompletableFuture.completedFuture(EndEpisodeResponse.getDefaultInstance());
         }
@@ -159,7 +169,7 @@ public final class Episode implements AutoCloseable {
         });
     }
 
-    private String nextRequestId() {
+    String nextRequestId() {
         return Long.toString(requests.incrementAndGet());
     }
 }

@@ -11,7 +11,6 @@ import io.grpc.Deadline;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.Status;
-import io.grpc.StatusRuntimeException;
 import io.grpc.stub.MetadataUtils;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -181,7 +180,10 @@ final class Outbox {
             }
             return left;
         } catch (RuntimeException error) {
-            if (!(error instanceof StatusRuntimeException && unanswered(error))) {
+            if (code(error) == Status.Code.RESOURCE_EXHAUSTED) { // For a whole batch, it means a busy server.
+                return Status.UNAVAILABLE.withDescription(Status.fromThrowable(error).getDescription());
+            }
+            if (!unanswered(error)) {
                 calls.forEach(call -> call.answer.completeExceptionally(error));
             }
             return Status.fromThrowable(error);

@@ -13,45 +13,58 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 
-/** A retrieval or a tick. It is sent again, under the same id and deadline, with each deep feature asked for. */
+/** A retrieval or an advance. It is sent again, under the same id and deadline, with each deep feature asked for. */
 final class Question {
+    final Operation.Builder operation;
     private final Outbox outbox;
     private final Executor computing;
-    private final Deadline deadline;
     private final Map<String, Supplier<?>> deep;
-    private final Operation.Builder operation;
 
     Question(Outbox outbox, Executor computing, Map<String, Supplier<?>> deep, Operation.Builder operation) {
         this.outbox = outbox;
         this.computing = computing;
-        this.deadline = outbox.deadline();
         this.deep = Map.copyOf(deep);
         this.operation = operation;
+    }
+
+    /** The deep features that the situation leaves out. */
+    static List<String> deferred(Map<String, Supplier<?>> deep, Struct situation) {
+        return deep.keySet().stream().filter(name -> !situation.containsFields(name)).toList();
     }
 
     boolean hasDeepFeatures() {
         return !deep.isEmpty();
     }
 
-    CompletableFuture<Result> ask() {
+    CompletableFuture<Result> ask(Deadline deadline) {
         return outbox.send(operation, deadline).thenCompose(result -> {
-            List<String> needs = result.hasAdvance() ? result.getAdvance().getNeedsList() : result.getRetrieveCase().getNeedsList();
-            return needs.isEmpty() ? CompletableFuture.completedFuture(result) : compute(needs).thenCompose(done -> ask());
+            List<String> needs =
+                    result.hasAdvance() ? result.getAdvance().getNeedsList() : result.getRetrieveCase().getNeedsList();
+            if (needs.isEmpty()) {
+                return CompletableFuture.completedFuture(result);
+            }
+            return compute(needs, deadline).thenCompose(values -> {
+                if (operation.hasAdvance()) {
+                    operation.getAdvanceBuilder().mergeComputed(values);
+                } else {
+                    operation.getRetrieveCaseBuilder().mergeComputed(values);
+                }
+                return ask(deadline);
+            });
         });
     }
 
-    private CompletableFuture<Void> compute(List<String> needs) {
-        CompletableFuture<Void> done = CompletableFuture.runAsync(() -> {
-            Struct.Builder computed = operation.hasAdvance()
-                    ? operation.getAdvanceBuilder().getComputedBuilder()
-                    : operation.getRetrieveCaseBuilder().getComputedBuilder();
+    private CompletableFuture<Struct> compute(List<String> needs, Deadline deadline) {
+        CompletableFuture<Struct> values = CompletableFuture.supplyAsync(() -> {
+            Struct.Builder computed = Struct.newBuilder();
             needs.forEach(name -> computed.putFields(name, Values.toValue(name, deep.get(name).get())));
+            return computed.build();
         }, computing);
         // The game's own thread may be the one that computes, and it may have stopped.
-        CompletableFuture.delayedExecutor(deadline.timeRemaining(NANOSECONDS), NANOSECONDS).execute(
-                () -> done.completeExceptionally(Status.DEADLINE_EXCEEDED
+        CompletableFuture.delayedExecutor(deadline.timeRemaining(NANOSECONDS), NANOSECONDS, Runnable::run)
+                .execute(() -> values.completeExceptionally(Status.DEADLINE_EXCEEDED
                         .withDescription("the deep features " + needs + " were not computed in time")
                         .asRuntimeException()));
-        return done;
+        return values;
     }
 }

@@ -1,38 +1,15 @@
 package casemate;
 
 import casemate.v1.AdvanceRequest;
-import casemate.v1.Outcome;
 import casemate.v1.Power;
-import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.function.Supplier;
 
-/** One tick of a plan tree that the server runs: what the game sees, and what has finished. */
+/** All that the game sees at one tick of a {@link Tree}. */
 public final class Tick {
     final AdvanceRequest.Builder request = AdvanceRequest.newBuilder();
-    final Map<String, Supplier<?>> deep = new LinkedHashMap<>();
 
-    /** The goal is the tree's root. Another than before interrupts the running tree. */
-    public Tick(String goal, Map<String, ?> situation) {
-        request.setGoal(goal).setSituation(Values.toStruct(situation));
-    }
-
-    /** Reports an action that an earlier tick started. */
-    public Tick finished(String actionId, Outcome outcome) {
-        request.addFinishedBuilder().setActionId(actionId).setOutcome(outcome);
-        return this;
-    }
-
-    /** The same, adding to the r of the action's plan. */
-    public Tick finished(String actionId, Outcome outcome, double caseReward) {
-        request.addFinishedBuilder().setActionId(actionId).setOutcome(outcome).setCaseReward(caseReward);
-        return this;
-    }
-
-    /** The root goal's arguments. */
-    public Tick args(Map<String, ?> args) {
-        request.setArgs(Values.toStruct(args));
-        return this;
+    public Tick(Map<String, ?> situation) {
+        request.setSituation(Values.toStruct(situation));
     }
 
     /** Lists of things that a step may choose from, by name. */
@@ -56,24 +33,6 @@ public final class Tick {
     /** Both sides' strength now. Instead of {@link #globalReward}. */
     public Tick power(double own, double enemy) {
         request.setPower(Power.newBuilder().setOwn(own).setEnemy(enemy));
-        return this;
-    }
-
-    /** A squad or unit with its own tree. */
-    public Tick agent(String id) {
-        request.setAgentId(id);
-        return this;
-    }
-
-    /** Gives the tree up, without blame. */
-    public Tick interrupt() {
-        request.setInterrupt(true);
-        return this;
-    }
-
-    /** As {@link Retrieval#deep}. */
-    public Tick deep(String feature, Supplier<?> compute) {
-        deep.put(feature, compute);
         return this;
     }
 }
