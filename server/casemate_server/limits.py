@@ -17,6 +17,9 @@ OPEN_EPISODES = 100_000
 BRANCHES_PER_EPISODE = 100_000
 OPEN_DECISIONS_PER_BRANCH = 1_024
 OPEN_DECISIONS = 500_000
+TREE_DEPTH = 64
+TREE_NODES = 10_000
+NODES = 2_000_000
 
 IDLE_SECONDS = 6 * 3600.0
 # At a cap, what has been idle for this long makes room, so that abandoned matches block nobody.

@@ -25,10 +25,12 @@ from casemate.errors import (
     Unavailable,
 )
 from casemate.planners import AsyncPlanner, Planner
+from casemate.trees import Action, Tick, Tree, TreeNode, finished
 from casemate.views import Candidate, Case, Ending, Excluded, Explanation, Plan, Report, Revision, Snapshot
 
 __all__ = [
     "Aborted",
+    "Action",
     "AlreadyExists",
     "AsyncBatch",
     "AsyncDecision",
@@ -55,10 +57,14 @@ __all__ = [
     "ResourceExhausted",
     "Revision",
     "Snapshot",
+    "Tick",
+    "Tree",
+    "TreeNode",
     "Unauthenticated",
     "Unavailable",
     "connect",
     "connect_async",
+    "finished",
 ]
 
 DEFAULT_ADDRESS = "localhost:50051"

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, Generic, Self
 
 from casemate.errors import CasemateError, InvalidArgument, from_code
-from casemate.operations import Awaited, Blocking, P, Plain, Runner, Steps, T, copied, operation
+from casemate.operations import AWAIT, Awaited, Blocking, P, Plain, Runner, Steps, T, copied, operation
 
 # A longer batch goes in several calls, so that each stays well within its deadline and size limit.
 MAX_OPERATIONS = 512
@@ -19,7 +19,7 @@ class Pending(Generic[T]):
 
     def __init__(self, steps: Steps[T]) -> None:
         self._steps = steps
-        self._error: CasemateError | None = None
+        self._error: Exception | None = None
 
     def result(self) -> T:
         """What the call would have returned by itself. Raises what it would have raised."""
@@ -40,7 +40,15 @@ class Pending(Generic[T]):
             self._result: T = done.value
         except CasemateError as error:
             self._error = error
+        except Exception as error:
+            if answer is None:
+                raise
+            # From a deep feature's callback. The batch's other results must still be delivered.
+            self._error = error
         return None
+
+
+Queued = tuple[Pending[Any], str, Plain]
 
 
 @cache
@@ -56,7 +64,7 @@ class BaseBatch:
 
     def __init__(self, run: Runner, case_base: str) -> None:
         self._run, self._case_base = run, case_base
-        self._queue: list[tuple[Pending[Any], str, Plain]] = []
+        self._queue: list[Queued] = []
 
     def _add(self, method: Any, args: tuple[Any, ...], kwargs: Plain) -> Pending[Any]:
         if not hasattr(method, "__wrapped__"):
@@ -81,20 +89,41 @@ class BaseBatch:
 
     def _send(self) -> Steps[None]:
         while self._queue:
-            sent = self._queue[:MAX_OPERATIONS]
+            sent = _next_round(self._queue)
             request: Plain = {"operations": [{kind: request} for _, kind, request in sent]}
             if self._case_base:
                 request["case_base"] = self._case_base
             response = yield "Batch", request
             del self._queue[: len(sent)]
+            asked = []
             for (pending, kind, _), result in zip(sent, response["results"], strict=True):
                 error = result.get("error")
-                pending._resume(from_code(error["code"], error["message"]) if error else result[kind])
+                if call := pending._resume(
+                    from_code(error["code"], error["message"]) if error else result[kind]
+                ):
+                    asked.append((pending, kind, call))
+            again = []
+            for pending, kind, call in asked:
+                if call := pending._resume((yield call)) if call[0] == AWAIT else call:
+                    again.append((pending, kind, call[1]))
+            self._queue[:0] = again
+
+
+def _next_round(queue: list[Queued]) -> list[Queued]:
+    """Ends before a call that must not overtake one which may be sent back for deep features."""
+    asking: set[tuple[str, str]] = set()
+    for position, (_, kind, request) in enumerate(queue[:MAX_OPERATIONS]):
+        branch = request.get("episode_id", ""), request.get("agent_id", "")
+        if asking and (branch in asking or kind == "end_episode" or request.get("end_episode")):
+            return queue[:position]
+        if "deferred" in request:
+            asking.add(branch)
+    return queue[:MAX_OPERATIONS]
 
 
 class Batch(BaseBatch, Blocking):
     def add(self, method: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Pending[T]:
-        """Queues a retrieval, an outcome or an end, as in `batch.add(match.retrieve, goal, situation)`."""
+        """Queues a call of an episode or a decision, as in `batch.add(match.retrieve, goal, situation)`."""
         return self._add(method, args, kwargs)
 
     def __enter__(self) -> Self:
@@ -109,7 +138,7 @@ class AsyncBatch(BaseBatch, Awaited):
     def add(
         self, method: Callable[P, Coroutine[Any, Any, T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> Pending[T]:
-        """Queues a retrieval, an outcome or an end, as in `batch.add(match.retrieve, goal, situation)`."""
+        """Queues a call of an episode or a decision, as in `batch.add(match.retrieve, goal, situation)`."""
         return self._add(method, args, kwargs)
 
     async def __aenter__(self) -> Self:

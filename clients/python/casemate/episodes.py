@@ -5,8 +5,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 
+from casemate import deep as deep_features
+from casemate.deep import Callbacks
 from casemate.errors import CasemateError, DeadlineExceeded, InvalidArgument, NotFound, Unavailable
 from casemate.operations import Awaited, Blocking, Plain, Runner, Steps, copied, operation
+from casemate.trees import Tick, Tree, read_tree
 from casemate.views import Ending, Report, Retrieval
 
 D = TypeVar("D", bound="BaseDecision")
@@ -103,7 +106,7 @@ class AsyncDecision(BaseDecision, Awaited):
 
 
 class BaseEpisode(Generic[D]):
-    """One match. The server learns of it at its first retrieval.
+    """One match. The server learns of it at its first retrieval or tick.
 
     Leaving its `with` block ends it, as truncated if an exception is on its way out.
     """
@@ -117,6 +120,8 @@ class BaseEpisode(Generic[D]):
         # An id that the game chose may name an episode that is already open.
         self._started = bool(id)
         self._ended = False
+        # The server keeps even a frozen episode's trees until its end.
+        self._has_tree = False
         self._unanswered: tuple[str, Plain] | None = None
 
     @operation
@@ -129,31 +134,95 @@ class BaseEpisode(Generic[D]):
         agent_id: str = "",
         power: tuple[float, float] | None = None,
         explain: bool = False,
+        deep: Callbacks | None = None,
     ) -> Steps[D]:
         """Chooses a plan for `goal`, among `plan_ids` if given, in the branch of `agent_id`.
 
         `power` is (own, enemy) as the plan starts. `explain` fills the decision's `explanation`.
+        `deep` has a function for each costly feature, called only if it could change the choice.
         """
+        request = self._looking(goal, situation, agent_id, power)
+        if plan_ids is not None:
+            request["plan_ids"] = [plan_ids] if isinstance(plan_ids, str) else list(plan_ids)
+        if explain:
+            request["explain"] = True
+        self._started, self._ended = True, False
+        return self._decision((yield from self._ask("RetrieveCase", request, deep)), self)
+
+    @operation
+    def advance(
+        self,
+        goal: str = "",
+        situation: Mapping[str, Any] | None = None,
+        *,
+        finished: Iterable[Mapping[str, Any]] = (),
+        args: Mapping[str, Any] | None = None,
+        global_reward: float | None = None,
+        power: tuple[float, float] | None = None,
+        time: float | None = None,
+        objects: Mapping[str, Iterable[Mapping[str, Any]]] | None = None,
+        agent_id: str = "",
+        deep: Callbacks | None = None,
+        interrupt: bool = False,
+    ) -> Steps[Tick]:
+        """One tick of the plan tree of `agent_id`: says what to start and what to stop.
+
+        Args:
+            goal, args: The root goal. Left out: as before.
+            finished: Reports such as `action.succeeded()`, or `casemate.finished(action_id)`.
+            global_reward, power: How the game moved since the last tick, or (own, enemy) now.
+            time: The game's clock, in the unit of the file's timeouts.
+            objects: Lists of things, such as units, that steps may choose from.
+            deep: A function for each costly feature, called only if it is needed.
+            interrupt: Gives the tree up.
+        """
+        request = self._looking(goal, situation, agent_id, power)
+        if reports := [dict(report) for report in finished]:
+            request["finished"] = reports
+        if args is not None:
+            request["args"] = copied(dict(args))
+        if global_reward is not None:
+            request["global_reward"] = global_reward
+        if time is not None:
+            request["time"] = time
+        if objects is not None:
+            request["objects"] = {name: [dict(one) for one in many] for name, many in objects.items()}
+        if interrupt:
+            request["interrupt"] = True
+        self._started, self._ended, self._has_tree = True, False, True
+        return Tick((yield from self._ask("Advance", request, deep)))
+
+    @operation
+    def tree(self, agent_id: str = "") -> Steps[Tree]:
+        """The latest plan tree of `agent_id`, with each node's state and reason. `print` draws it."""
+        return read_tree(self._request() | {"agent_id": agent_id})
+
+    def _looking(
+        self, goal: str, situation: Mapping[str, Any] | None, agent_id: str, power: tuple[float, float] | None
+    ) -> Plain:
+        """The fields that a retrieval and a tick share."""
         request = self._request()
         request["goal"] = goal
         if situation is not None:
             if not isinstance(situation, (dict, Mapping)):
                 raise InvalidArgument(f"situation: expected a mapping of features, got {situation!r}")
             request["situation"] = dict(situation)
-        if plan_ids is not None:
-            request["plan_ids"] = [plan_ids] if isinstance(plan_ids, str) else list(plan_ids)
         if agent_id != "":
             request["agent_id"] = agent_id
         if power is not None:
             request["power"] = _power(power)
-        if explain:
-            request["explain"] = True
         if self.frozen:
             request["frozen"] = True
         if self.profile:
             request["profile"] = self.profile
-        self._started, self._ended = True, False
-        return self._decision((yield from self._send("RetrieveCase", request)), self)
+        return request
+
+    def _ask(self, method: str, request: Plain, deep: Callbacks | None) -> Steps[Plain]:
+        if not deep:
+            return self._send(method, request)
+        return deep_features.ask(
+            lambda: self._send(method, request), request, deep, isinstance(self, Awaited)
+        )
 
     @operation
     def end(self, final_reward: float | None = None, *, truncated: bool = False) -> Steps[Ending]:
@@ -170,8 +239,10 @@ class BaseEpisode(Generic[D]):
         if self._unanswered is not None:
             (earlier_method, earlier), self._unanswered = self._unanswered, None
             resend = {**request, "request_id": earlier.get("request_id")}
+            if "computed" in earlier:
+                resend["computed"] = earlier["computed"]
             if earlier_method == method and _same(resend, earlier):
-                request = resend
+                request.update(resend)
         try:
             return (yield method, request)
         except _UNANSWERED:
@@ -179,7 +250,7 @@ class BaseEpisode(Generic[D]):
             raise
 
     def _end(self, final_reward: float | None, truncated: bool) -> Steps[Ending]:
-        if self.frozen or not self._started:
+        if (self.frozen and not self._has_tree) or not self._started:
             return Ending({})
         request = self._request()
         if final_reward is not None:
@@ -205,7 +276,7 @@ class BaseEpisode(Generic[D]):
 
 def _same(request: Plain, other: Plain) -> bool:
     # By their text, since == has no plain answer for NumPy arrays.
-    return repr(copied(request)) == repr(other)
+    return repr(sorted(copied(request).items())) == repr(sorted(other.items()))
 
 
 class Episode(BaseEpisode[Decision], Blocking):

@@ -18,6 +18,9 @@ Plain = dict[str, Any]
 Steps = Generator[tuple[str, Plain], Plain, T]
 Runner = Callable[[Steps[Any]], Any]
 
+# In place of a method's name: the "request" holds awaitables, and the "response" their results.
+AWAIT = "await"
+
 
 class Transport(Protocol):
     """Carries plain values to a service. It may add request ids to the request that it is given."""
@@ -89,7 +92,10 @@ def async_runner(transport: AsyncTransport) -> Runner:
             method, request = next(steps)
             while True:
                 try:
-                    response = await transport.call(method, request)
+                    if method == AWAIT:
+                        response = {name: await awaitable for name, awaitable in request.items()}
+                    else:
+                        response = await transport.call(method, request)
                 except CasemateError as error:
                     method, request = steps.throw(error)
                 except CancelledError:

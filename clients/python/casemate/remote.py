@@ -51,7 +51,8 @@ def _add_request_ids(method: wire.Method, request: Plain) -> None:
         entries = itertools.chain.from_iterable(entry.items() for entry in request.get("operations", ()))
         calls = [(kinds[kind].message_type, call) for kind, call in entries if kind in kinds]
     for message, call in calls:
-        if "request_id" in message.fields_by_name and not call.get("request_id") and not call.get("frozen"):
+        only_reads = call.get("frozen") and message.name == "RetrieveCaseRequest"
+        if "request_id" in message.fields_by_name and not call.get("request_id") and not only_reads:
             call["request_id"] = os.urandom(12).hex()
 
 

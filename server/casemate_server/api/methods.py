@@ -9,6 +9,7 @@ from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, Re
 from casemate_server import limits
 from casemate_server.api import callers, management
 from casemate_server.api.callers import Caller, Role
+from casemate_server.execution import trees
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -96,6 +97,8 @@ METHODS: dict[str, Method] = {
     ),
     "ReportOutcome": Method(Planner.report, Role.PLAY, confine=callers.on_own_decision),
     "EndEpisode": Method(Planner.end_episode, Role.PLAY, confine=callers.in_own_episode),
+    "Advance": Method(trees.advance, Role.PLAY, confine=callers.playing_own_profile),
+    "GetTree": Method(trees.get_tree, Role.READ, confine=callers.in_own_episode),
     "Batch": Method(batch, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
     "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile),
     "ListCaseBases": Method(management.list_case_bases, Role.READ, on_service=True),
@@ -118,4 +121,5 @@ OPERATIONS = {
     "retrieve_case": "RetrieveCase",
     "report_outcome": "ReportOutcome",
     "end_episode": "EndEpisode",
+    "advance": "Advance",
 }

@@ -11,6 +11,7 @@ from casemate_server.api.methods import METHODS, admit
 from casemate_server.api.transfers import Transfers
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.state import State
+from casemate_server.execution.trees import Trees
 from casemate_server.names import quoted, unknown
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
@@ -76,7 +77,7 @@ class Service:
             raise NotFound(unknown("case base", name, names))
 
     def _new_planner(self, name: str) -> DurablePlanner:
-        planner = DurablePlanner(name, self._store)
+        planner = DurablePlanner(name, self._store, layers=[Trees])
         planner.measure(self._meter_of(name))
         return planner
 

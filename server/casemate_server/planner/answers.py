@@ -10,8 +10,9 @@ import numpy as np
 from casemate.errors import AlreadyExists
 from casemate_server import limits
 from casemate_server.casebase.state import Records, State
-from casemate_server.planner.requests import Request
+from casemate_server.planner.requests import Looking, Request
 
+REUSED = "request_id: it was already used in this episode"
 # What Python spends on an entry besides its content.
 _OVERHEAD_BYTES = 200
 _DROPPED_AT_ONCE = 512
@@ -22,7 +23,7 @@ def _plain(value: Any) -> Any:
 
 
 _canonical = msgspec.json.Encoder(order="sorted", enc_hook=_plain).encode
-_encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
 _decode = msgspec.msgpack.Decoder(tuple[float, int, Any]).decode
 
 
@@ -34,6 +35,9 @@ def key_of(episode: str, name: str) -> str:
 def fingerprint(request: Request) -> int:
     """Of a request's content. The default case base may be named or not."""
     request.case_base = ""
+    if isinstance(request, Looking) and request.computed is not None:
+        # Every round of asking for deep features is the same request.
+        request = msgspec.structs.replace(request, computed=None)
     try:
         return zlib.crc32(_canonical(request))
     except (TypeError, ValueError):  # The request is malformed, and its handler will say how.
@@ -57,7 +61,7 @@ class Answers:
         return answer
 
     def keep(self, key: str, fingerprint: int, answer: Any) -> None:
-        kept = _encode((self._state.clock, fingerprint, answer))
+        kept = encode((self._state.clock, fingerprint, answer))
         self._kept.put(key, kept)
         self._add_bytes(len(kept) + _OVERHEAD_BYTES)
         self._state.undo.append((self._add_bytes, -len(kept) - _OVERHEAD_BYTES))

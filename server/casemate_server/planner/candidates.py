@@ -16,6 +16,10 @@ from casemate_server.retrieval.similarity import feature_similarities
 _REASONS_SHOWN = 6
 
 
+class NoPlanApplies(FailedPrecondition):
+    """The conditions of all the plans that were asked for fail."""
+
+
 def on_offer(case_base: CaseBase, goal: Goal, values: Values, plan_ids: tuple[str, ...]) -> Ints:
     """The slots of the goal's plans whose conditions hold, within `plan_ids` if there are any."""
     requirements = case_base.definition.requirements
@@ -35,7 +39,7 @@ def on_offer(case_base: CaseBase, goal: Goal, values: Values, plan_ids: tuple[st
             f"{plan} ({requirements[plan].failures(values)[:300]})" for plan in list(asked)[:_REASONS_SHOWN]
         ]
         more = f" and {len(asked) - len(reasons):,} more" if len(asked) > len(reasons) else ""
-        raise FailedPrecondition(f"no plan for goal {quoted(goal.name)} applies: {', '.join(reasons)}{more}")
+        raise NoPlanApplies(f"no plan for goal {quoted(goal.name)} applies: {', '.join(reasons)}{more}")
     return np.array(slots, np.int64)
 
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from casemate.errors import CasemateError, NotFound, Unavailable
@@ -42,8 +42,11 @@ class Tenure:
 
 
 class DurablePlanner:
-    def __init__(self, name: str, store: Store | None) -> None:
-        self.name, self._store = name, store
+    def __init__(
+        self, name: str, store: Store | None, layers: Sequence[Callable[[Planner], object]] = ()
+    ) -> None:
+        """`layers` are made as each planner opens, so that they hear of every episode that expires."""
+        self.name, self._store, self._layers = name, store, layers
         self._plugins: Mapping[str, Any] = {}
         self._tenure: Tenure | None = None
         self._closed = False
@@ -79,6 +82,11 @@ class DurablePlanner:
             if self._tenure and self._tenure.planner:
                 self._metered(self._tenure.planner)
 
+    def _equipped(self, planner: Planner) -> Planner:
+        for make in self._layers:
+            planner.layer(make)
+        return self._metered(planner)
+
     def _metered(self, planner: Planner) -> Planner:
         if self.meter is not None:
             planner.learner.listeners.append(self.meter)
@@ -96,7 +104,7 @@ class DurablePlanner:
                 # The seeded cases are in the tables now.
                 return Planner(state, definition.model_copy(update={"cases": []}), given)
 
-            tenure.planner, self._plugins = self._metered(state.atomically(edit)), given
+            tenure.planner, self._plugins = self._equipped(state.atomically(edit)), given
             revision = state.revision
         if tenure.journal is not None:
             self._sync(tenure, revision)
@@ -158,7 +166,7 @@ class DurablePlanner:
         definition = edits.stored_definition(tenure.state)
         if definition is None:
             raise NotFound(f"unknown case base {quoted(self.name)}")
-        tenure.planner = self._metered(Planner(tenure.state, definition, self._plugins))
+        tenure.planner = self._equipped(Planner(tenure.state, definition, self._plugins))
         return tenure.planner
 
     def _sync(self, tenure: Tenure, revision: int) -> None:

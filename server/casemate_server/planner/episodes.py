@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -56,6 +56,8 @@ class Episodes:
         self.episodes: Records[Episode] = self._state.records("episodes", Episode)
         self._branches: Records[Branch] = self._state.records("branches", Branch)
         self.open: Records[Open] = self._state.records("decisions", Open)
+        # Each is given an episode's id and whether it is truncated, while its decisions are still open.
+        self.before_end: list[Callable[[str, bool], None]] = []
         # Expiry reads them from the longest idle on, an order that the journal does not keep.
         for name in sorted(self.episodes, key=lambda name: self.episodes[name].touched):
             self.episodes[name] = self.episodes.pop(name)
@@ -203,8 +205,8 @@ class Episodes:
                     listener.followed(self._case_base, loan.outcomes, decision)
             listener.finished(self._case_base, outcome)
 
-    def credit(self, name: str, reward: float, steps: int = 1) -> None:
-        """Adds a reward earned under an open decision to it and to each one above it."""
+    def credit(self, name: str, reward: float, steps: int = 1, upward: bool = True) -> None:
+        """Adds a reward earned under an open decision to it and, if `upward`, to each one above it."""
         while (entry := self.open.get(name)) is not None:
             decision = entry.decision
             worth = reward * self._learner.editions[decision.edition].discount ** decision.steps_under
@@ -212,7 +214,7 @@ class Episodes:
                 decision, reward_under=decision.reward_under + worth, steps_under=decision.steps_under + steps
             )
             self.open.put(name, Open(decision, entry.loans))
-            name = decision.parent
+            name = decision.parent if upward else ""
 
     def cancel(self, decision: Decision) -> bool:
         """Closes a decision that never ran. True if outcomes now wait in its branch."""
@@ -254,7 +256,13 @@ class Episodes:
         return branch
 
     def end(self, name: str, final_reward: float, truncated: bool) -> None:
-        for key in reversed(list(self._branch_keys(self.episodes.drop(name), name))):
+        for prepare in self.before_end:
+            prepare(name, truncated)
+        episode = self.episodes.drop(name)
+        if not episode.branches:
+            # It made no decision, as when all its plan trees were frozen.
+            return
+        for key in reversed(list(self._branch_keys(episode, name))):
             for open_id in reversed(self._branches[key].open):
                 if truncated:
                     self.cancel(self.open[open_id].decision)

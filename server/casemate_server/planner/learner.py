@@ -41,6 +41,10 @@ class Learner:
         reviser: Reviser = self._plugin("reviser", settings.reviser)
         return reviser
 
+    def pays_power_level(self, settings: Settings) -> bool:
+        """Whether R is the power ratio itself, rather than its change."""
+        return getattr(self.reviser_of(settings), "pays_power_level", False)
+
     def _plugin(self, kind: str, name: str) -> Any:
         if (kind, name) not in self._made:
             self._made[kind, name] = self._given.get(kind) or plugins.find(kind, name)()

@@ -14,7 +14,8 @@ from casemate_server.casebase.state import Records, State
 from casemate_server.learning.retention import retain
 from casemate_server.names import quoted
 from casemate_server.planner import candidates, edits
-from casemate_server.planner.answers import Answers, fingerprint, key_of
+from casemate_server.planner.answers import REUSED, Answers, fingerprint, key_of
+from casemate_server.planner.deep import Narrowing, look
 from casemate_server.planner.episodes import Episodes
 from casemate_server.planner.learner import Learner, digest
 from casemate_server.planner.requests import (
@@ -35,7 +36,6 @@ from casemate_server.retrieval.similarity import Index
 T = TypeVar("T")
 
 _SWEEP_SECONDS = 1.0
-_REUSED = "request_id: it was already used in this episode"
 _decode = msgspec.msgpack.Decoder().decode
 
 
@@ -57,6 +57,15 @@ class Planner:
         self._seed = edits.drawn_seed(state) if seed is None else seed
         self._started = time.monotonic() - state.clock
         self._next_sweep = 0.0
+        self._narrowing = Narrowing(self.case_base, self.estimate)
+        self._layers: dict[Any, Any] = {}
+
+    def layer(self, make: "Callable[[Planner], T]") -> T:
+        """Something built on this planner, such as its plan trees. It is made once."""
+        if make not in self._layers:
+            self._layers[make] = make(self)
+        made: T = self._layers[make]
+        return made
 
     @classmethod
     def of(cls, state: State) -> "Planner":
@@ -73,14 +82,15 @@ class Planner:
             state.clock = time.monotonic() - self._started
             if state.clock >= self._next_sweep or self.answers.crowded:
                 state.atomically(self._sweep)
-        self.case_base.revised = {}
+            self.case_base.revised = {}
         return state.atomically(call, *arguments)
 
     def _sweep(self) -> None:
         more = self.answers.expire() | bool(self.episodes.expire(limits.IDLE_SECONDS))
         self._next_sweep = self.state.clock + (0 if more else _SWEEP_SECONDS)
 
-    def _revisions(self) -> list[Message]:
+    def revisions(self) -> list[Message]:
+        """The certainties that the current call has changed."""
         case_base = self.case_base
         return [
             {"case_id": case_base.id(case), "before": before, "after": after}
@@ -114,15 +124,28 @@ class Planner:
         """RetrieveCase. `parent` is the open decision whose subgoal this is."""
         request = checked(message, Retrieval)
         if request.frozen:
-            return self._retrieve_frozen(request)
+            return self._ask(request) or self._retrieve_frozen(request)
         if not request.episode_id:
             raise InvalidArgument("episode_id: it is required, unless the retrieval is frozen")
         if not request.request_id:
-            return self._complete(*self.change(self._decide, request, parent))
+            return self._ask(request) or self._complete(*self.change(self._decide, request, parent))
         key, content = key_of(request.episode_id, request.request_id), fingerprint(request)
-        if first := self.answers.first(key, content, _REUSED):
+        if first := self.answers.first(key, content, REUSED):
             return self._complete(first[0], self._answered_plans[first[1]], first[2])
-        return self._complete(*self.change(self._decide_once, request, parent, key, content))
+        return self._ask(request) or self._complete(
+            *self.change(self._decide_once, request, parent, key, content)
+        )
+
+    def _ask(self, request: Retrieval) -> Message | None:
+        """The reply that asks for deep features, if any is needed. Adds the computed ones to the request."""
+        if not (request.deferred or request.computed):
+            return None
+        sight = look(self.case_base.definition, request)
+        request.situation = sight.situation
+        # Drawn apart from the policy's chance, which must not depend on what was asked.
+        draw = Chance(~self._seed, self.state.decisions)()
+        needs = self._narrowing.needs(request, sight, draw) if sight.pending else None
+        return {"needs": needs} if needs else None
 
     def _retrieve_frozen(self, request: Retrieval) -> Message:
         power_ratio(request.power)
@@ -165,6 +188,8 @@ class Planner:
             power,
             request.private,
         )
+        if not request.private:
+            self._narrowing.note(query)
         response["decision_id"] = decision.id
         response["case"] = case_base.certainty(case), case_base.learned.data.item(case, VISITS)
         response["similarity"] = similarity
@@ -174,7 +199,7 @@ class Planner:
         if full:
             response["retention_full"] = True
         if case_base.revised:
-            response["revisions"] = self._revisions()
+            response["revisions"] = self.revisions()
         return case, self._plan(query.goal.plan_ids[query.candidates.item(chosen)])[1], response
 
     def _decide_once(
@@ -220,8 +245,7 @@ class Planner:
         global_reward = in_range("global_reward", request.global_reward, settings)
         power, waiting = power_ratio(request.power), True
         if power is not None:
-            pays_level = getattr(self.learner.reviser_of(settings), "pays_power_level", False)
-            global_reward = power if pays_level else power - decision.power
+            global_reward = power if self.learner.pays_power_level(settings) else power - decision.power
         case_reward = in_range("case_reward", request.case_reward, settings)
         self.episodes.touch(decision.episode)
         if request.outcome == "OUTCOME_CANCELLED":
@@ -233,7 +257,7 @@ class Planner:
             self.episodes.end(decision.episode, 0.0, truncated=False)
         response: Message = {"waiting": waiting and not request.end_episode}
         if self.case_base.revised:
-            response["revisions"] = self._revisions()
+            response["revisions"] = self.revisions()
         self.answers.keep(key, content, response)
         return response
 
@@ -247,13 +271,13 @@ class Planner:
     def _end_episode(self, request: Ending) -> Message:
         request.final_reward = finite("final_reward", request.final_reward)
         key, content = key_of(request.episode_id, request.request_id), fingerprint(request)
-        first: Message | None = self.answers.first(key, content, _REUSED)
+        first: Message | None = self.answers.first(key, content, REUSED)
         if first is not None:
             return first
         settings = self.learner.editions[self.episodes.episode(request.episode_id).edition]
         final_reward = in_range("final_reward", request.final_reward, settings)
         self.episodes.end(request.episode_id, final_reward, request.truncated)
-        response = {"revisions": self._revisions()}
+        response = {"revisions": self.revisions()}
         if request.request_id:
             self.answers.keep(key, content, response)
         return response

@@ -12,6 +12,9 @@ from casemate_server.retrieval.measures import number
 
 Message = dict[str, Any]
 Id = Annotated[str, msgspec.Meta(max_length=limits.NAME_LENGTH)]
+OutcomeName = Literal[
+    "OUTCOME_UNSPECIFIED", "OUTCOME_SUCCEEDED", "OUTCOME_FAILED", "OUTCOME_INTERRUPTED", "OUTCOME_CANCELLED"
+]
 R = TypeVar("R", bound="Request")
 
 
@@ -19,30 +22,31 @@ class Request(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_def
     case_base: str = ""
 
 
-class Retrieval(Request, kw_only=True):
+class Looking(Request, kw_only=True):
+    """What a request that may choose plans has."""
+
     episode_id: Id = ""
     goal: str = ""
     situation: dict[Any, Any] | None = None
     request_id: Id = ""
     frozen: bool = False
-    explain: bool = False
-    plan_ids: tuple[str, ...] = ()
     agent_id: Id = ""
     profile: Id = ""
     power: dict[str, Any] | None = None
     # Set from the caller's token, and not in the protos: the decision teaches its profile alone.
     private: bool = False
+    deferred: tuple[str, ...] = ()
+    computed: dict[Any, Any] | None = None
+
+
+class Retrieval(Looking, kw_only=True):
+    explain: bool = False
+    plan_ids: tuple[str, ...] = ()
 
 
 class Report(Request, kw_only=True):
     decision_id: Id = ""
-    outcome: Literal[
-        "OUTCOME_UNSPECIFIED",
-        "OUTCOME_SUCCEEDED",
-        "OUTCOME_FAILED",
-        "OUTCOME_INTERRUPTED",
-        "OUTCOME_CANCELLED",
-    ] = "OUTCOME_UNSPECIFIED"
+    outcome: OutcomeName = "OUTCOME_UNSPECIFIED"
     global_reward: Any = None
     case_reward: Any = None
     end_episode: bool = False

@@ -1,0 +1,1 @@
+"""Plan trees: expansion, execution and delayed adaptation, above the planner."""

@@ -1,0 +1,63 @@
+"""A tree's dealings with the planner: one decision for each plan, and the rewards that go to it."""
+
+from typing import Any
+
+from casemate_server.casebase.definition import Definition
+from casemate_server.execution.nodes import Node, Status, Tree
+from casemate_server.execution.requests import Advance
+from casemate_server.execution.scene import Needs
+from casemate_server.planner.planner import Planner
+from casemate_server.planner.requests import Message
+
+
+def parameters(definition: Definition, goal: str, args: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that count as features."""
+    declared = definition.goals.get(goal)
+    return {name: args[name] for name in declared.params if name in args} if declared else {}
+
+
+class Ledger:
+    def __init__(self, planner: Planner, tree: Tree) -> None:
+        self._planner, self._tree = planner, tree
+
+    def retrieve(self, request: Advance, goal: Node, plan_ids: list[str] | None, parent: str) -> Message:
+        """Chooses a plan for a goal that is starting or being retried."""
+        tree, definition = self._tree, self._planner.case_base.definition
+        message = {
+            "episode_id": request.episode_id,
+            "goal": goal.name,
+            "situation": (request.situation or {}) | parameters(definition, goal.name, goal.args or {}),
+            "plan_ids": plan_ids or (),
+            "agent_id": goal.branch,
+            "profile": tree.profile,
+            "frozen": tree.frozen,
+            "private": tree.private,
+            "deferred": request.deferred,
+            "computed": request.computed,
+        }
+        response = self._planner.retrieve(message, parent)
+        if "needs" in response:
+            raise Needs(response["needs"])
+        return response
+
+    def pay(self, plans: list[Node], global_reward: float) -> None:
+        """Each plan gets R once, however many are running under it."""
+        for plan in plans:
+            self._planner.episodes.credit(plan.decision, global_reward, steps=0, upward=False)
+
+    def close(self, plan: Node, status: Status | None) -> None:
+        """Reports a plan. With no status, it was still running when its episode ended."""
+        episodes, learner = self._planner.episodes, self._planner.learner
+        if plan.decision not in episodes.open:
+            return
+        decision = episodes.decision(plan.decision)
+        if status is Status.CANCELLED:
+            episodes.cancel(decision)
+            return
+        settings = learner.editions[decision.edition]
+        episodes.finish(
+            decision,
+            f"OUTCOME_{status.name}" if status else "",
+            (self._tree.power or 0.0) if learner.pays_power_level(settings) else 0.0,
+            settings.failure_reward if status is Status.FAILED else plan.reward,
+        )

@@ -1,0 +1,306 @@
+"""Expansion and execution: brings one tree up to date with what the game sees."""
+
+import math
+from typing import Any
+
+from casemate.errors import ResourceExhausted
+from casemate_server import limits
+from casemate_server.execution.blueprints import Blueprints, Task
+from casemate_server.execution.ledger import Ledger, parameters
+from casemate_server.execution.nodes import DONE, NO_PARENT, UNDONE, Kind, Node, Nodes, Status
+from casemate_server.execution.parameters import StepArguments, Unbound
+from casemate_server.execution.requests import Advance
+from casemate_server.execution.scene import Scene, Unmet, reasons
+from casemate_server.execution.stopping import ENDINGS, Stopping
+from casemate_server.execution.structure import Providers, Pruning
+from casemate_server.planner.candidates import NoPlanApplies
+from casemate_server.planner.learner import digest
+
+# How often one goal is inserted for one step. Two requirements may keep undoing each other.
+_INSERTIONS = 3
+
+
+class _PastLimitError(Exception):
+    """This plan, or the root goal, fails without trying what is left under it."""
+
+    def __init__(self, node: int, reason: str) -> None:
+        self.node, self.reason = node, reason
+
+
+class Tick(Stopping):
+    def __init__(
+        self,
+        nodes: Nodes,
+        scene: Scene,
+        blueprints: Blueprints,
+        ledger: Ledger,
+        providers: Providers,
+        request: Advance,
+        time: float,
+    ) -> None:
+        super().__init__(nodes, scene, blueprints, ledger)
+        self._providers, self._request, self._time = providers, request, time
+        self._definition = scene.vocabulary.definition
+        # The first loop of goals that was found.
+        self.loop = ""
+        # What the latest pass met: the earliest timeout, running actions, and steps that only wait.
+        self.due, self._busy, self._blocked = math.inf, False, list[int]()
+
+    def plant(self, goal: str, args: dict[str, Any]) -> None:
+        """Starts a tree, in place of one that has ended."""
+        self.nodes.clear()
+        self._make_room(1)
+        root = self.nodes.add(Node(Kind.GOAL, goal, NO_PARENT))
+        if self.scene.holds(self.blueprints.success(goal), args):
+            self.nodes.mark(root, Status.SKIPPED, "it already holds", args=args)
+        else:
+            self.nodes.mark(root, Status.RUNNING, "", args=args, branch=self._request.agent_id)
+
+    def run(self) -> None:
+        """Passes over the tree until it can do no more in this situation."""
+        nodes = self.nodes
+        while nodes[nodes.root].status is Status.RUNNING:
+            self.due, self._busy, self._blocked, writes = math.inf, False, [], nodes.writes
+            try:
+                self._pursue(nodes.root)
+            except _PastLimitError as limit:
+                self.fail(limit.node, limit.reason)
+                continue
+            if not self._blocked:
+                return
+            if nodes.writes == writes:
+                if self._busy or self.due < math.inf:
+                    return
+                stuck = self._blocked[0]
+                self.fail(stuck, f"{nodes[stuck].reason}, and nothing is running that could change that")
+
+    # Goals
+
+    def _start_goal(self, number: int, args: dict[str, Any], note: str = "") -> None:
+        nodes, name = self.nodes, self.nodes[number].name
+        plans = list(nodes.above(number, Kind.PLAN))
+        goals = [nodes[nodes[plan].parent] for plan in plans]
+        place = goals[0].branch, nodes[plans[0]].name, self._position(number, plans[0]), name
+        nodes.mark(
+            number, Status.RUNNING, note, args=args, since=self._time, branch=f"{name[:200]}/{digest(place)}"
+        )
+        repeats = [level for level, goal in enumerate(goals) if goal.name == name]
+        for level in repeats:
+            if goals[level].args == args and not nodes.ran(plans[level]):
+                nodes.mark(number, Status.FAILED, self._loop(goals[: level + 1], name))
+                return
+        if len(goals) < limits.TREE_DEPTH:
+            self._pursue(number)
+            return
+        reason = f"goals are nested more than {limits.TREE_DEPTH} deep"
+        names = [name, *(goal.name for goal in goals)]
+        for level in reversed(range(len(goals))):
+            # The whole loop fails at once: retrying at each of its levels would take for ever.
+            if names[level + 1] in names[: level + 1]:
+                inner = max(each for each in range(level + 1) if names[each] == names[level + 1])
+                loop = self._loop(goals[inner : level + 1], names[inner])
+                raise _PastLimitError(plans[level], f"{reason}; {loop}")
+        nodes.mark(number, Status.FAILED, reason)
+
+    def _position(self, number: int, plan: int) -> int:
+        """Of the step that a goal is, or was inserted for."""
+        parent = self.nodes[number].parent
+        return (number if parent == plan else parent) - plan
+
+    def _loop(self, goals: list[Node], name: str) -> str:
+        loop = f"goals form a loop: {' -> '.join([*(goal.name for goal in reversed(goals)), name])}"
+        self.loop = self.loop or loop
+        return loop
+
+    def _pursue(self, number: int) -> None:
+        """Goes on with a running goal, retrying it until a plan runs or none is left."""
+        nodes, goal = self.nodes, self.nodes[number]
+        if self.reached(number):
+            return
+        while True:
+            if goal.plans:
+                if nodes[goal.plans[-1]].status is Status.RUNNING:
+                    self._run_plan(goal.plans[-1], goal.args or {})
+                plan = nodes[goal.plans[-1]]
+                if plan.status is Status.RUNNING:
+                    return
+                if plan.status is Status.SUCCEEDED:
+                    nodes.mark(number, Status.SUCCEEDED, f"plan {plan.name} succeeded")
+                    return
+            if (goal := self._expand(number, goal)).status is Status.FAILED:
+                return
+
+    def _expand(self, number: int, goal: Node) -> Node:
+        """Gives a goal a plan that has not been tried there, or fails it."""
+        nodes = self.nodes
+        tried = {nodes[plan].name for plan in goal.plans}
+        untried = [
+            plan
+            for plan in self._definition.plans_by_goal.get(goal.name, ())
+            if not tried or tried.isdisjoint((plan, self._definition.plans[plan].renamed_from))
+        ]
+        parent = next((nodes[plan].decision for plan in nodes.above(number, Kind.PLAN)), "")
+        reason = "no plan is left"
+        try:
+            if untried:
+                chosen = self.ledger.retrieve(self._request, goal, untried if tried else None, parent)
+                return nodes.update(number, plans=(*goal.plans, self._add_plan(number, chosen)))
+        except NoPlanApplies as error:
+            reason = str(error)
+        if goal.plans:
+            last = nodes[goal.plans[-1]]
+            reason = f"{reason}; {last.name} {ENDINGS[last.status]}: {last.reason}"
+        return nodes.mark(number, Status.FAILED, reason)
+
+    def _add_plan(self, goal: int, chosen: dict[str, Any]) -> int:
+        name = chosen["plan"]["id"]
+        version = self.blueprints.pin(name)
+        tasks = self.blueprints[version].tasks
+        how = "explored" if chosen.get("explored") else "chosen"
+        plan = Node(
+            Kind.PLAN,
+            name,
+            goal,
+            Status.RUNNING,
+            f"{how}, expecting {chosen['expected_reward']:.3g}",
+            blueprint=version,
+            steps=len(tasks),
+            decision=chosen.get("decision_id", ""),
+            case=chosen["case"].get("id", ""),
+        )
+        try:
+            self._make_room(1 + len(tasks))
+        except _PastLimitError:
+            self.ledger.close(plan, Status.CANCELLED)
+            raise
+        number = self.nodes.add(plan)
+        for task in tasks:
+            self.nodes.add(Node(Kind.GOAL if task.is_goal else Kind.ACTION, task.name, number))
+        return number
+
+    def _make_room(self, count: int) -> None:
+        if len(self.nodes) + count > limits.TREE_NODES:
+            reason = f"the tree would outgrow its limit of {limits.TREE_NODES:,} nodes"
+            raise _PastLimitError(self.nodes.root, f"{reason}; {self.loop}" if self.loop else reason)
+        if self.nodes.in_all_trees + count > limits.NODES:
+            raise ResourceExhausted(f"the trees of this case base hold {limits.NODES:,} nodes; end episodes")
+
+    # Plans and their steps
+
+    def _run_plan(self, number: int, goal_args: dict[str, Any]) -> None:
+        nodes, blueprint = self.nodes, self.blueprints[self.nodes[number].blueprint]
+        states = [nodes[step].status for step in nodes.steps(number)]
+        if not UNDONE.isdisjoint(states) or DONE.issuperset(states):
+            self.end_plan(number, Status.INTERRUPTED, "its plan ended")
+            return
+        # A feature that an edit has removed can no longer be sent, which is not the plan's fault.
+        alive = [each for each in blueprint.alive if "$" in each[0] or each[0] in self._definition.features]
+        if broken := self.scene.unmet(alive, goal_args):
+            self.end_plan(number, Status.FAILED, f"its alive condition broke: {reasons(broken)}")
+            return
+        pruning = Pruning(blueprint, goal_args, self.scene, self._held)
+        for position in blueprint.order:
+            step, task, status = number + 1 + position, blueprint.tasks[position], states[position]
+            if status is Status.RUNNING:
+                self._watch(step, task)
+            elif status not in DONE and all(states[before] in DONE for before in task.after):
+                self._adapt(step, task, position, pruning)
+            else:
+                continue
+            states[position] = nodes[step].status
+            if states[position] in UNDONE:
+                break
+        if not UNDONE.isdisjoint(states) or DONE.issuperset(states):
+            self.end_plan(number, Status.INTERRUPTED, "its plan ended")
+
+    def _watch(self, number: int, task: Task) -> None:
+        if task.is_goal:
+            self._pursue(number)
+        else:
+            self._busy = True
+        if task.timeout and self.nodes[number].status is Status.RUNNING:
+            self._check_time(number, task.timeout, "it")
+
+    def _check_time(self, number: int, timeout: float, what: str) -> None:
+        due = self.nodes[number].since + timeout
+        if self._time >= due:
+            self.fail(number, f"{what} timed out after {timeout:g}")
+        self.due = min(self.due, due)
+
+    def _adapt(self, number: int, task: Task, position: int, pruning: Pruning) -> None:
+        """A step whose turn has come is skipped, made to wait, or started."""
+        if reason := pruning.why_needless(position):
+            self.end_inserted(number)
+            self.nodes.mark(number, Status.SKIPPED, reason)
+            return
+        args = pruning.arguments(position)
+        if unmet := self.scene.unmet(task.requires, args):
+            self._meet(number, task, unmet)
+        else:
+            self.end_inserted(number)
+            self._start(number, task, args)
+
+    def _start(self, number: int, task: Task, arguments: StepArguments) -> None:
+        try:
+            args = arguments.final()
+            for name, value in parameters(self._definition, task.name, args).items() if task.is_goal else ():
+                self._definition.features[name].measure.parse(value)
+        except (Unbound, ValueError) as fault:
+            self.nodes.mark(number, Status.FAILED, str(fault))
+            return
+        if task.is_goal:
+            self._start_goal(number, args)
+        else:
+            holds = tuple(arguments.holds)
+            self.nodes.mark(number, Status.RUNNING, "started", args=args, since=self._time, holds=holds)
+            self.started[number] = None
+            self._busy = True
+        if task.timeout:
+            self.due = min(self.due, self._time + task.timeout)
+
+    def _held(self) -> set[str]:
+        return {name for action in self.nodes.running(Kind.ACTION) for name in self.nodes[action].holds}
+
+    # Requirements
+
+    def _meet(self, number: int, task: Task, unmet: list[Unmet]) -> None:
+        """Pursues a goal that would meet a step's requirement, or else lets the step wait."""
+        nodes, step = self.nodes, self.nodes[number]
+        if step.status is Status.PENDING:
+            step = nodes.mark(number, Status.WAITING, reasons(unmet), since=self._time)
+        if step.inserted and nodes[step.inserted[-1]].status is Status.RUNNING:
+            self._pursue(step.inserted[-1])
+            if nodes[step.inserted[-1]].status is Status.RUNNING:
+                return
+            step = nodes.mark(number, Status.WAITING, reasons(unmet), since=self._time)
+        while provider := self._provider(number, unmet):
+            self._make_room(1)
+            goal = nodes.add(Node(Kind.GOAL, provider[0], number))
+            step = nodes.update(number, inserted=(*step.inserted, goal))
+            self._start_goal(goal, provider[1], f"inserted because {provider[2]}")
+            if nodes[goal].status is Status.RUNNING:
+                return
+        if step.inserted and (last := nodes[step.inserted[-1]]).status is Status.FAILED:
+            nodes.mark(number, Status.FAILED, f"{reasons(unmet)}, and {last.name} failed: {last.reason}")
+            return
+        self._blocked.append(number)
+        if task.timeout:
+            self._check_time(number, task.timeout, f"{reasons(unmet)}, and the wait")
+
+    def _provider(self, number: int, unmet: list[Unmet]) -> tuple[str, dict[str, Any], str] | None:
+        nodes = self.nodes
+        above = {number, *nodes.above(number, Kind.GOAL)}
+        for each in unmet:
+            for name, args in self._providers.of(each):
+                same = [goal for goal in nodes if _is_goal(nodes[goal], name, args)]
+                running = {goal for goal in same if nodes[goal].status is Status.RUNNING}
+                if running - above:
+                    break  # Another branch is seeing to it.
+                mine = [nodes[goal].status for goal in same if nodes[goal].parent == number]
+                if not running and Status.FAILED not in mine and len(mine) < _INSERTIONS:
+                    return name, args, each.reason
+        return None
+
+
+def _is_goal(node: Node, name: str, args: dict[str, Any]) -> bool:
+    return node.name == name and node.kind is Kind.GOAL and node.args == args

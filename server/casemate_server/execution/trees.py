@@ -1,0 +1,271 @@
+"""The calls of plan trees: Advance and GetTree."""
+
+import re
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from casemate.errors import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from casemate_server import limits
+from casemate_server.casebase.features import Values
+from casemate_server.casebase.state import Records
+from casemate_server.casebase.validation import at
+from casemate_server.execution.blueprints import Blueprints
+from casemate_server.execution.ledger import Ledger
+from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
+from casemate_server.execution.requests import Advance, Finished, TreePage, plain
+from casemate_server.execution.scene import Needs, Scene, Vocabulary
+from casemate_server.execution.structure import Providers
+from casemate_server.execution.tick import Tick
+from casemate_server.names import quoted, unknown
+from casemate_server.planner.answers import REUSED, fingerprint, key_of
+from casemate_server.planner.deep import Sight, look
+from casemate_server.planner.planner import Planner
+from casemate_server.planner.requests import Message, checked, finite, in_range, power_ratio
+
+_NODE_ID = re.compile(r"t([0-9]{1,18})-n([0-9]{1,18})")
+_OUTCOMES = {
+    Status.SUCCEEDED: "OUTCOME_SUCCEEDED",
+    Status.SKIPPED: "OUTCOME_SUCCEEDED",
+    Status.FAILED: "OUTCOME_FAILED",
+    Status.INTERRUPTED: "OUTCOME_INTERRUPTED",
+    Status.CANCELLED: "OUTCOME_CANCELLED",
+}
+# A number in a Struct can take this many times the bytes that it takes in JSON.
+_WIRE_GROWTH = 6
+
+
+class Calm(NamedTuple):
+    """A running tree has nothing to do until one of these values changes, or this time comes."""
+
+    goal: Node
+    seen: Values
+    due: float
+
+    def lasts(self, request: Advance, sight: Sight, time: float) -> bool:
+        return (
+            not (request.finished or request.interrupt or time >= self.due)
+            and request.goal in ("", self.goal.name)
+            and (request.args is None or request.args == self.goal.args)
+            and self.seen == {name: sight.values.get(name) for name in self.seen}
+            and self.seen.keys().isdisjoint(sight.pending)
+        )
+
+
+class Trees:
+    """The plan trees of one case base."""
+
+    def __init__(self, planner: Planner) -> None:
+        state, definition = planner.state, planner.case_base.definition
+        self._planner, self._definition = planner, definition
+        self._trees: Records[Tree] = state.records("trees", Tree)
+        self._nodes: Records[Node] = state.records("tree nodes", Node)
+        self._newest_agents: Records[str] = state.records("tree agents", str)
+        self._blueprints = Blueprints(state, definition)
+        self._vocabulary = Vocabulary(definition)
+        self._providers = Providers(definition, self._vocabulary)
+        # Only a shortcut: without an entry the tree is walked, with the same result.
+        self._calm: dict[str, Calm] = {}
+        planner.episodes.before_end.append(self._fell)
+
+    def advance(self, message: Message) -> Message:
+        request, answers = checked(message, Advance), self._planner.answers
+        if not request.episode_id:
+            raise InvalidArgument("episode_id: it is required")
+        if request.power is not None and request.global_reward is not None:
+            raise InvalidArgument("power: send it or global_reward, not both")
+        if request.args is not None:
+            with at("args"):
+                request.args = plain(request.args)
+        answer, content = key_of(request.episode_id, request.request_id), fingerprint(request)
+        first: Message | None = answers.first(answer, content, REUSED) if request.request_id else None
+        if first is not None:
+            return first
+
+        def once() -> Message:
+            response = self._advance(request)
+            if request.request_id:
+                answers.keep(answer, content, response)
+            return response
+
+        try:
+            return self._planner.change(once)
+        except Needs as needs:
+            return {"needs": needs.names}
+
+    def _advance(self, request: Advance) -> Message:
+        planner, key = self._planner, key_of(request.episode_id, request.agent_id)
+        sight = look(self._definition, request)
+        settings = planner.learner.editions[planner.episodes.touch(request.episode_id).edition]
+        reward = in_range("global_reward", finite("global_reward", request.global_reward), settings)
+        tree = self._trees.get(key) or self._new_tree(request)
+        power = power_ratio(request.power)
+        if power is not None and tree.power is not None and not planner.learner.pays_power_level(settings):
+            reward = power - tree.power
+        timed = request.time is not None
+        tree = replace(
+            tree,
+            time=finite("time", request.time) if timed else tree.time + (not tree.timed),
+            timed=timed or tree.timed,
+            power=tree.power if power is None else power,
+        )
+        self._trees.put(key, tree)
+        if reward:
+            nodes = Nodes(self._nodes, key, tree)
+            Ledger(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
+        calm = self._calm.get(key)
+        if calm is not None and calm.lasts(request, sight, tree.time):
+            return {}
+        self._calm.pop(key, None)
+        nodes = Nodes(self._nodes, key, tree)
+        for position, finished in enumerate(request.finished):
+            field = f"finished[{position}].case_reward"
+            earned = in_range(field, finite(field, finished.case_reward), settings)
+            _take_report(tree, nodes, finished, earned, f"finished[{position}]")
+        return self._walk(request, key, tree, nodes, Scene(self._vocabulary, sight, request.objects or {}))
+
+    def _new_tree(self, request: Advance) -> Tree:
+        older = self._newest_agents.get(request.episode_id)
+        self._newest_agents.put(request.episode_id, request.agent_id)
+        return Tree(older, 0 if older is None else self._trees[key_of(request.episode_id, older)].ordinal + 1)
+
+    def _walk(self, request: Advance, key: str, tree: Tree, nodes: Nodes, scene: Scene) -> Message:
+        ledger = Ledger(self._planner, tree)
+        tick = Tick(nodes, scene, self._blueprints, ledger, self._providers, request, tree.time)
+        root = nodes[nodes.root] if len(nodes) else None
+        same_goal = root is not None and request.goal in ("", root.name)
+        args = request.args if request.args is not None else (root.args if root and same_goal else None) or {}
+        goes_on = root is not None and same_goal and args == root.args
+        if root is None and (request.interrupt or not request.goal):
+            if request.interrupt:
+                raise NotFound(_no_tree(request.episode_id, request.agent_id))
+            raise InvalidArgument("goal: it is required to start a tree")
+        if root is not None and (request.interrupt or not goes_on):
+            tick.halt(nodes.root, "the game gave it up" if request.interrupt else "the game set another goal")
+        ended = root is None or root.status is not Status.RUNNING
+        fresh = not request.interrupt and (not goes_on or (ended and bool(request.goal)))
+        if fresh:
+            goal = request.goal or nodes[nodes.root].name
+            self._check_root(goal, args)
+            tree = replace(tree, frozen=request.frozen, profile=request.profile, private=request.private)
+            tick.ledger = Ledger(self._planner, tree)
+            tick.plant(goal, args)
+        tick.run()
+        root = nodes[nodes.root]
+        if fresh and root.status is Status.FAILED and (tick.loop or not root.plans):
+            raise FailedPrecondition(tick.loop or root.reason)
+        if nodes.writes:
+            self._trees.put(key, replace(tree, root=nodes.root, end=nodes.end))
+        elif root.status is Status.RUNNING and not scene.saw_objects:
+            self._calm[key] = Calm(root, scene.seen, tick.due)
+        response = {
+            "start": [
+                {"id": tree.node_id(each), "action": nodes[each].name, "args": nodes[each].args}
+                for each in tick.started
+            ],
+            "stop": [tree.node_id(each) for each in sorted(tick.stopped)],
+            "outcome": _OUTCOMES.get(root.status),
+            "reason": root.status in _OUTCOMES and root.reason,
+            "revisions": self._planner.revisions(),
+        }
+        return {field: value for field, value in response.items() if value}
+
+    def _check_root(self, goal: str, args: dict[str, Any]) -> None:
+        self._planner.case_base.goal(goal)
+        if declared := self._definition.goals.get(goal):
+            for name, value in args.items():
+                with at("args", name):
+                    if name not in declared.params:
+                        raise ValueError(unknown("parameter", name, declared.params))
+                    self._definition.features[name].measure.parse(value)
+
+    def _fell(self, episode: str, truncated: bool) -> None:
+        """Drops the trees of an episode that is ending. Their plans keep what they have earned."""
+        agent = self._newest_agents.drop(episode) if episode in self._newest_agents else None
+        while agent is not None:
+            tree = self._trees.drop(key := key_of(episode, agent))
+            self._calm.pop(key, None)
+            nodes, ledger = Nodes(self._nodes, key, tree), Ledger(self._planner, tree)
+            for plan in reversed(nodes.running_plans()):
+                ledger.close(nodes[plan], Status.CANCELLED if truncated else None)
+            nodes.clear()
+            agent = tree.older_agent
+
+    def read(self, message: Message) -> Message:
+        request = checked(message, TreePage)
+        self._planner.episodes.episode(request.episode_id)
+        key = key_of(request.episode_id, request.agent_id)
+        if key not in self._trees:
+            raise NotFound(_no_tree(request.episode_id, request.agent_id))
+        tree = self._trees[key]
+        nodes = Nodes(self._nodes, key, tree)
+        start = _number(tree, request.page_token) if request.page_token else tree.root
+        if start is None or start < tree.root:
+            raise Aborted("page_token: it is not of this tree; start again without one")
+        shown, size = list[Message](), 0
+        for number in range(start, tree.end):
+            node = _show(tree, number, nodes[number])
+            size += len(msgspec.json.encode(node)) * (_WIRE_GROWTH if node.get("args") else 1)
+            if shown and size > limits.PAGE_BYTES:
+                return {"nodes": shown, "next_page_token": node["id"]}
+            shown.append(node)
+        return {"nodes": shown}
+
+
+def _no_tree(episode: str, agent: str) -> str:
+    return f"episode {quoted(episode)} has no plan tree" + (f" for agent {quoted(agent)}" if agent else "")
+
+
+def _number(tree: Tree, node_id: str) -> int | None:
+    """None unless the node is of this agent's tree, or of one before it."""
+    parts = _NODE_ID.fullmatch(node_id)
+    return int(parts[2]) if parts and int(parts[1]) == tree.ordinal and int(parts[2]) < tree.end else None
+
+
+def _take_report(tree: Tree, nodes: Nodes, finished: Finished, reward: float, field: str) -> None:
+    if finished.outcome == "OUTCOME_UNSPECIFIED":
+        raise InvalidArgument(f"{field}.outcome: it is required")
+    number = _number(tree, finished.action_id)
+    if number is not None and number < tree.root:
+        return
+    if number is None or (action := nodes[number]).kind is not Kind.ACTION or action.args is None:
+        raise NotFound(
+            f"{field}: action {quoted(finished.action_id)} was not started in this agent's tree,"
+            " or its episode has ended or expired"
+        )
+    if action.reported and (action.reported, action.reward) != (finished.outcome, reward):
+        raise AlreadyExists(f"{field}: the action was reported with different content; the first stands")
+    if action.status is Status.RUNNING:
+        status = Status[finished.outcome.removeprefix("OUTCOME_")]
+        nodes.mark(number, status, "the game said so", reported=finished.outcome, reward=reward)
+        if reward and status is not Status.CANCELLED:
+            nodes.update(action.parent, reward=nodes[action.parent].reward + reward)
+
+
+def _show(tree: Tree, number: int, node: Node) -> Message:
+    shown = {
+        "id": tree.node_id(number),
+        "parent_id": node.parent != NO_PARENT and tree.node_id(node.parent),
+        "kind": f"KIND_{node.kind.name}",
+        "name": node.name,
+        "state": f"STATE_{node.status.name}",
+        "reason": node.reason or _USUAL_REASONS[node.status],
+        "args": node.args,
+        "decision_id": node.decision,
+        "case_id": node.case,
+    }
+    return {field: value for field, value in shown.items() if value}
+
+
+_USUAL_REASONS = {Status.PENDING: "its turn has not come", Status.RUNNING: "a plan is running for it"}
+
+
+def advance(planner: Planner, message: Message) -> Message:
+    """Advance."""
+    return planner.layer(Trees).advance(message)
+
+
+def get_tree(planner: Planner, message: Message) -> Message:
+    """GetTree."""
+    return planner.layer(Trees).read(message)

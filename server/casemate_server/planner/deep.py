@@ -1,0 +1,163 @@
+"""Deep features: which of those that a game has put off computing could change a choice."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from casemate.errors import InvalidArgument
+from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.casebase.conditions import Comparison
+from casemate_server.casebase.definition import Definition
+from casemate_server.casebase.features import Values
+from casemate_server.casebase.state import Records
+from casemate_server.names import quoted, unknown
+from casemate_server.planner import candidates
+from casemate_server.planner.requests import Looking, Retrieval
+from casemate_server.retrieval.estimators import Estimates, Query
+
+Guess = dict[str, Any]
+
+# A feature that is never computed can never be found to matter. So each is asked for until a goal has
+# seen it this often, and from then on with a chance of this number over the times seen.
+_SURVEY = 16
+# A choice that might lose less than this share of the reward scale is not worth a computation.
+_TOLERANCE = 0.02
+_ROWS_SAMPLED, _VALUES_TRIED, _NEIGHBOURS_TRIED = 1_024, 8, 3
+
+
+class Sight(NamedTuple):
+    """A situation with the deep features that have been computed, and the names of those that have not."""
+
+    situation: dict[str, Any]
+    values: Values
+    pending: Collection[str]
+
+
+def look(definition: Definition, request: Looking) -> Sight:
+    situation, computed = request.situation or {}, request.computed or {}
+    if not (request.deferred or computed):
+        return Sight(situation, definition.reader.read(situation), ())
+    for name in request.deferred:
+        if name not in definition.features:
+            raise InvalidArgument(f"deferred: {unknown('feature', name, definition.features)}")
+    for name in computed:
+        if name not in request.deferred:
+            raise InvalidArgument(f"computed: {quoted(name)} is not among the deferred features")
+    pending = {name for name in request.deferred if name not in computed and situation.get(name) is None}
+    situation = computed | {name: value for name, value in situation.items() if value is not None}
+    return Sight(situation, definition.reader.read(situation), sorted(pending))
+
+
+class Narrowing:
+    """Tries the estimator on values that the pending features might have."""
+
+    def __init__(self, case_base: CaseBase, estimate: Callable[[Retrieval], tuple[Query, Estimates]]) -> None:
+        self._case_base, self._definition, self._estimate = case_base, case_base.definition, estimate
+        self._seen: Records[int] = case_base.state.records("deep features seen", int)
+        self._deep = [name for name, feature in self._definition.features.items() if feature.deep]
+
+    def note(self, query: Query) -> None:
+        """Counts the deep features that a decision was made with."""
+        for name in self._deep:
+            if name in query.values:
+                key = f"{query.goal.number} {name}"
+                self._seen.put(key, self._seen.get(key, 0) + 1)
+
+    def needs(self, request: Retrieval, sight: Sight, draw: float) -> list[str]:
+        """The features to ask for next. `draw` is a chance from 0 to 1."""
+        features, goal = self._definition.features, self._case_base.goal(request.goal)
+        if shallow := [name for name in sight.pending if not features[name].deep]:
+            return shallow
+        gates = self._gates(goal, request.plan_ids, sight)
+        probe = replace(request, situation=sight.situation, frozen=True)
+        try:
+            query, estimates = self._estimate(probe)
+        except candidates.NoPlanApplies:
+            if not gates:
+                raise
+            return min(([*witness] for witness in gates.values()), key=len)
+        if len(query.candidates) + len(gates) < 2:
+            return []
+        if not (request.frozen or request.private):
+            seen = [self._seen.get(f"{goal.number} {name}", 0) for name in sight.pending]
+            if surveyed := [name for name, n in zip(sight.pending, seen, strict=True) if draw * n < _SURVEY]:
+                return surveyed
+        tolerance = _TOLERANCE * self._case_base.settings.reward_scale
+        choice = query.candidates.item(candidates.best_known(query, estimates))
+        samples = {name: self._samples(goal, name) for name in sight.pending}
+        samples = {name: values for name, values in samples.items() if values}
+        typical = {name: values[0] for name, values in samples.items()}
+
+        def loss(guess: Guess) -> float:
+            return self._loss(replace(probe, situation=sight.situation | guess), choice)
+
+        for witness in gates.values():
+            if loss(typical | witness) > tolerance:
+                return list(witness)
+        # With the gated plans ruled out, only the others' values are in question.
+        probe = replace(probe, plan_ids=tuple(goal.plan_ids[slot] for slot in query.candidates.tolist()))
+        worst, sway = 0.0, dict.fromkeys(samples, 0.0)
+        for base in self._bases(typical, query, estimates) if len(query.candidates) > 1 else ():
+            usual = loss(base)
+            for name, values in samples.items():
+                losses = [usual, *(loss(base | {name: value}) for value in values if value != base[name])]
+                worst, sway[name] = max(worst, *losses), max(sway[name], max(losses) - min(losses))
+            if worst > tolerance:
+                # One at a time, since its value often settles the choice.
+                return [max(sway, key=sway.__getitem__)]
+        return []
+
+    def _gates(self, goal: Goal, plan_ids: tuple[str, ...], sight: Sight) -> dict[str, Guess]:
+        """For each plan that lacks only pending features to be on offer, values that would put it there."""
+        gates = {}
+        for plan in goal.slot_of:
+            condition = self._definition.requirements.get(plan)
+            if condition and (not plan_ids or plan in plan_ids):
+                failed = [each for each in condition.comparisons if not each.holds(sight.values)]
+                if failed and all(each.name in sight.pending for each in failed):
+                    gates[plan] = {each.name: _witness(each) for each in failed}
+        return gates
+
+    def _samples(self, goal: Goal, name: str) -> list[Any]:
+        """A feature's typical value among the goal's situations, then its extremes or its other values."""
+        columns, rows = self._case_base.columns, goal.situations.rows
+        column = next(each for each in columns.all if each.name == name)
+        rows = rows[:: len(rows) // _ROWS_SAMPLED + 1]
+        rows = rows[~np.isnan(rows[:, column.start])]
+        _, first, counts = np.unique(rows[:, column.start], return_index=True, return_counts=True)
+        if column.numeric is not None and len(first) > 3:
+            first = first[[len(first) // 2, 0, -1]]
+        else:
+            first = first[np.argsort(-counts, kind="stable")[:_VALUES_TRIED]]
+        return [columns.situation(rows[row])[name] for row in first]
+
+    def _bases(self, typical: Guess, query: Query, estimates: Estimates) -> Iterator[Guess]:
+        """Whole sets of values to vary: the typical one, and those of the leading plans' nearest cases."""
+        tried = [typical]
+        yield typical
+        leading = query.candidates[np.argsort(-estimates.value, kind="stable")[:_NEIGHBOURS_TRIED]]
+        for case in estimates.neighbours.cases[leading, 0].tolist() if len(typical) > 1 else ():
+            stored = self._case_base.columns.situation(self._case_base.point(case)) if case >= 0 else {}
+            if (base := {name: stored.get(name, value) for name, value in typical.items()}) not in tried:
+                tried.append(base)
+                yield base
+
+    def _loss(self, probe: Retrieval, choice: int) -> float:
+        """What choosing that plan would lose, if the situation were the probe's."""
+        query, estimates = self._estimate(probe)
+        best, position = candidates.best_known(query, estimates), query.candidates.tolist().index(choice)
+        loss: float = estimates.value.item(best) - estimates.value.item(position)
+        # Between equal values, such as those of seeded cases, similarity decides.
+        if not loss and estimates.similarity[best] > estimates.similarity[position]:
+            return self._case_base.settings.reward_scale
+        return loss
+
+
+def _witness(comparison: Comparison) -> Any:
+    """A value, as a game would send it, for which the comparison holds."""
+    written = comparison.written
+    if isinstance(written, dict):
+        return next(iter(written.values())) if written else comparison.measure.show(0.0)  # type: ignore[attr-defined]
+    return written[0] if isinstance(written, list) else written
