@@ -21,7 +21,7 @@ def retain(
     row, similarity = neighbours.row, neighbours.row_similarity
     full = estimates.new and row >= 0 and case_base.is_full(goal)
     if estimates.new and not full and not (private and row >= 0):
-        row = query.index.store(case_base.columns.point(query.values, spellings, cap=math.inf))
+        row = goal.situations.append(case_base.columns.point(query.values, spellings, cap=math.inf))
         case_base.retained.touch(goal.number)[0] += 1
         similarity = 1.0
     case = neighbours.cases.item(plan, 0)

@@ -22,37 +22,44 @@ class Neighbours(NamedTuple):
 
 
 class Index:
-    """The byte sketch of one goal's situations. It catches up with them when it is next used."""
+    """What the scan needs of one goal. It catches up with the goal when it is next used."""
 
     def __init__(self, case_base: CaseBase, goal: Goal) -> None:
         self._case_base, self._goal = case_base, goal
-        self._sketch = np.zeros((case_base.columns.width, 0), np.uint8)
-        self._used = np.zeros(case_base.columns.width, np.uint8)
-        self._rows = 0
+        self._clear()
 
-    def store(self, point: Floats) -> int:
-        """Adds a situation to the goal, and returns its row."""
-        row = self._goal.situations.append(point)
-        self._case_base.state.undo.append((self._forget_from, row))
-        return row
+    def _clear(self) -> None:
+        width = self._case_base.columns.width
+        self._sketch, self._used = np.zeros((width, 0), np.uint8), np.zeros(width, np.uint8)
+        self._links, self._counts = np.zeros((0, 3), np.int32), np.zeros(len(self._goal.plan_ids), np.int64)
+        self._rows = self._members = 0
 
-    def _forget_from(self, row: int) -> None:
-        self._rows = min(self._rows, row)
+    def _catch_up(self) -> None:
+        case_base, situations, members = self._case_base, self._goal.situations, self._goal.members
+        if self._sketch.shape[1] < situations.size:
+            self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations.data) - self._sketch.shape[1])))
+        if len(self._links) < max(situations.size, members.size):
+            more = max(len(situations.data), len(members.data)) - len(self._links)
+            self._links = np.pad(self._links, ((0, more), (0, 0)), constant_values=-1)
+        scales = case_base.columns.scales
+        scan.draw_sketch(self._sketch, self._used, situations.data, self._rows, situations.size, scales)
+        scan.link(self._links, self._counts, members.data, self._members, members.size, case_base.places.data)
+        self._rows, self._members = situations.size, members.size
+        # Rows that were added in a call are taken away again if it is refused.
+        state = case_base.state
+        if state.undo:
+            state.undo.append((self._clear,))
 
     def arguments(self, point: Floats, values: Values, weights: Floats | None = None) -> tuple[Any, ...]:
         """What `scan.search` takes before k, for a caller that runs it inside a kernel."""
-        columns, goal = self._case_base.columns, self._goal
-        situations, rows = goal.situations.data, goal.situations.size
-        if self._rows < rows:
-            if self._sketch.shape[1] < rows:
-                self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations) - self._sketch.shape[1])))
-            scan.draw_sketch(self._sketch, self._used, situations, self._rows, rows, columns.scales)
-            self._rows = rows
+        columns, situations = self._case_base.columns, self._goal.situations
+        if self._members < self._goal.members.size or self._rows < situations.size:
+            self._catch_up()
         weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
         if columns.compared:
-            weights, extra = _own_measures(columns, goal.situations.rows, values, weights)
-        cases = goal.members.rows, self._case_base.places.data, len(goal.plan_ids)
-        return self._sketch, self._used, situations, rows, *cases, point, columns.scales, weights, extra
+            weights, extra = _own_measures(columns, situations.rows, values, weights)
+        stored = situations.data, self._rows, self._links, self._case_base.places.data, self._counts
+        return self._sketch, self._used, *stored, point, columns.scales, weights, extra
 
     def search(self, point: Floats, values: Values, k: int = 1, weights: Floats | None = None) -> Neighbours:
         """`weights` has one number per column, and replaces those of the definition."""
