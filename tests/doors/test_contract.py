@@ -326,8 +326,11 @@ def test_each_call_in_a_batch_stands_by_itself(planner):
         build = batch.add(match.retrieve, "Build", situation)
         situation["knights"] = 9
         misspelt = batch.add(match.retrieve, "Atack")
+        mistyped = batch.add(match.end, "won")
         with pytest.raises(RuntimeError, match="not been sent"):
             build.result()
+    with pytest.raises(casemate.InvalidArgument, match="final_reward"):
+        mistyped.result()
     assert build.result().similarity == 1
     with pytest.raises(casemate.InvalidArgument, match="Attack"):
         misspelt.result()

@@ -93,7 +93,12 @@ class BaseBatch:
             request: Plain = {"operations": [{kind: request} for _, kind, request in sent]}
             if self._case_base:
                 request["case_base"] = self._case_base
-            response = yield "Batch", request
+            try:
+                response = yield "Batch", request
+            except InvalidArgument:
+                if self._drop_misfits():
+                    continue
+                raise
             del self._queue[: len(sent)]
             asked = []
             for (pending, kind, _), result in zip(sent, response["results"], strict=True):
@@ -107,6 +112,20 @@ class BaseBatch:
                 if call := pending._resume((yield call)) if call[0] == AWAIT else call:
                     again.append((pending, kind, call[1]))
             self._queue[:0] = again
+
+    def _drop_misfits(self) -> bool:
+        """Fails the calls that cannot be encoded, such as a reward given as text, so that the rest can go."""
+        from casemate import wire
+
+        encode, queue, self._queue = wire.method("Batch").encode_request, self._queue, []
+        for pending, kind, request in queue:
+            try:
+                encode({"operations": [{kind: request}]})
+            except InvalidArgument as error:
+                pending._resume(InvalidArgument(str(error).removeprefix("operations[0].")))
+            else:
+                self._queue.append((pending, kind, request))
+        return len(self._queue) < len(queue)
 
 
 def _next_round(queue: list[Queued]) -> list[Queued]:

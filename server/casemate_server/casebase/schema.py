@@ -11,7 +11,8 @@ from casemate_server.casebase.settings import PRESETS
 
 def schema() -> dict[str, Any]:
     """Includes the options of every measure that is installed."""
-    whole = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Definition.model_json_schema()
+    whole: dict[str, Any] = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    whole |= Definition.model_json_schema()
     whole["required"].remove("name")
     whole["properties"]["$schema"] = {"type": "string"}
     whole["$defs"]["Learning"]["properties"]["preset"]["enum"] = list(PRESETS)
