@@ -1,6 +1,6 @@
 """The paper's experiment under its printed rule, under Sarsa(λ) and under the default learner.
 
-python benchmarks/sources/paper.py [--seeds 200] [--presets paper sarsa adaptive]
+python benchmarks/sources/paper.py [--seeds 100] [--presets paper sarsa adaptive]
 """
 
 import argparse
@@ -38,7 +38,7 @@ def endless_cell(runs, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--presets", nargs="+", default=["paper", "sarsa", "adaptive"])
     options = parser.parse_args()
     runs = {

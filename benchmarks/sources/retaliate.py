@@ -1,6 +1,6 @@
 """RETALIATE on Domination, beside a random team and the default learner.
 
-python benchmarks/sources/retaliate.py [--runs 5] [--games 50] [--teams retaliate adaptive]
+python benchmarks/sources/retaliate.py [--runs 10] [--games 50] [--teams retaliate adaptive]
 
 The slides: over 5 runs of 10 games it beat the opportunistic, possessive and greedy teams, and was
 competitive within the first half of the first game.
@@ -72,7 +72,7 @@ def run(team, opponent, seed, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--games", type=int, default=50)
     parser.add_argument("--teams", nargs="+", default=["random", "best-fixed", "retaliate", "adaptive"])
     parser.add_argument("--order-seconds", type=int, default=SCORING_SECONDS)

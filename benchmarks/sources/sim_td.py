@@ -1,6 +1,6 @@
 """Sim-TD in the dungeon under major, minor and no similarity, beside the default learner.
 
-python benchmarks/sources/sim_td.py [--trials 5] [--learners major minor none adaptive]
+python benchmarks/sources/sim_td.py [--trials 30] [--learners major minor none adaptive]
 
 As in the slides, a trial is 8 games on the small map or 4 on the large, with one case base.
 """
@@ -57,7 +57,7 @@ def always_battle(size, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--trials", type=int, default=30)
     parser.add_argument("--learners", nargs="+", default=[*player.SIMILARITIES, "adaptive"])
     options = parser.parse_args()
     scores = {}

@@ -1,5 +1,6 @@
 """Figures 7 and 8 of the paper, drawn from a run of the experiment."""
 
+import math
 from collections.abc import Mapping, Sequence
 from html import escape
 
@@ -22,6 +23,9 @@ def chart(history: Sequence[Round], title: str, subtitle: str, true_values: Mapp
         vertical_spacing=0.06,
         column_titles=titles,
     )
+    # On a plain axis, the last rounds of a run that diverges would flatten all the others.
+    largest = max((abs(q) for played in history for q in played.certainties.values()), default=0)
+    diverged = largest > 100
     rounds = list(range(len(history) + 1))
     for column, cases in enumerate(FIGURES.values(), start=1):
         for case, (army, colour) in zip(cases, ARMIES.items(), strict=True):
@@ -33,7 +37,9 @@ def chart(history: Sequence[Round], title: str, subtitle: str, true_values: Mapp
             for row, name, values, dash in lines:
                 figure.add_scatter(
                     x=rounds,
-                    y=values,
+                    y=[math.asinh(q) for q in values] if diverged and row == 1 else values,
+                    customdata=values,
+                    hovertemplate="%{customdata:.3~g}",
                     row=row,
                     col=column,
                     name=name,
@@ -45,7 +51,13 @@ def chart(history: Sequence[Round], title: str, subtitle: str, true_values: Mapp
                 )
     figure.update_yaxes(title_text="certainty Q", row=1, col=1)
     figure.update_yaxes(title_text="eligibility e", row=2, col=1)
-    figure.update_yaxes(hoverformat=".3~g")
+    figure.update_yaxes(rangemode="nonnegative", row=2)
+    if diverged:
+        powers = range(1, int(math.log10(largest)) + 2, 2)
+        ticks = [0, *(sign * 10**power for power in powers for sign in (-1, 1))]
+        labels = [f"{tick:.2g}".replace("e+0", "e") for tick in ticks]
+        figure.update_yaxes(tickvals=list(map(math.asinh, ticks)), ticktext=labels, row=1)
+        figure.update_yaxes(title_text="certainty Q (logarithmic both ways)", row=1, col=1)
     figure.update_xaxes(title_text="round", row=2)
     figure.update_layout(
         template="plotly_white",
@@ -53,5 +65,5 @@ def chart(history: Sequence[Round], title: str, subtitle: str, true_values: Mapp
         hovermode="x unified",
         margin={"t": 120},
     )
-    page: str = figure.to_html(include_plotlyjs=True, default_height="95vh", config={"displaylogo": False})
+    page: str = figure.to_html(include_plotlyjs=True, config={"displaylogo": False})
     return page

@@ -32,7 +32,7 @@ def parse(document: Any, default_name: str) -> DecisionProcess | Chain:
             raise Fault(("damping",), "only a chain has it; did you mean 'discount'?")
         if "discount" not in document:
             raise Fault(("discount",), "this is required: 1 for a game that ends, or less, such as 0.9")
-        name, goal = _name(document.get("name", default_name)), _name(document.get("goal", "Act"))
+        name, goal = _name(document.get("name") or default_name), _name(document.get("goal") or "Act")
         return _process(name, goal, document["states"], _share(document["discount"], "discount"))
 
 
