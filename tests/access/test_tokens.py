@@ -1,5 +1,6 @@
 import json
 import os
+import threading
 import time
 
 import grpc
@@ -67,6 +68,19 @@ def test_health_and_reflection_need_no_token(server):
         assert health.status == health.SERVING
         assert "casemate.v1.PlannerService" in ProtoReflectionDescriptorDatabase(channel).get_services()
     assert fetch(f"{server.url}/healthz")[0] == 200
+
+
+def test_a_stranger_is_refused_before_it_sends_its_message(server):
+    done = threading.Event()
+
+    def silence():
+        done.wait()
+        yield b""
+
+    with grpc.insecure_channel(server.address) as channel, pytest.raises(grpc.RpcError) as refusal:
+        channel.stream_unary(wire.method("Snapshot").path)(silence(), timeout=120)
+    done.set()
+    assert refusal.value.code() is grpc.StatusCode.UNAUTHENTICATED
 
 
 def test_metrics_need_an_unbound_token(server):

@@ -94,8 +94,7 @@ class ConnectEndpoint:
     ) -> bytes:
         # Both come before the body, so that neither a stranger nor a flood can fill the memory.
         self._dispatcher.caller(headers)
-        if self._calls > self._threads.max_calls:
-            self._threads.shed()
+        self._threads.admit(self._calls - 1)
         if headers.get("connect-protocol-version", "1") != "1":
             raise InvalidArgument("Connect-Protocol-Version: expected 1")
         deadline = _deadline(headers)
@@ -107,7 +106,6 @@ class ConnectEndpoint:
     def _answer(
         self, method: wire.Method, body: bytes, headers: dict[str, str], content_type: str, deadline: float
     ) -> bytes:
-        self._threads.check()
         if time.monotonic() >= deadline:
             raise DeadlineExceeded("the deadline passed before the call began")
         if headers.get("content-encoding") == "gzip" and body:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,10 @@ class GrpcDoor:
         if port:
             # gRPC's own failure to bind does not say why.
             sockets.listen(address, port, "--port").close()
-        self._server = grpc.server(ThreadPoolExecutor(_OWN_THREADS, "health"), options=_OPTIONS)
+        self._admission = _Admission()
+        self._server = grpc.server(
+            ThreadPoolExecutor(_OWN_THREADS, "health"), interceptors=[self._admission], options=_OPTIONS
+        )
         self._health = health.HealthServicer()
         self._started = False
         try:
@@ -48,6 +52,7 @@ class GrpcDoor:
             raise FailedPrecondition(f"cannot listen on {sockets.join(address, port)}") from None
 
     def start(self, dispatcher: Dispatcher) -> None:
+        self._admission.dispatcher = dispatcher
         services = [service.full_name for service in wire.services()]
         for service in services:
             methods = [method for method in wire.methods().values() if method.service == service]
@@ -72,17 +77,61 @@ def _handler(method: wire.Method, dispatcher: Dispatcher) -> "grpc.RpcMethodHand
     def handle(request: bytes, context: Any) -> bytes:
         started = time.perf_counter()
         try:
-            dispatcher.threads.check()
             headers = dict(context.invocation_metadata())
             response = method.encode_response(dispatcher.answer(method, request, headers))
         except Exception as error:
-            code, message = public_fault(error)
-            dispatcher.finished("grpc", method, started, code, message)
-            context.set_code(grpc.StatusCode[code])
-            context.set_details(message)
-            return b""
+            return _refuse(context, error, method, dispatcher, started)
         dispatcher.finished("grpc", method, started)
         return response
 
     handle.experimental_thread_pool = dispatcher.threads  # type: ignore[attr-defined]
     return grpc.unary_unary_rpc_method_handler(handle)
+
+
+def _refuse(
+    context: Any, error: Exception, method: wire.Method, dispatcher: Dispatcher, started: float
+) -> bytes:
+    code, message = public_fault(error)
+    dispatcher.finished("grpc", method, started, code, message)
+    context.set_code(grpc.StatusCode[code])
+    context.set_details(message)
+    return b""
+
+
+class _AtOnce(ThreadPoolExecutor):
+    """Runs a handler that never waits on gRPC's own thread."""
+
+    def submit(self, call: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
+        future: Future[Any] = Future()
+        future.set_result(call(*arguments))
+        return future
+
+
+class _Admission(grpc.ServerInterceptor):
+    """Refuses a stranger, or a call too many, before it takes a thread or its message is read."""
+
+    dispatcher: Dispatcher
+
+    def __init__(self) -> None:
+        self._methods = {method.path: method for method in wire.methods().values()}
+        self._at_once = _AtOnce()
+
+    def intercept_service(self, continuation: Callable[[Any], Any], handler_call_details: Any) -> Any:
+        if (method := self._methods.get(handler_call_details.method)) is not None:
+            dispatcher = self.dispatcher
+            dispatcher.threads.arrived()
+            try:
+                if dispatcher.gate is not None:
+                    dispatcher.caller(dict(handler_call_details.invocation_metadata))
+                dispatcher.threads.admit()
+            except Exception as error:
+                return self._refusal(error, method)
+        return continuation(handler_call_details)
+
+    def _refusal(self, error: Exception, method: wire.Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
+        def refuse(unread: object, context: Any) -> bytes:
+            return _refuse(context, error, method, self.dispatcher, time.perf_counter())
+
+        refuse.experimental_thread_pool = self._at_once  # type: ignore[attr-defined]
+        # Only a streaming handler is run without its message.
+        return grpc.stream_unary_rpc_method_handler(refuse)

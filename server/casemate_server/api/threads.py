@@ -1,11 +1,11 @@
-"""The threads that run calls, and what becomes of a call when too many wait for them."""
+"""The threads that run calls, and the count by which an overloaded server refuses more."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from casemate.errors import ResourceExhausted
 
@@ -14,50 +14,52 @@ log = logging.getLogger(__name__)
 
 # A call holds its thread while it waits for the disk, so this many can share one sync.
 _THREADS = 64
-_REFUSING_THREADS = 16
 _WARNING_SECONDS = 10.0
 
-
-class _Duty(threading.local):
-    refusing = False
+# A server looks for a backlog once in a round, if it has begun this many calls in it.
+_ROUND_SECONDS = 0.25
+_BUSY_CALLS = 50
+_TICK_SECONDS = 0.002
 
 
 class CallThreads(ThreadPoolExecutor):
-    """Past `max_calls`, a call skips the queue, and goes to a thread on which `check` refuses it.
-
-    gRPC's own cap would refuse health checks too, and get a busy server restarted.
-    """
+    """gRPC's own cap on calls would refuse health checks too, and get a busy server restarted."""
 
     def __init__(self, max_calls: int) -> None:
         super().__init__(_THREADS, thread_name_prefix="call")
         self.max_calls = max_calls
         self.shed_calls = 0
         self._calls: set[Future[Any]] = set()
-        self._duty = _Duty()
-        self._refusers = ThreadPoolExecutor(
-            _REFUSING_THREADS, "shed", setattr, (self._duty, "refusing", True)
-        )
         self._next_warning = 0.0
         self._counting = threading.Lock()
+        self._arrived = self._begun = self._ended = 0
+        self._round_started = time.monotonic()
+        self._open = threading.Event()
+        self._open.set()
 
     @property
     def under_way(self) -> int:
         return len(self._calls)
 
-    def submit(self, call: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
-        if len(self._calls) >= self.max_calls:
-            return self._refusers.submit(call, *arguments, **named)
-        future = super().submit(call, *arguments, **named)
+    def submit(self, call: Callable[..., T], /, *arguments: Any) -> Future[T]:  # type: ignore[override]
+        future = super().submit(self._run, call, arguments)
         self._calls.add(future)
         future.add_done_callback(self._calls.discard)
         return future
 
-    def check(self) -> None:
-        """The first thing that every call does on its thread."""
-        if self._duty.refusing:
-            self.shed()
+    def _run(self, call: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        if not self._open.is_set():
+            self._open.wait()
+        self._begun += 1
+        try:
+            return call(*arguments)
+        finally:
+            self._ended += 1
 
-    def shed(self) -> NoReturn:
+    def admit(self, reading: int = 0) -> None:
+        """Refuses a call if there are too many, here or among those that a door is `reading`."""
+        if max(len(self._calls), reading) < self.max_calls:
+            return
         with self._counting:
             self.shed_calls += 1
             if (now := time.monotonic()) >= self._next_warning:
@@ -69,6 +71,31 @@ class CallThreads(ThreadPoolExecutor):
             " send it again later"
         )
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._refusers.shutdown(wait, cancel_futures=cancel_futures)
-        super().shutdown(wait, cancel_futures=cancel_futures)
+    def arrived(self) -> None:
+        """Notes that gRPC has handed over a call.
+
+        It does that one call at a time, between its other work, so when the processor is what is
+        short, the backlog grows inside gRPC, uncounted. A busy server therefore begins no call for
+        a moment now and then. If calls pour in at that, they were waiting, and now they count.
+        """
+        self._arrived += 1
+        now = time.monotonic()
+        if now - self._round_started > _ROUND_SECONDS and self._open.is_set():
+            rate, self._round_started, self._begun = self._begun / (now - self._round_started), now, 0
+            if rate * _ROUND_SECONDS >= _BUSY_CALLS and len(self._calls) > 1:
+                self._open.clear()
+                threading.Thread(target=self._draw_out_backlog, args=(rate,), daemon=True).start()
+
+    def _draw_out_backlog(self, usual_rate: float) -> None:
+        """Takes at most as long as a round, so that a flood leaves half the time for answering."""
+        try:
+            while (then := time.monotonic()) - self._round_started < _ROUND_SECONDS:
+                arrived, ended = self._arrived, self._ended
+                # The longer the queue, the surer we want to be that a lull is no accident of scheduling.
+                time.sleep(_TICK_SECONDS * min(1 + len(self._calls) / 128, 10))
+                usual = usual_rate * (time.monotonic() - then)
+                if self._ended == ended and self._arrived - arrived <= max(1, usual):
+                    break
+        finally:
+            self._round_started = time.monotonic()
+            self._open.set()
