@@ -56,7 +56,7 @@ def through_driver(command, url, path, frames, size, rounds):
     client = {"url": url, "case_base": "wargus", "token": "", "timeout": 30}
     scenario = {"name": "timed", "client": client, "episode": {}, "frames": [[CALL] * size] * frames}
     path.write_text(json.dumps([scenario] * rounds))
-    lines = [json.loads(line) for line in toolchains.run(*command, path).splitlines() if line.startswith("{")]
+    lines = toolchains.lines_of(toolchains.run(*command, path))
     if failed := [result for line in lines for result in line["results"] if "error" in result]:
         sys.exit(f"{command}: {failed[0]}")
     return [line["seconds"] for line in lines]

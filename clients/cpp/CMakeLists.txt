@@ -22,7 +22,8 @@ add_custom_command(
   DEPENDS "${protos}/casemate/v1/planner.proto"
   VERBATIM)
 
-add_library(casemate_client STATIC src/planner.cc src/queue.cc "${stem}.pb.cc" "${stem}.grpc.pb.cc")
+add_library(casemate_client STATIC
+  src/planner.cc src/queue.cc src/session.cc src/tree.cc "${stem}.pb.cc" "${stem}.grpc.pb.cc")
 add_library(casemate::client ALIAS casemate_client)
 target_compile_features(casemate_client PUBLIC cxx_std_17)
 target_include_directories(casemate_client PUBLIC include)

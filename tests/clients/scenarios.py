@@ -8,10 +8,19 @@ from dataclasses import dataclass
 import pytest
 from relay import Relay
 from ruamel.yaml import YAML
-from toolchains import CLIENTS, run
+from toolchains import CLIENTS, lines_of, run
+
+from casemate_server.api.keys import Keys
+from casemate_server.api.tokens import mint
 
 SCENARIOS = {each["name"]: each for each in json.loads((CLIENTS / "scenarios.json").read_text("utf-8"))}
-WARGUS = YAML(typ="safe").load(CLIENTS.parent / "casebases/wargus.yaml")
+CASE_BASES = {
+    "wargus": YAML(typ="safe").load(CLIENTS.parent / "casebases/wargus.yaml"),
+    "camp": YAML(typ="safe").load(CLIENTS / "scenarios-camp.yaml"),
+}
+KEYS = Keys(
+    {"play-token": "play-token-of-the-scenarios", "signing-key": "signing-key-of-the-scenarios-alone"}
+)
 
 each_scenario = pytest.mark.parametrize("name", SCENARIOS)
 
@@ -31,6 +40,7 @@ class Played:
             assert expected.pop("message", "") in result.get("message", ""), (call, result)
             assert {key: result.get(key) for key in expected} == expected, (call, result)
         assert line["ticks"] >= scenario.get("min_ticks", 0)
+        assert line.get("computed", []) == scenario.get("computed", [])
 
         if relay := self.relays.get(name):
             assert not relay.faults, "a fault never met its reply"
@@ -48,40 +58,49 @@ class Played:
         assert {case: signs[case] for case in scenario.get("signs", {})} == scenario.get("signs", {})
 
 
+def definition(name, scenario):
+    return CASE_BASES[scenario.get("case_base", "wargus")] | {"name": name}
+
+
+def for_the_driver(name, scenario, url):
+    token = mint(KEYS["signing-key"], **scenario["claims"]) if "claims" in scenario else ""
+    client = {"url": url, "case_base": name, "token": token, "timeout": 30} | scenario.get("client", {})
+    frames = [[{k: call[k] for k in call if k != "expect"} for call in frame] for frame in scenario["frames"]]
+    return {"name": name, "client": client, "episode": scenario.get("episode", {}), "frames": frames}
+
+
 def play(command, servers, door, path=None):
     """Runs a driver against new servers. `door` is "grpc" or "http"; `path` is for the driver's file."""
-    clients, relays, script = {}, {}, []
-    case_bases = [each.get("case_base", WARGUS) | {"name": name} for name, each in SCENARIOS.items()]
-    server = servers.host(*case_bases, allowed_origins=(servers.origin,))
+    case_bases = [definition(name, scenario) for name, scenario in SCENARIOS.items()]
+    common = {"allowed_origins": (servers.origin,)}
+    hosts = {
+        "open": servers.host(*case_bases, **common),
+        "secure": servers.host(*case_bases, keys=KEYS, tls_cert=servers.trusted, **common),
+        "untrusted": servers.host(*case_bases, keys=KEYS, tls_cert=servers.untrusted, **common),
+    }
+    relays, script, services = {}, [], {}
     with contextlib.ExitStack() as stack:
         # Bound, so that no other program takes the port, but not listening.
         nobody = stack.enter_context(socket.socket())
         nobody.bind(("127.0.0.1", 0))
         for name, scenario in SCENARIOS.items():
-            if scenario.get("server") == "away":
-                port = nobody.getsockname()[1]
-            else:
-                relays[name] = Relay(
-                    server.port if door == "grpc" else server.http_port, door, scenario.get("faults", [])
-                )
+            kind = scenario.get("server", "open")
+            host = hosts.get(kind, hosts["open"])
+            services[name], port = host.service, host.port if door == "grpc" else host.http_port
+            if kind == "open":
+                relays[name] = Relay(port, door, scenario.get("faults", []))
                 stack.callback(relays[name].close)
-                port = relays[name].server_address[1]
-            usual = {"url": f"http://127.0.0.1:{port}", "case_base": name, "token": "", "timeout": 30}
-            clients[name] = usual | scenario.get("client", {})
-            frames = [
-                [{k: call[k] for k in call if k != "expect"} for call in frame]
-                for frame in scenario["frames"]
-            ]
-            script.append(
-                {
-                    "name": name,
-                    "client": clients[name],
-                    "episode": scenario.get("episode", {}),
-                    "frames": frames,
-                }
-            )
+                url = f"http://127.0.0.1:{relays[name].server_address[1]}"
+            elif kind == "away":
+                url = f"http://127.0.0.1:{nobody.getsockname()[1]}"
+            else:
+                url = f"https://localhost:{port}"
+            script.append(for_the_driver(name, scenario, url))
         path = path or servers.folder / "scenarios.json"
         path.write_text(json.dumps(script, ensure_ascii=False), encoding="utf-8")
-        lines = [json.loads(line) for line in run(*command, path).splitlines() if line.startswith("{")]
-    cases = {name: server.service.call("Snapshot", {"case_base": name})["cases"] for name in SCENARIOS}
+        lines = lines_of(run(*command, path, env=servers.trust))
+    cases = {
+        name: services[name].call("Snapshot", {"case_base": name}).get("cases", []) for name in SCENARIOS
+    }
+    clients = {each["name"]: each["client"] for each in script}
     return Played({line["name"]: line for line in lines}, clients, relays, cases)

@@ -11,9 +11,9 @@ SCRIPTS = sorted((toolchains.CLIENTS / "godot").rglob("*.gd"))
 
 
 @pytest.fixture(scope="module")
-def godot(require, tmp_path_factory):
+def godot(require, servers, tmp_path_factory):
     program = require("godot3-server")
-    project = toolchains.godot_3(tmp_path_factory.mktemp("godot") / "project")
+    project = toolchains.godot_3(tmp_path_factory.mktemp("godot") / "project", servers.trust["SSL_CERT_FILE"])
     return project, [program, "--path", project, "-s"]
 
 

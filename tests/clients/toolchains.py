@@ -1,5 +1,6 @@
 """Builds each client, for the tests and the benchmark. Builds are incremental, in ignored folders."""
 
+import json
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ GODOT_3 = {
     r"await (.+)\.(\w+)$": r'yield(\1, "\2")',
     r"FileAccess\.get_file_as_string": 'preload("res://addons/casemate/engine.gd").read',
     r"\.instantiate\(": ".instance(",
+    r"(connect\(.+, )Callable\((.+)\)\)": r"\1\2)",
     r"Callable\(": "funcref(",
     r"format=3": "format=2",
     r'id="(\d)"': r"id=\1",
@@ -41,6 +43,11 @@ def run(*command, cwd=None, env=None):
     if done.returncode or "SCRIPT ERROR" in done.stderr:
         raise RuntimeError(f"{command} exited with {done.returncode}:\n{done.stdout}\n{done.stderr}")
     return done.stdout
+
+
+def lines_of(output):
+    """What a driver printed, without an engine's own remarks."""
+    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
 
 
 def build(client, *commands):

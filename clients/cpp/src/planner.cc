@@ -3,32 +3,9 @@
 #include <random>
 #include <utility>
 
-#include "queue.h"
+#include "session.h"
 
 namespace casemate {
-namespace {
-
-void Fill(google::protobuf::Struct* target, const Situation& fields) {
-  for (const auto& [name, value] : fields) (*target->mutable_fields())[name] = value.proto;
-}
-
-template <class Request>
-void SetPower(Request* request, const std::optional<Power>& power) {
-  if (!power) return;
-  request->mutable_power()->set_own(power->own);
-  request->mutable_power()->set_enemy(power->enemy);
-}
-
-// Stands in for a callback that the game left out.
-template <class T>
-Callback<T> OrComplain(Queue* queue, Callback<T> done) {
-  if (done) return done;
-  return [queue](const Error& error, T) {
-    if (error) queue->Complain(error);
-  };
-}
-
-}  // namespace
 
 Value Value::List(const std::vector<Value>& items) {
   Value list;
@@ -65,112 +42,62 @@ void Decision::Report(v1::Outcome outcome, const Rewards& rewards, Receipt done)
   queue->Call(std::move(operation), answer);
 }
 
-struct Episode::State : std::enable_shared_from_this<State> {
-  std::weak_ptr<Queue> queue;
-  EpisodeOptions options;
-  std::string id;
-  unsigned long requests = 0;
-  int asking = 0;
-  bool started = false;
-  bool ended = false;
-  // The server may hold a decision that the game never saw, which must get no credit.
-  bool unanswered = false;
-  // An end that waits for the calls under way.
-  std::function<void()> held_end;
-
-  template <class Request>
-  void Identify(Request* request) {
-    request->set_episode_id(id);
-    request->set_request_id(std::to_string(++requests));
-  }
-
-  // Makes a call that opens decisions, and that the end must therefore wait for.
-  void Ask(Queue& via, Operation operation, Queue::Done done) {
-    if (ended) return via.Answer({"FAILED_PRECONDITION", "the episode has ended"}, done);
-    ++asking;
-    via.Call(std::move(operation), [self = shared_from_this(), done](const Error& error, const Result& result) {
-      if (!error) self->started = true;
-      done(error, result);
-      if (--self->asking == 0 && self->held_end) std::exchange(self->held_end, {})();
-    });
-  }
-
-  void SendEnd(Queue& via, const EndOptions& how, Callback<v1::EndEpisodeResponse> done) {
-    auto answer = [self = shared_from_this(), done](const Error& error, const Result& result) {
-      if (error.code == "NOT_FOUND" && self->unanswered) return done({}, {});
-      // A refused call changed nothing, so the match can still be ended.
-      if (error && !error.away()) self->ended = false;
-      done(error, result.end_episode());
-    };
-    if (options.frozen || !(started || unanswered)) return via.Answer({}, answer);
-    Operation operation;
-    auto* request = operation.mutable_end_episode();
-    Identify(request);
-    request->set_truncated(how.truncated || unanswered);
-    if (how.final_reward && !unanswered) request->set_final_reward(*how.final_reward);
-    via.Call(std::move(operation), answer);
-  }
-};
-
-const std::string& Episode::id() const { return state_->id; }
+std::string Episode::id() const { return session_ ? session_->id : ""; }
 
 void Episode::Retrieve(const std::string& goal, const Situation& situation, const RetrieveOptions& options,
                        Callback<Decision> done) const {
-  const auto queue = state_ ? state_->queue.lock() : nullptr;
+  const auto queue = session_ ? session_->queue.lock() : nullptr;
   if (!queue) return;
   Operation operation;
   auto* request = operation.mutable_retrieve_case();
-  state_->Identify(request);
-  request->set_goal(goal);
-  Fill(request->mutable_situation(), situation);
-  request->set_profile(state_->options.profile);
-  request->set_frozen(state_->options.frozen);
+  session_->Describe(request, goal, situation, options.deep);
   request->set_agent_id(options.agent_id);
   request->set_explain(options.explain);
   for (const std::string& plan_id : options.plan_ids) request->add_plan_ids(plan_id);
   SetPower(request, options.power);
   done = OrComplain(queue.get(), done);
-  auto answer = [state = state_, fallback = options.fallback, done](const Error& error, const Result& result) {
+  auto answer = [session = session_, fallback = options.fallback, done](const Error& error, const Result& result) {
     Decision decision;
-    decision.queue_ = state->queue;
+    decision.queue_ = session->queue;
     decision.response_ = result.retrieve_case();
-    if (error.away()) state->unanswered = true;
+    if (!error && !session->options.frozen) session->started = true;
+    if (error.away() && !session->options.frozen) ++session->unanswered;
     if (error.away() && !fallback.empty()) {
       decision.fallback_ = true;
       decision.response_.mutable_plan()->set_id(fallback);
       return done({}, decision);
     }
-    if (state->ended) {
+    if (session->ended) {
       decision.Cancelled();
       decision.response_.clear_decision_id();
     }
     done(error, decision);
   };
-  state_->Ask(*queue, std::move(operation), answer);
+  session_->Ask(*queue, operation, options.deep, answer);
 }
 
 void Episode::End(const EndOptions& options, Callback<v1::EndEpisodeResponse> done) const {
-  const auto queue = state_ ? state_->queue.lock() : nullptr;
+  const auto queue = session_ ? session_->queue.lock() : nullptr;
   if (!queue) return;
   done = OrComplain(queue.get(), done);
-  if (std::exchange(state_->ended, true)) {
+  if (std::exchange(session_->ended, true)) {
     return queue->Answer({}, [done](const Error&, const Result&) { done({}, {}); });
   }
-  // Plain pointers do: a held end runs inside the queue's Update, from a call that holds the state.
-  auto send = [state = state_.get(), via = queue.get(), options, done] { state->SendEnd(*via, options, done); };
-  if (state_->asking == 0) return send();
-  state_->held_end = send;
+  // Plain pointers do: a held end runs inside the queue's Update, from a call that holds the session.
+  auto send = [session = session_.get(), via = queue.get(), options, done] { session->SendEnd(*via, options, done); };
+  if (session_->asking == 0) return send();
+  session_->held_end = send;
 }
 
 Planner::Planner(const Options& options) : queue_(std::make_shared<Queue>(options)) {}
 
 Episode Planner::StartEpisode(const EpisodeOptions& options) {
   Episode episode;
-  episode.state_ = std::make_shared<Episode::State>();
-  episode.state_->queue = queue_;
-  episode.state_->options = options;
+  episode.session_ = std::make_shared<Session>();
+  episode.session_->queue = queue_;
+  episode.session_->options = options;
   std::random_device chance;
-  for (int part = 0; part < 4; ++part) episode.state_->id += (part ? "-" : "") + std::to_string(chance());
+  for (int part = 0; part < 4; ++part) episode.session_->id += (part ? "-" : "") + std::to_string(chance());
   return episode;
 }
 

@@ -151,7 +151,8 @@ void Queue::Land(const Flight& flight) {
     }
     return;
   }
-  const size_t code = status.error_code();
+  // A server that is too busy for a whole batch has applied none of it.
+  const size_t code = status.error_code() == grpc::RESOURCE_EXHAUSTED ? grpc::UNAVAILABLE : status.error_code();
   const Error error = status.ok() ? Error{"INTERNAL", "the reply lacks a result"}
                                   : Error{kCodeNames[code < std::size(kCodeNames) ? code : 2], status.error_message()};
   const std::chrono::milliseconds pause(kPausesMs[std::min(failures_++, std::size(kPausesMs) - 1)]);

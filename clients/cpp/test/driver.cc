@@ -23,6 +23,11 @@ Value ValueOf(const json& value) {
   if (value.is_number()) return value.get<double>();
   if (value.is_boolean()) return value.get<bool>();
   if (value.is_string()) return value.get<std::string>();
+  Situation fields;
+  if (value.is_object()) {
+    for (const auto& [name, field] : value.items()) fields[name] = ValueOf(field);
+    return Value::Map(fields);
+  }
   std::vector<Value> items;
   for (const json& item : value) items.push_back(ValueOf(item));
   return Value::List(items);
@@ -44,27 +49,66 @@ std::optional<Power> PowerOf(const json& call) {
   return Power{call["power"]["own"], call["power"]["enemy"]};
 }
 
-void Make(const json& call, const Episode& episode, std::map<std::string, Decision>& decisions, Finish finish) {
+struct Game {
+  Episode episode;
+  std::map<std::string, Decision> decisions{};
+  std::map<std::string, Tree> trees{};
+  std::map<std::string, std::string> action_ids{}, action_names{};
+  std::vector<std::string> computed{};
+};
+
+void Advance(const json& call, Game& game, const Deep& deep, Finish finish) {
+  const std::string agent = call.value("agent_id", "");
+  const Tree fresh = game.episode.Pursue(call["goal"], {SituationOf(call, "args"), agent, deep});
+  const Tree& tree = game.trees.emplace(agent, fresh).first->second;
+  for (const auto& [name, outcome] : SituationOf(call, "finished")) {
+    tree.Finish(game.action_ids.at(name), outcome.proto.string_value() == "failed" ? v1::OUTCOME_FAILED : v1::OUTCOME_SUCCEEDED);
+  }
+  if (call.contains("interrupt")) tree.Interrupt();
+  const AdvanceOptions tick{NumberOf(call, "global_reward"), PowerOf(call), NumberOf(call, "time"), SituationOf(call, "objects")};
+  tree.Advance(SituationOf(call, "situation"), tick, [&game, finish](const Error& error, v1::AdvanceResponse orders) {
+    const char* outcomes[] = {"unspecified", "succeeded", "failed", "interrupted", "cancelled"};
+    json result = {{"start", json::array()}, {"stop", json::array()}, {"outcome", outcomes[orders.outcome()]}};
+    for (const auto& id : orders.stop()) result["stop"].push_back(game.action_names.at(id));
+    for (const auto& action : orders.start()) {
+      game.action_ids[action.action()] = action.id();
+      game.action_names[action.id()] = action.action();
+      result["start"].push_back({{"action", action.action()}, {"args", ToJson(action.args())}});
+    }
+    finish(error, result);
+  });
+}
+
+void Make(const json& call, Game& game, Finish finish) {
   const Rewards rewards{NumberOf(call, "global_reward"), NumberOf(call, "case_reward"), PowerOf(call)};
-  if (call["call"] == "retrieve") {
+  Deep deep;
+  for (const auto& feature : SituationOf(call, "deep")) {
+    deep[feature.first] = [&game, feature] {
+      game.computed.push_back(feature.first);
+      return feature.second;
+    };
+  }
+  if (call["call"] == "advance") {
+    Advance(call, game, deep, finish);
+  } else if (call["call"] == "retrieve") {
     const RetrieveOptions options{call.value("fallback", ""), call.value("plan_ids", std::vector<std::string>()),
-                                  call.value("agent_id", ""), rewards.power};
-    episode.Retrieve(call["goal"], SituationOf(call, "situation"), options, [&, finish](const Error& error, Decision decision) {
-      decisions[call.value("as", "")] = decision;
+                                  call.value("agent_id", ""), rewards.power, false, deep};
+    game.episode.Retrieve(call["goal"], SituationOf(call, "situation"), options, [&, finish](const Error& error, Decision decision) {
+      game.decisions[call.value("as", "")] = decision;
       json steps = json::array();
       for (const auto& step : decision.steps()) steps.push_back(ToJson(step));
       finish(error, {{"plan_id", decision.plan_id()}, {"steps", steps}, {"fallback", decision.is_fallback()}});
     });
   } else if (call["call"] == "report") {
-    const Decision& decision = decisions.at(call["decision"]);
+    const Decision& decision = game.decisions.at(call["decision"]);
     auto done = [finish](const Error& error, auto receipt) { finish(error, {{"duplicate", receipt.duplicate()}}); };
     if (call["outcome"] == "succeeded") decision.Succeeded(rewards, done);
     if (call["outcome"] == "failed") decision.Failed(rewards, done);
     if (call["outcome"] == "interrupted") decision.Interrupted(rewards, done);
     if (call["outcome"] == "cancelled") decision.Cancelled(done);
   } else {
-    episode.End({NumberOf(call, "final_reward"), call.value("truncated", false)},
-                [finish](const Error& error, auto) { finish(error, json::object()); });
+    game.episode.End({NumberOf(call, "final_reward"), call.value("truncated", false)},
+                     [finish](const Error& error, auto) { finish(error, json::object()); });
   }
 }
 
@@ -73,15 +117,14 @@ json Play(const json& scenario) {
   const std::chrono::milliseconds timeout(std::lround(client["timeout"].get<double>() * 1000));
   Planner planner({client["url"], client["case_base"], client["token"], timeout});
   const json& how = scenario["episode"];
-  const Episode episode = planner.StartEpisode({how.value("profile", ""), how.value("frozen", false)});
-  std::map<std::string, Decision> decisions;
+  Game game{planner.StartEpisode({how.value("profile", ""), how.value("frozen", false)})};
   json results = json::array();
   long ticks = 0;
   size_t calls = 0, answered = 0;
   const auto start = Clock::now();
   for (const json& frame : scenario["frames"]) {
     for (const json& call : frame) {
-      Make(call, episode, decisions, [&, index = calls++](const Error& error, json result) {
+      Make(call, game, [&, index = calls++](const Error& error, json result) {
         results[index] = error ? json{{"error", error.code}, {"message", error.message}} : result;
         ++answered;
       });
@@ -91,7 +134,8 @@ json Play(const json& scenario) {
     }
   }
   const std::chrono::duration<double> seconds = Clock::now() - start;
-  return {{"name", scenario["name"]}, {"results", results}, {"ticks", ticks}, {"seconds", seconds.count()}};
+  return {{"name", scenario["name"]}, {"results", results}, {"ticks", ticks}, {"seconds", seconds.count()},
+          {"computed", game.computed}};
 }
 
 int main(int argc, char** argv) {

@@ -2,17 +2,9 @@ import { create } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { Decision, type Power } from "./decision.js";
 import { type EndEpisodeResponse, EndEpisodeResponseSchema } from "./gen/casemate/v1/planner_pb.js";
-import { isAway, type Queue } from "./queue.js";
-
-export type Feature = string | number | boolean | null | undefined | Feature[] | Set<string> | Situation;
-export type Situation = { [feature: string]: Feature };
-
-export interface EpisodeOptions {
-  /** A player or opponent to adapt to. */
-  profile?: string;
-  /** Play the best known plans, and learn nothing. */
-  frozen?: boolean;
-}
+import { isAway } from "./queue.js";
+import type { Deep, Session, Situation } from "./session.js";
+import { Tree, type TreeOptions } from "./tree.js";
 
 export interface RetrieveOptions {
   /** The plan to run if the server is away. Left out: that is an error. */
@@ -24,6 +16,7 @@ export interface RetrieveOptions {
   power?: Power;
   /** Adds `explanation` to the response. */
   explain?: boolean;
+  deep?: Deep;
 }
 
 export interface EndOptions {
@@ -35,66 +28,55 @@ export interface EndOptions {
 
 /** One match. */
 export class Episode {
-  // randomUUID is missing from pages that are not served securely.
-  readonly id = crypto.getRandomValues(new BigUint64Array(2)).join("-");
-  private requests = 0;
-  private started = false;
-  private ended = false;
-  /** The server may hold a decision that the game never saw, which must get no credit. */
-  private unanswered = false;
-  private readonly asking = new Set<Promise<unknown>>();
+  constructor(private readonly session: Session) {}
 
-  constructor(
-    private readonly queue: Queue,
-    private readonly options: EpisodeOptions,
-  ) {}
+  get id(): string {
+    return this.session.id;
+  }
 
   /** Asks which plan to use for a goal. */
   retrieve(goal: string, situation: Situation = {}, options: RetrieveOptions = {}): Promise<Decision> {
-    return this.track(async () => {
-      const { fallback, ...fields } = options;
+    const { session } = this;
+    return session.track(async () => {
+      const { fallback, deep = {}, ...fields } = options;
       try {
-        const request = { ...fields, ...this.options, ...this.ids(), goal, situation };
-        const decision = new Decision(this.queue, await this.queue.call("retrieveCase", request));
-        this.started = true;
-        if (this.ended) await decision.cancelled();
+        const request = { ...fields, ...session.request(goal, situation, deep) };
+        const decision = new Decision(session.queue, await session.ask("retrieveCase", request, deep));
+        session.started ||= !session.options.frozen;
+        if (session.ended) await decision.cancelled();
         return decision;
       } catch (error) {
         if (!isAway(error)) throw error;
-        this.unanswered = true;
+        if (!session.options.frozen) session.unanswered++;
         if (fallback === undefined) throw error;
-        return new Decision(this.queue, fallback);
+        return new Decision(session.queue, fallback);
       }
     });
   }
 
+  /** Hands a goal to the server, which runs its plans. Nothing is sent until the first advance. */
+  pursue(goal: string, options: TreeOptions = {}): Tree {
+    return new Tree(this.session, goal, options);
+  }
+
   /** Ends the match. Null if the server was away. A plan that arrives after this is cancelled. */
   async end(options: EndOptions = {}): Promise<EndEpisodeResponse | null> {
+    const { session } = this;
     const nothing = create(EndEpisodeResponseSchema);
-    if (this.ended) return nothing;
-    this.ended = true;
-    if (this.asking.size > 0) await Promise.allSettled(this.asking);
-    if (this.options.frozen || !(this.started || this.unanswered)) return nothing;
+    if (session.ended) return nothing;
+    session.ended = true;
+    if (session.asking.size > 0) await Promise.allSettled(session.asking);
+    if (!session.started && !session.unanswered) return nothing;
     try {
-      return await this.queue.call("endEpisode", { ...(this.unanswered ? { truncated: true } : options), ...this.ids() });
+      const how = session.unanswered ? { truncated: true } : options;
+      return await session.queue.call("endEpisode", { ...how, ...session.ids() });
     } catch (error) {
       const { code } = ConnectError.from(error);
       if (isAway(error)) return null;
-      if (code === Code.NotFound && this.unanswered) return nothing;
+      if (code === Code.NotFound && session.unanswered) return nothing;
       // A refused call changed nothing, so the match can still be ended.
-      this.ended = false;
+      session.ended = false;
       throw error;
     }
-  }
-
-  private ids() {
-    return { episodeId: this.id, requestId: String(++this.requests) };
-  }
-
-  private track<T>(ask: () => Promise<T>): Promise<T> {
-    if (this.ended) return Promise.reject(new ConnectError("the episode has ended", Code.FailedPrecondition));
-    const answer = ask().finally(() => this.asking.delete(answer));
-    this.asking.add(answer);
-    return answer;
   }
 }

@@ -4,8 +4,11 @@ import { Planner, type PlannerOptions } from "./planner.js";
 export { Code, ConnectError } from "@connectrpc/connect";
 export type * from "./decision.js";
 export type * from "./episode.js";
+export { Outcome } from "./gen/casemate/v1/planner_pb.js";
 export * from "./planner.js";
 export { isAway } from "./queue.js";
+export type { Deep, EpisodeOptions, Feature, Situation } from "./session.js";
+export type * from "./tree.js";
 
 /** A planner behind the server's `--http-port`, for browsers and Node. */
 export function connect(url = "http://127.0.0.1:8050", options: PlannerOptions = {}): Planner {

@@ -1,7 +1,8 @@
 import { type Client, createClient, type Transport } from "@connectrpc/connect";
-import { Episode, type EpisodeOptions } from "./episode.js";
+import { Episode } from "./episode.js";
 import { PlannerService } from "./gen/casemate/v1/planner_pb.js";
 import { Queue } from "./queue.js";
+import { type EpisodeOptions, Session } from "./session.js";
 
 export interface PlannerOptions {
   /** Left out: the server's default case base. */
@@ -38,6 +39,6 @@ export class Planner {
 
   /** Starts a match. Nothing is sent until its first call. */
   episode(options: EpisodeOptions = {}): Episode {
-    return new Episode(this.queue, options);
+    return new Episode(new Session(this.queue, options));
   }
 }

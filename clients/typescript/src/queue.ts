@@ -109,6 +109,8 @@ function settle(call: Call, result: Result | undefined): void {
 /** Connect reports a broken connection under several codes. Only the server's own errors have headers. */
 function classify(reason: unknown): ConnectError {
   const error = ConnectError.from(reason);
-  if (isAway(error) || error.metadata.has("content-type")) return error;
+  // A server that is too busy for a whole batch has applied none of it.
+  const refused = error.metadata.has("content-type") && error.code !== Code.ResourceExhausted;
+  if (isAway(error) || refused) return error;
   return new ConnectError(error.rawMessage, Code.Unavailable, undefined, undefined, error);
 }

@@ -15,6 +15,7 @@
 namespace casemate {
 
 class Queue;
+struct Session;
 
 // A feature's value: a number, a symbol, a boolean, or a list such as a position.
 struct Value {
@@ -32,6 +33,10 @@ struct Value {
 };
 
 using Situation = std::map<std::string, Value>;
+
+// A callback for each deep feature. It runs inside Planner::Update, and only if the feature could
+// change the choice.
+using Deep = std::map<std::string, std::function<Value()>>;
 
 struct Error {
   std::string code;  // A gRPC code's name, such as NOT_FOUND. Empty: no error.
@@ -86,6 +91,37 @@ class Decision {
   bool fallback_ = false;
 };
 
+struct TreeOptions {
+  Situation args{};        // The goal's arguments.
+  std::string agent_id{};  // A squad or unit with its own tree.
+  Deep deep{};
+};
+
+struct AdvanceOptions {
+  std::optional<double> global_reward{};  // R: how the whole game moved since the last advance.
+  std::optional<Power> power{};           // Instead of global_reward.
+  std::optional<double> time{};           // The game's clock, for timeouts.
+  Situation objects{};                    // Lists of things that a step may choose from.
+};
+
+// A goal that the server pursues. It says which actions to start and stop. Copies share it.
+class Tree {
+ public:
+  // One tick. After one that got no answer, this repeats that tick and gives its answer.
+  void Advance(const Situation& situation, const AdvanceOptions& options, Callback<v1::AdvanceResponse> done) const;
+  // Notes how an action went, for the next advance.
+  void Finish(const std::string& action_id, v1::Outcome outcome, std::optional<double> case_reward = {}) const;
+  // Makes the next advance give the goal up.
+  void Interrupt() const;
+  // True while an advance is under way. Another is refused until then.
+  bool busy() const;
+
+ private:
+  friend class Episode;
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
 struct EpisodeOptions {
   std::string profile{};  // A player or opponent to adapt to.
   bool frozen = false;    // Play the best known plans, and learn nothing.
@@ -97,6 +133,7 @@ struct RetrieveOptions {
   std::string agent_id{};               // A squad or unit with its own line of decisions.
   std::optional<Power> power{};
   bool explain = false;                 // Adds `explanation` to the response.
+  Deep deep{};
 };
 
 struct EndOptions {
@@ -107,19 +144,21 @@ struct EndOptions {
 // One match. Copies share it, and calls under way outlive them.
 class Episode {
  public:
-  const std::string& id() const;
+  std::string id() const;
 
   // Asks which plan to use for a goal.
   void Retrieve(const std::string& goal, const Situation& situation, const RetrieveOptions& options,
                 Callback<Decision> done) const;
+
+  // Hands a goal to the server, which runs its plans. Nothing is sent until the first advance.
+  Tree Pursue(const std::string& goal, const TreeOptions& options = {}) const;
 
   // Ends the match. A plan that arrives after this is cancelled.
   void End(const EndOptions& options = {}, Callback<v1::EndEpisodeResponse> done = {}) const;
 
  private:
   friend class Planner;
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<Session> session_;
 };
 
 struct Options {

@@ -56,7 +56,12 @@ namespace Casemate
             var (status, bytes) = await Transport.PostAsync(url, headers, body, timeout);
             var reply = Parse(bytes);
             if (status == 200 && reply?["results"] is JArray results && results.Count == operations.Length) return results;
-            if (reply?["code"]?.Type == JTokenType.String) throw Fault(reply);
+            if (reply?["code"]?.Type == JTokenType.String)
+            {
+                // A server that is too busy for a whole batch has applied none of it.
+                if (status == 429) reply["code"] = "unavailable";
+                throw Fault(reply);
+            }
             // A proxy answers in its own words when the server behind it is away.
             throw new CasemateException(
                 status is 429 or 502 or 503 or 504 ? "UNAVAILABLE" : "UNKNOWN",

@@ -12,6 +12,9 @@ var request = {}
 var options = {}
 ## Null, or an object whose `_answered(call, result)` hears the answer first, and emits `done`.
 var asker = null
+var tree = null
+## Null, or the error that the call gets without being sent.
+var mistake = null
 var deadline = INF
 
 
@@ -21,13 +24,12 @@ func _init(its_method: String = "", its_request: Dictionary = {}, its_asker = nu
 	asker = its_asker
 
 
-## Adds the game's options to the request. Null, or an error for a name that is not known.
-func take(given: Dictionary, known: Array):
+## Adds the game's options to the request.
+func take(given: Dictionary, known: Array) -> void:
 	for key in given:
 		if not str(key) in known:
-			return Values.error("INVALID_ARGUMENT", "%s is not one of %s" % [key, known])
-		if str(key) in FOR_THE_CLIENT:
+			mistake = Values.error("INVALID_ARGUMENT", "%s is not one of %s" % [key, known])
+		elif str(key) in FOR_THE_CLIENT:
 			options[str(key)] = given[key]
 		else:
 			request[str(key)] = given[key]
-	return null

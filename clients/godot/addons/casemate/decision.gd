@@ -53,5 +53,5 @@ func cancelled() -> Call:
 
 func _report(outcome: String, rewards: Dictionary) -> Call:
 	var made = Call.new("report_outcome", {"decision_id": _id, "outcome": outcome})
-	var mistake = made.take(rewards, ["global_reward", "case_reward", "power"])
-	return _planner._submit(made, {} if _id == "" and mistake == null else mistake)
+	made.take(rewards, ["global_reward", "case_reward", "power"])
+	return _planner._submit(made, {} if _id == "" else null)

@@ -3,6 +3,8 @@ class_name CasemateEpisode
 
 const Call = preload("call.gd")
 const Decision = preload("decision.gd")
+const Godot = preload("engine.gd")
+const PlanTree = preload("tree.gd")
 const Values = preload("values.gd")
 
 var id = Crypto.new().generate_random_bytes(16).hex_encode()
@@ -11,9 +13,10 @@ var _planner
 var _options = {}
 var _requests = 0
 var _asking = 0
+## The server holds something of the episode.
 var _started = false
-## The server may hold a decision that the game never saw, which must get no credit.
-var _unanswered = false
+## Calls that may have opened decisions which the game never saw, and which must get no credit.
+var _unanswered = 0
 var _ended = false
 ## An end that waits for the calls under way.
 var _held_end = null
@@ -25,32 +28,48 @@ func _init(planner = null, options: Dictionary = {}) -> void:
 
 
 ## Asks which plan to use for a goal. Options: "fallback" (the plan to run if the server is away),
-## "plan_ids" (choose among these), "agent_id" (a squad with its own decisions), "power" and "explain".
+## "plan_ids" (choose among these), "agent_id" (a squad with its own decisions), "power", "explain", and
+## "deep" (a Callable for each costly feature, which runs only if the feature could change the choice).
 func retrieve(goal: String, situation: Dictionary = {}, options: Dictionary = {}) -> Call:
 	var made = Call.new("retrieve_case", {"goal": goal, "situation": situation}, self)
-	return _ask(made, made.take(options, ["fallback", "plan_ids", "agent_id", "power", "explain"]))
+	made.take(options, ["fallback", "plan_ids", "agent_id", "power", "explain", "deep"])
+	_describe(made)
+	return _ask(made)
+
+
+## Hands a goal to the server, which runs its plans. Options: "args" (the goal's), "agent_id" and "deep".
+func pursue(goal: String, options: Dictionary = {}) -> PlanTree:
+	return PlanTree.new(self, goal, options)
 
 
 ## Ends the match. Options: "final_reward" (such as 1 for a win) and "truncated" (it was cut short).
 ## A plan that arrives after this is cancelled.
 func end(options: Dictionary = {}) -> Call:
 	var made = Call.new("end_episode")
-	var mistake = made.take(options, ["final_reward", "truncated"])
-	if mistake != null or _ended:
-		return _planner._submit(made, {} if mistake == null else mistake)
+	made.take(options, ["final_reward", "truncated"])
+	if made.mistake != null or _ended:
+		return _planner._submit(made, {})
 	_ended = true
 	_held_end = made
 	_release_end()
 	return made
 
 
-func _ask(made: Call, mistake) -> Call:
-	if mistake == null:
-		mistake = made.take(_options, ["profile", "frozen"])
+## Adds the fields that a retrieval and an advance share.
+func _describe(made: Call) -> void:
+	_identify(made).take(_options, ["profile", "frozen"])
+	made.request["deferred"] = []
+	for name in made.options.get("deep", {}):
+		if not made.request.situation.has(name):
+			made.request.deferred.append(name)
 	if _ended:
-		mistake = Values.error("FAILED_PRECONDITION", "the episode has ended")
+		made.mistake = Values.error("FAILED_PRECONDITION", "the episode has ended")
+
+
+## For a call that opens decisions, and that the end must therefore wait for.
+func _ask(made: Call) -> Call:
 	_asking += 1
-	return _planner._submit(_identify(made), mistake)
+	return _planner._submit(made)
 
 
 func _identify(made: Call) -> Call:
@@ -66,19 +85,26 @@ func _release_end() -> void:
 	var made = _identify(_held_end)
 	_held_end = null
 	made.asker = self
-	if _unanswered:
+	if _unanswered > 0:
 		made.request.erase("final_reward")
 		made.request["truncated"] = true
-	var needed = (_started or _unanswered) and not _options.get("frozen", false)
-	_planner._submit(made, null if needed else {})
+	_planner._submit(made, null if _started or _unanswered > 0 else {})
 
 
 func _answered(made: Call, result: Dictionary) -> void:
 	if made.method == "end_episode":
 		_on_end(made, result)
 		return
-	_started = _started or not result.has("error")
-	_on_decision(made, result)
+	if result.has("needs"):
+		made.request["computed"] = made.request.get("computed", {})
+		for name in result.needs:
+			made.request.computed[name] = Godot.invoke(made.options.deep[name])
+		_planner._submit(made)
+		return
+	if made.tree != null:
+		made.tree._on_answer(made, result)
+	else:
+		_on_decision(made, result)
 	_asking -= 1
 	_release_end()
 
@@ -87,8 +113,10 @@ func _on_decision(made: Call, result: Dictionary) -> void:
 	var decision = Decision.new(_planner, result)
 	decision.goal = made.request.goal
 	decision.agent_id = made.request.get("agent_id", "")
+	var learning = not _options.get("frozen", false)
+	_started = _started or (learning and not result.has("error"))
 	if Values.is_away(result):
-		_unanswered = true
+		_unanswered += 1 if learning else 0
 		if made.options.has("fallback"):
 			decision.plan_id = made.options.fallback
 			decision.is_fallback = true
@@ -101,7 +129,7 @@ func _on_decision(made: Call, result: Dictionary) -> void:
 
 
 func _on_end(made: Call, result: Dictionary) -> void:
-	if result.has("error") and result.error.code == "NOT_FOUND" and _unanswered:
+	if result.has("error") and result.error.code == "NOT_FOUND" and _unanswered > 0:
 		result = {}
 	# A refused call changed nothing, so the match can still be ended.
 	if result.has("error") and not Values.is_away(result):

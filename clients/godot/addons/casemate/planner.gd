@@ -76,6 +76,8 @@ func _submit(made: Call, answer = null) -> Call:
 	var flaw = Values.flaw(made.request)
 	if flaw != "":
 		answer = Values.error("INVALID_ARGUMENT", flaw)
+	if made.mistake != null:
+		answer = made.mistake
 	if answer != null:
 		_answers.append([made, answer])
 	else:

@@ -66,7 +66,10 @@ func _read():
 		return Values.whole(reply)
 	_http.close()
 	if reply is Dictionary and reply.get("code") is String:
-		return Values.error(reply.code.to_upper(), reply.get("message", ""))
+		# A server that is too busy for a whole batch has applied none of it.
+		return Values.error(
+			"UNAVAILABLE" if _status == 429 else reply.code.to_upper(), reply.get("message", "")
+		)
 	# A reply may be cut short, and a proxy answers in its own words when the server is away.
 	if _status in [0, 200, 429, 502, 503, 504]:
 		return Values.error("UNAVAILABLE", "no answer from " + _url)
