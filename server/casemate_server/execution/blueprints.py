@@ -70,8 +70,20 @@ class Blueprints:
 
     def __getitem__(self, version: str) -> Blueprint:
         if version not in self._decoded:
-            self._decoded[version] = msgspec.msgpack.decode(self._stored[version], type=Blueprint)
+            self._decoded[version] = blueprint = msgspec.msgpack.decode(self._stored[version], type=Blueprint)
+            # A feature that an edit has removed can no longer be sent, which is not the plan's fault.
+            # It stands in the way of nothing, and what rested on it is no longer known to hold.
+            blueprint.alive = self._declared(blueprint.alive)
+            blueprint.success = self._whole(blueprint.success)
+            for task in blueprint.tasks:
+                task.requires, task.achieves = self._declared(task.requires), self._whole(task.achieves)
         return self._decoded[version]
+
+    def _declared(self, clauses: Clauses) -> Clauses:
+        return [each for each in clauses if "$" in each[0] or each[0] in self._definition.features]
+
+    def _whole(self, clauses: Clauses) -> Clauses:
+        return clauses if self._declared(clauses) == clauses else []
 
     def pin(self, plan_id: str) -> str:
         """Stores the plan as the file has it now, and returns the name of that version."""

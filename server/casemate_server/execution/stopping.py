@@ -18,7 +18,7 @@ class Stopping:
     def reached(self, number: int) -> bool:
         """Lets a running goal succeed, with its plan, if its success condition holds."""
         goal = self.nodes[number]
-        if not goal.plans:
+        if not goal.plans:  # It has only just been found not to hold.
             return False
         plan = self.nodes[goal.plans[-1]]
         if not self.scene.holds(self.blueprints[plan.blueprint].success, goal.args or {}):

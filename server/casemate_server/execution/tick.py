@@ -127,16 +127,18 @@ class Tick(Stopping):
                 if plan.status is Status.SUCCEEDED:
                     nodes.mark(number, Status.SUCCEEDED, f"plan {plan.name} succeeded")
                     return
-            if (goal := self._expand(number, goal)).status is Status.FAILED:
+            if (goal := self._expand(number, goal)).status is not Status.RUNNING:
                 return
 
     def _expand(self, number: int, goal: Node) -> Node:
         """Gives a goal a plan that has not been tried there, or fails it."""
         nodes = self.nodes
+        if goal.name not in self._definition.plans_by_goal:
+            return nodes.mark(number, Status.CANCELLED, "an edit has left it without plans")
         tried = {nodes[plan].name for plan in goal.plans}
         untried = [
             plan
-            for plan in self._definition.plans_by_goal.get(goal.name, ())
+            for plan in self._definition.plans_by_goal[goal.name]
             if not tried or tried.isdisjoint((plan, self._definition.plans[plan].renamed_from))
         ]
         parent = next((nodes[plan].decision for plan in nodes.above(number, Kind.PLAN)), "")
@@ -193,9 +195,7 @@ class Tick(Stopping):
         if not UNDONE.isdisjoint(states) or DONE.issuperset(states):
             self.end_plan(number, Status.INTERRUPTED, "its plan ended")
             return
-        # A feature that an edit has removed can no longer be sent, which is not the plan's fault.
-        alive = [each for each in blueprint.alive if "$" in each[0] or each[0] in self._definition.features]
-        if broken := self.scene.unmet(alive, goal_args):
+        if broken := self.scene.unmet(blueprint.alive, goal_args):
             self.end_plan(number, Status.FAILED, f"its alive condition broke: {reasons(broken)}")
             return
         pruning = Pruning(blueprint, goal_args, self.scene, self._held)
