@@ -113,14 +113,18 @@ def test_a_step_with_a_timeout_waits_that_long():
 
 @pytest.mark.parametrize(("men", "args"), [(0, {"count": 15}), (11, {"count": 4}), (15, None), (19, None)])
 def test_only_what_is_missing_is_trained(men, args):
-    step = act("hire", args={"count": 15}, bind={"count": {"missing": "men"}}, achieves={"men": {"min": "$count"}})
+    step = act(
+        "hire", args={"count": 15}, bind={"count": {"missing": "men"}}, achieves={"men": {"min": "$count"}}
+    )
     game = economy({"p": plan("Win", step)}, {"men": men})
     game.tick()
     assert [action.args for action in game.last.start] == ([args] if args else [])
 
 
 def test_arguments_come_from_the_goal_and_the_situation():
-    step = act("go", args={"price": "$5"}, bind={"who": "$unit", "at": ["$gold", "$men"], "tag": ["$$x", "$men"]})
+    step = act(
+        "go", args={"price": "$5"}, bind={"who": "$unit", "at": ["$gold", "$men"], "tag": ["$$x", "$men"]}
+    )
     plans = {"p": plan("Win", sub("Move", args={"unit": "knight"})), "q": plan("Move", step)}
     source = case_base(plans, "gold men", features={"unit": {"type": "symbol"}})
     game = Game(source, situation={"gold": np.int64(3), "men": 2.5})
@@ -151,7 +155,8 @@ def test_the_listed_unit_most_like_the_demonstrated_one_is_chosen_and_not_twice(
 
 
 @pytest.mark.parametrize(
-    ("objects", "reason"), [({"units": UNITS[2:3]}, "none of the 1 units fits"), ({"unit": []}, "mean 'unit'")]
+    ("objects", "reason"),
+    [({"units": UNITS[2:3]}, "none of the 1 units fits"), ({"unit": []}, "mean 'unit'")],
 )
 def test_a_step_with_nothing_to_choose_from_fails(objects, reason):
     game = Game(case_base({"p": plan("Win", choosing("a"))}))
@@ -179,6 +184,7 @@ def test_a_listed_object_with_nan_is_refused():
         (act("a"), {"actions": {"a": {"achieves": {"gold": "$until"}}}}, r"'\$until' is an unknown argument"),
         (sub("Win", args={"glod": 1}), {"goals": {"Win": {"params": ["gold"]}}}, "did you mean 'gold'"),
         (act("a"), {"goals": {"Win": {"params": ["count"]}}}, "declared under `features`"),
+        (act("trian"), {"actions": {"train": None}}, "actions.train: no plan uses this"),
         (act("a"), {"goals": {"Wni": {"success": {"gold": 1}}}}, "did you mean 'Win'"),
         (act("a"), {"features": {"d": {"type": "boolean", "deep": True, "default": False}}}, "no default"),
     ],

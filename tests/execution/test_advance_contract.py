@@ -20,7 +20,12 @@ ARGS = {"count": 15, "price": "$5", "at": [1.5, {"x": None}], "fast": True, "名
 PLAIN = {
     "name": "plain",
     "plans": {
-        "top": plan("Win", sub("Army", id="army", args={"size": 3}), act("scout", after=[]), act("attack", after=["army"])),
+        "top": plan(
+            "Win",
+            sub("Army", id="army", args={"size": 3}),
+            act("scout", after=[]),
+            act("attack", after=["army"]),
+        ),
         "army": plan("Army", act("train", args=ARGS)),
     },
 }
@@ -31,7 +36,9 @@ def over_json(server):
         url = f"{server.url}/casemate.v1.PlannerService/{method}"
         headers = {"Content-Type": "application/json"}
         try:
-            with urllib.request.urlopen(urllib.request.Request(url, json.dumps(request).encode(), headers)) as reply:
+            with urllib.request.urlopen(
+                urllib.request.Request(url, json.dumps(request).encode(), headers)
+            ) as reply:
                 return json.load(reply)
         except urllib.error.HTTPError as error:
             with error:

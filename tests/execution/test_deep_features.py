@@ -48,7 +48,9 @@ def test_only_a_feature_that_could_change_the_choice_is_computed(distance, way, 
 @pytest.mark.parametrize("preset", ["adaptive", "sarsa"])
 def test_seeded_cases_without_certainties_are_told_apart(preset):
     cases = [{"plan": "rush", "situation": {"way": True}}, {"plan": "wait", "situation": {"way": False}}]
-    match = casemate_server.embed(SEEDED | {"cases": cases, "learning": {"preset": preset}}).episode(frozen=True)
+    match = casemate_server.embed(SEEDED | {"cases": cases, "learning": {"preset": preset}}).episode(
+        frozen=True
+    )
     assert [match.retrieve("Win", deep=Costly(way=way)).plan.id for way in (True, False)] == ["rush", "wait"]
 
 
@@ -60,7 +62,8 @@ def gated(**certainties):
 
 
 @pytest.mark.parametrize(
-    ("rush", "men", "chosen", "calls"), [(0.5, 9, "rush", ["way"]), (0.5, 1, "wait", []), (-0.5, 9, "wait", [])]
+    ("rush", "men", "chosen", "calls"),
+    [(0.5, 9, "rush", ["way"]), (0.5, 1, "wait", []), (-0.5, 9, "wait", [])],
 )
 def test_a_condition_is_computed_only_for_a_plan_that_could_win(rush, men, chosen, calls):
     deep = Costly(way=True)

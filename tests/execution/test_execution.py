@@ -142,7 +142,10 @@ def test_parameters_count_in_similarity():
     source = case_base(plans | {"few": plan("Have"), "many": plan("Have")}, "count")
     source["goals"] = {"Have": {"params": ["count"]}}
     source["learning"]["retain_below"] = 1
-    source["cases"] = [{"plan": "few", "situation": {"count": 2}}, {"plan": "many", "situation": {"count": 15}}]
+    source["cases"] = [
+        {"plan": "few", "situation": {"count": 2}},
+        {"plan": "many", "situation": {"count": 15}},
+    ]
     game = Game(source)
     assert game.tick() == ["few"] and game.tick("few") == ["many"]
     asked = Game(source, "Have")

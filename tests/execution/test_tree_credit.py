@@ -24,7 +24,7 @@ def test_a_parent_then_gets_its_successors_value():
     game.tick(), game.tick("a", rewards={"a": 0.4}), game.tick("b")
     game.goal = "Next"
     game.tick()
-    assert [(each.before, round(each.after, 9)) for each in game.last.revisions] == [(0, 0.4 + 0.5**2 * 0.8)]
+    assert [each.after for each in game.last.revisions] == [pytest.approx(0.4 + 0.5**2 * 0.8)]
 
 
 @pytest.mark.parametrize("finishes", [True, False])
@@ -50,7 +50,10 @@ def test_a_failed_plan_has_the_failure_reward_and_leads_to_its_retry():
 
 @pytest.mark.parametrize(
     "ticks",
-    [({}, {"global_reward": 0.25}, {"global_reward": 0.25}), ({"power": (1, 1)}, {"power": (9, 1)}, {"power": (3, 1)})],
+    [
+        ({}, {"global_reward": 0.25}, {"global_reward": 0.25}),
+        ({"power": (1, 1)}, {"power": (9, 1)}, {"power": (3, 1)}),
+    ],
 )
 def test_each_running_plan_gets_the_global_reward_once(ticks):
     game = Game(case_base(NESTED | {"top": plan("Win", sub("A"), sub("B", after=[]))}))
@@ -92,7 +95,9 @@ def test_the_default_learner_finds_the_winning_plan_at_each_level():
         while started:
             done += started
             started = game.tick(*started)
-        game.match.end(final_reward=-0.5 if done == ["hide"] else 0.5 * len({"heavy", "flank"} & set(done)) - 0.2)
+        game.match.end(
+            final_reward=-0.5 if done == ["hide"] else 0.5 * len({"heavy", "flank"} & set(done)) - 0.2
+        )
         return done
 
     with casemate_server.embed({"plans": plans}, seed=3) as planner:

@@ -19,7 +19,9 @@ LIVE = ("pending", "waiting", "running")
 
 def random_case_base(chance):
     def sometimes(share, key):
-        return {key: {chance.choice(FEATURES): {"min": chance.randint(1, 3)}}} if chance.random() < share else {}
+        return (
+            {key: {chance.choice(FEATURES): {"min": chance.randint(1, 3)}}} if chance.random() < share else {}
+        )
 
     def step(level, position):
         # Now and then a goal leads back up.
@@ -31,7 +33,10 @@ def random_case_base(chance):
         return what | {"id": f"s{position}", "after": after} | timeout | conditions
 
     plans = {
-        f"p{level}{n}": {"goal": f"G{level}", "steps": [step(level, at) for at in range(chance.randint(0, 3))]}
+        f"p{level}{n}": {
+            "goal": f"G{level}",
+            "steps": [step(level, at) for at in range(chance.randint(0, 3))],
+        }
         | sometimes(0.15, "alive")
         | sometimes(0.15 * bool(n), "requires")
         for level in range(4)
@@ -48,7 +53,9 @@ def random_case_base(chance):
 def check(tree, running, outcome, open_decisions):
     nodes = {node.id: node for node in tree.nodes}
     assert {node.id for node in tree.nodes if (node.kind, node.state) == ("action", "running")} == running
-    assert {node.decision_id for node in tree.nodes if (node.kind, node.state) == ("plan", "running")} == open_decisions
+    assert {
+        node.decision_id for node in tree.nodes if (node.kind, node.state) == ("plan", "running")
+    } == open_decisions
     assert bool(outcome) == (tree.nodes[0].state not in LIVE)
     tried = [(node.parent_id, node.name) for node in tree.nodes if node.kind == "plan"]
     assert len(set(tried)) == len(tried)
@@ -88,7 +95,9 @@ def play(seed, folder=None):
     with closing(service):
         if answers:
             answers.append(match.end(final_reward=1))
-        assert not service.planner("").run(lambda it: it.episodes.open or it.state.records("tree nodes", object))
+        assert not service.planner("").run(
+            lambda it: it.episodes.open or it.state.records("tree nodes", object)
+        )
     return answers
 
 

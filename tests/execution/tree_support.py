@@ -24,7 +24,13 @@ def case_base(plans, numbers="", **blocks):
     features = dict.fromkeys(numbers.split(), NUMBER) | blocks.pop("features", {})
     cases = [{"plan": name, "certainty": -1e-12 * position} for position, name in enumerate(plans)]
     learning = EXACT | {"retain_below": 0} | blocks.pop("learning", {})
-    return {"name": "trees", "features": features, "plans": plans, "cases": cases, "learning": learning} | blocks
+    return {
+        "name": "trees",
+        "features": features,
+        "plans": plans,
+        "cases": cases,
+        "learning": learning,
+    } | blocks
 
 
 class Game:

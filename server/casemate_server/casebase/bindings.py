@@ -1,9 +1,9 @@
 """How a step says that an argument is worked out as it starts."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, JsonValue, model_serializer, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_serializer
 
 from casemate_server.casebase import templates
 from casemate_server.casebase.features import Feature, Numeric
@@ -30,19 +30,18 @@ class Binding(Model):
     shared: bool = False
     """Whether a member that a running action holds is as good as a free one."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_shorthand(cls, given: Any) -> Any:
-        return given if isinstance(given, dict | Binding) else {"value": given}
-
     @model_serializer(mode="wrap")
     def _as_written(self, serialize: Any) -> Any:
         return self.value if isinstance(self.value, str) else serialize(self)
 
-    @classmethod
-    def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> Any:
-        return {"anyOf": [handler(core), {"type": ["string", "array"]}]}
 
+def expanded(written: Any) -> Any:
+    return written if isinstance(written, dict | Binding) else {"value": written}
+
+
+WrittenBinding = Annotated[
+    Binding, BeforeValidator(expanded, json_schema_input_type=Binding | str | list[Any])
+]
 
 _OPTIONS = {"value": set(), "missing": {"of"}, "among": {"like", "where", "take", "shared"}}
 

@@ -1,25 +1,30 @@
 """What a case base file says: features, plans, seeded cases and learning settings."""
 
+import difflib
 import graphlib
 import hashlib
 import math
+from collections.abc import Collection
 from functools import cache, cached_property
 from typing import Annotated, Any, NotRequired
 
 import msgspec
-from pydantic import Field, JsonValue, TypeAdapter, with_config
+from pydantic import BeforeValidator, Field, JsonValue, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from casemate_server import limits
 from casemate_server.casebase import templates
-from casemate_server.casebase.bindings import Binding, check_binding
+from casemate_server.casebase.bindings import WrittenBinding, check_binding
 from casemate_server.casebase.conditions import Condition
 from casemate_server.casebase.features import Feature, Reader, Values
 from casemate_server.casebase.settings import Learning, Settings
 from casemate_server.casebase.validation import STRICT, Fault, Model, Name, at, validate
 from casemate_server.names import quoted, unknown
 
+_SPELLINGS_CHECKED = 64
 Timeout = Annotated[float, Field(gt=0)]
+# A name with nothing after it declares nothing more.
+_MAY_BE_BLANK = BeforeValidator(lambda given: {} if given is None else given)
 
 
 class GoalDeclaration(Model):
@@ -54,7 +59,7 @@ class Step(Model):
     args: dict[str, JsonValue] = Field(default_factory=dict)
     after: list[Name] | None = None
     """The steps that must finish first. Left out: the step above. Empty: none."""
-    bind: dict[str, Binding] = Field(default_factory=dict)
+    bind: dict[str, WrittenBinding] = Field(default_factory=dict)
     """Arguments that are worked out as the step starts."""
     requires: dict[Name, JsonValue] = Field(default_factory=dict)
     """What must hold before it starts, besides what its action requires."""
@@ -120,8 +125,12 @@ class Definition(Model):
     """What clients call it. Left out of a file: the file's name."""
     description: str = ""
     features: dict[Name, Feature] = Field(default_factory=dict, max_length=limits.FEATURES)
-    goals: dict[Name, GoalDeclaration] = Field(default_factory=dict, max_length=limits.PLANS)
-    actions: dict[Name, ActionDeclaration] = Field(default_factory=dict, max_length=limits.PLANS)
+    goals: dict[Name, Annotated[GoalDeclaration, _MAY_BE_BLANK]] = Field(
+        default_factory=dict, max_length=limits.PLANS
+    )
+    actions: dict[Name, Annotated[ActionDeclaration, _MAY_BE_BLANK]] = Field(
+        default_factory=dict, max_length=limits.PLANS
+    )
     plans: dict[Name, Plan] = Field(min_length=1, max_length=limits.PLANS)
     cases: list[Seed] = Field(default_factory=list)
     learning: Learning = Field(default_factory=Learning)
@@ -207,6 +216,22 @@ def _check_declarations(definition: Definition) -> None:
         for key in ("requires", "achieves"):
             with at("actions", name, key):
                 templates.check(getattr(action, key), features, None)
+    _check_spelling("goals", definition.goals, definition.plans_by_goal)
+    if definition.actions:
+        # A plan without steps is an action of its own name.
+        plans = definition.plans.items()
+        used = {step.action for name, plan in plans for step in plan.steps or [Step(action=name)]}
+        _check_spelling("actions", definition.actions, sorted(filter(None, used)))
+
+
+def _check_spelling(block: str, declared: Collection[str], used: Collection[str]) -> None:
+    """A declaration may go unused, but not beside a name that is nearly the same and has none."""
+    undeclared = {"".join(sorted(name.casefold())): name for name in used if name not in declared}
+    for name in sorted(set(declared).difference(used))[:_SPELLINGS_CHECKED]:
+        near = undeclared.get("".join(sorted(name.casefold())))
+        for other in [near] if near else difflib.get_close_matches(name, undeclared.values(), 1, 0.85):
+            cause = f"no plan uses this; did you mean {quoted(other)}? If not, declare that one too"
+            raise Fault((block, name), cause)
 
 
 def _check_adaptation(step: Step, definition: Definition) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from casemate_server.casebase.bindings import Binding
+from casemate_server.casebase.bindings import Binding, expanded
 from casemate_server.casebase.definition import ActionDeclaration, Definition, GoalDeclaration, Step
 from casemate_server.casebase.state import Records, State
 from casemate_server.planner.learner import digest
@@ -31,7 +31,7 @@ class Task(msgspec.Struct, dict=True, omit_defaults=True):
 
     @cached_property
     def bindings(self) -> dict[str, Binding]:
-        return {name: Binding.model_validate(written) for name, written in self.bind.items()}
+        return {name: Binding.model_validate(expanded(written)) for name, written in self.bind.items()}
 
 
 class Blueprint(msgspec.Struct, dict=True, omit_defaults=True):

@@ -31,6 +31,23 @@ class Unmet(NamedTuple):
     reason: str
 
 
+class Seen(NamedTuple):
+    """What a pass over a tree rested on: the values that it used, and the results of its comparisons."""
+
+    values: Values
+    results: dict[Comparison, bool]
+
+    def stands(self, sight: Sight) -> bool:
+        values, pending = sight.values, sight.pending
+        for name, value in self.values.items():
+            if values.get(name) != value or name in pending:
+                return False
+        for comparison, result in self.results.items():
+            if comparison.holds(values) != result or comparison.name in pending:
+                return False
+        return True
+
+
 class Vocabulary:
     """What scenes share: a definition's features, and comparisons that were built before."""
 
@@ -54,8 +71,7 @@ class Vocabulary:
 class Scene:
     def __init__(self, vocabulary: Vocabulary, sight: Sight, objects: Mapping[str, Sequence[Args]]) -> None:
         self.vocabulary, self.sight, self._objects = vocabulary, sight, objects
-        # What has been looked at. While none of it changes, no condition does.
-        self.seen: Values = {}
+        self.seen = Seen({}, {})
         self.saw_objects = False
 
     def objects(self) -> Mapping[str, Sequence[Args]]:
@@ -64,10 +80,13 @@ class Scene:
 
     def value(self, feature: str) -> Any:
         """Parsed, or None if it is missing."""
+        self._require(feature)
+        self.seen.values[feature] = value = self.sight.values.get(feature)
+        return value
+
+    def _require(self, feature: str) -> None:
         if feature in self.sight.pending:
             raise Needs([feature])
-        self.seen[feature] = value = self.sight.values.get(feature)
-        return value
 
     def lookup(self, name: str, args: Args) -> Any:
         """What `$name` stands for: an argument, or else a feature as the game sent it."""
@@ -103,14 +122,16 @@ class Scene:
         wanted = templates.fill(written, lambda name: self.lookup(name, args))
         try:
             comparison = self.vocabulary.comparison(feature, wanted)
-            # What the game says comes first, so `{gold: {min: $gold}}` compares it with the parameter.
-            if feature in self.vocabulary.params and feature in args and feature not in self.sight.situation:
-                value = comparison.measure.parse(args[feature])
+            values = self.sight.values
+            if feature in args and feature in self.vocabulary.params:
+                # What the game says comes first, so `{gold: {min: $gold}}` compares it with the parameter.
+                if self.value(feature) is None or self.sight.situation.get(feature) is None:
+                    values = {feature: comparison.measure.parse(args[feature])}
             else:
-                value = self.value(feature)
+                self._require(feature)
+                self.seen.results[comparison] = comparison.holds(values)
         except (ValueError, InvalidArgument) as error:
             return Unmet(feature, None, f"{feature} cannot be compared: {error}")
-        values = {feature: value}
         return None if comparison.holds(values) else Unmet(feature, wanted, comparison.failure(values))
 
 

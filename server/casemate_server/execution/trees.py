@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from casemate.errors import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import limits
-from casemate_server.casebase.features import Values
 from casemate_server.casebase.state import Records
 from casemate_server.casebase.validation import at
 from casemate_server.execution.blueprints import Blueprints
 from casemate_server.execution.ledger import Ledger
 from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
 from casemate_server.execution.requests import Advance, Finished, TreePage, plain
-from casemate_server.execution.scene import Needs, Scene, Vocabulary
+from casemate_server.execution.scene import Needs, Scene, Seen, Vocabulary
 from casemate_server.execution.structure import Providers
 from casemate_server.execution.tick import Tick
 from casemate_server.names import quoted, unknown
@@ -37,10 +36,10 @@ _WIRE_GROWTH = 6
 
 
 class Calm(NamedTuple):
-    """A running tree has nothing to do until one of these values changes, or this time comes."""
+    """A running tree has nothing to do until what it has seen changes, or this time comes."""
 
     goal: Node
-    seen: Values
+    seen: Seen
     due: float
 
     def lasts(self, request: Advance, sight: Sight, time: float) -> bool:
@@ -48,8 +47,7 @@ class Calm(NamedTuple):
             not (request.finished or request.interrupt or time >= self.due)
             and request.goal in ("", self.goal.name)
             and (request.args is None or request.args == self.goal.args)
-            and self.seen == {name: sight.values.get(name) for name in self.seen}
-            and self.seen.keys().isdisjoint(sight.pending)
+            and self.seen.stands(sight)
         )
 
 
