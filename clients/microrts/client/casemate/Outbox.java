@@ -152,7 +152,8 @@ final class Outbox {
             Status failure = attempt(calls, earliest);
             // A resend that the deadline cuts short says less than the failure before it.
             if (failure.getCode() == Status.Code.UNAVAILABLE) {
-                cause = failure;
+                // gRPC's own words for any broken connection are "io exception".
+                cause = failure.getCause() == null ? failure : failure.augmentDescription(failure.getCause().toString());
                 long jittered = ThreadLocalRandom.current().nextLong(pause / 2, pause + 1);
                 LockSupport.parkNanos(Math.min(MILLISECONDS.toNanos(jittered), earliest.timeRemaining(NANOSECONDS)));
                 // gRPC's own back-off grows to two minutes, which would hide a server that is back.

@@ -18,14 +18,17 @@ _PROTOS = _ROOT / "protos"
 _SYSTEM_JARS = Path("/usr/share/java")
 _LIBRARIES = [
     *(f"grpc-{part}" for part in ("api", "context", "core", "netty", "protobuf", "protobuf-lite", "stub")),
-    *(f"netty-{part}" for part in ("buffer", "common", "handler", "handler-proxy", "resolver", "transport")),
+    *(
+        f"netty-{part}"
+        for part in ("buffer", "common", "tcnative", "handler", "handler-proxy", "resolver", "transport")
+    ),
     *(f"netty-codec{part}" for part in ("", "-http", "-http2", "-socks")),
     *("protobuf", "guava", "gson", "perfmark-api", "geronimo-annotation-1.3-spec"),
 ]
 _ADVICE = (
     "On Debian or Ubuntu: apt-get install default-jdk-headless libgrpc-java libprotobuf-java libprotobuf-dev "
     "protobuf-compiler protobuf-compiler-grpc-java-plugin libnetty-java libperfmark-java libguava-java "
-    "libgoogle-gson-java libgeronimo-annotation-1.3-spec-java\n"
+    "libgoogle-gson-java libgeronimo-annotation-1.3-spec-java libnetty-tcnative-java\n"
     f"Elsewhere: install JDK 17 or later, run `mvn package` in {SOURCES}, "
     "and set CASEMATE_JAVA_CLIENT to its target/lib folder."
 )
@@ -52,7 +55,7 @@ def client() -> list[Path]:
     jars = [_SYSTEM_JARS / f"{name}.jar" for name in _LIBRARIES]
     if missing := [jar.name for jar in jars if not jar.exists()]:
         raise MicroRTSError(f"The Java gRPC libraries are not installed: {missing[0]} is missing.\n{_ADVICE}")
-    return compiled(SOURCES / "client", [_messages(jars), *jars])
+    return compiled(SOURCES / "client", [_messages(jars), _openssl(), *jars])
 
 
 def bot(engine: Engine) -> list[Path]:
@@ -84,6 +87,18 @@ def _messages(jars: Sequence[Path]) -> Path:
             file.unlink()
 
     return cached(f"messages-{_fingerprint(protos, jars)}", generate)
+
+
+def _openssl() -> Path:
+    """Debian's Netty needs OpenSSL for gRPC over TLS, and Debian names the binding so that Netty misses it."""
+    bindings = sorted(Path("/usr/lib").glob("*/jni/libnetty-tcnative.so"))[:1]
+
+    def rename(folder: Path) -> None:
+        (folder / "META-INF" / "native").mkdir(parents=True)
+        for binding in bindings:
+            shutil.copyfile(binding, folder / "META-INF" / "native" / "libnetty_tcnative.so")
+
+    return cached(f"openssl-{_fingerprint(bindings, [])}", rename)
 
 
 def _javac(files: Sequence[Path], class_path: Sequence[Path], folder: Path) -> None:
