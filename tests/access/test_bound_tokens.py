@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from access_support import DOORS, KEYS, TOKENS, duel, minted, play, values
 from hypothesis import given, settings
@@ -107,3 +109,21 @@ def test_no_two_profiles_share_an_episode_id(one, its_episode, other, others_epi
     assert len(first) <= 256
     assert (first == second) == (one == other and its_episode == others_episode)
     assert second.startswith(one.episode_prefix) == (one == other)
+
+
+def test_plan_trees_are_held_to_the_profile_too(call):
+    document = duel()
+    for plan in document["plans"].values():
+        plan["steps"] = [{"action": "go"}]
+    call(TOKENS["admin"], "UpdateCaseBase", {"file": {"text": json.dumps(document)}})
+    [action] = call(ALICE, "Advance", ASK)["start"]
+    done = {"episode_id": "match", "finished": [{"action_id": action["id"], "outcome": "OUTCOME_FAILED"}]}
+    for episode in ("match", "@alice/match"):
+        with pytest.raises(casemate.NotFound):
+            call(BOB, "GetTree", {"episode_id": episode})
+        with pytest.raises(casemate.NotFound):
+            call(BOB, "Advance", done | {"episode_id": episode})
+    assert call(ALICE, "GetTree", {"episode_id": "match"})["nodes"]
+    call(ALICE, "Advance", done)
+    call(ALICE, "EndEpisode", {"episode_id": "match", "final_reward": -1})
+    assert "cases" not in call(TOKENS["read"], "Snapshot", {"case_base": "duel"})

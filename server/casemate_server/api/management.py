@@ -12,7 +12,7 @@ from casemate_server.casebase import files
 from casemate_server.casebase.definition import Definition, check_seeds, define, shaped_seeds
 from casemate_server.management import backups, cases, exports
 from casemate_server.names import quoted
-from casemate_server.planner import edits
+from casemate_server.planner import edits, origins
 from casemate_server.planner.answers import key_of
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -159,7 +159,7 @@ def export(service: "Service", request: Message) -> Message:
     def write(file: IO[bytes]) -> None:
         # From a copy, so that play need not wait.
         copy = Planner.of(backups.state_of(planner.entries()))
-        file.write(msgspec.json.encode(exports.document(copy)))
+        file.write(msgspec.json.encode(exports.export(copy.case_base)))
 
     return service.transfers.page(f"export {planner.name}", request.get("page_token", ""), write)
 
@@ -177,6 +177,7 @@ def back_up(service: "Service", request: Message) -> Message:
 def restore(service: "Service", request: Message) -> Message:
     with service.transfers.received(request.get("upload_id", "")) as upload:
         state = backups.read(upload)
+    state.atomically(origins.leave_home, state)
     if request.get("case_base"):
         state.atomically(edits.rename, state, request["case_base"])
     # This also proves that the server has the plug-ins that it names.

@@ -126,6 +126,10 @@ class CaseBase:
         members = goal.members.rows[:, 0]
         return members[np.isin(self.places.data[members, PLAN], goal.offered)]
 
+    def in_use(self) -> list[int]:
+        """Every goal's live cases."""
+        return [case for goal in self.goals.values() for case in self.live(goal).tolist()]
+
     def show(self, case: int, certainty: float | None = None, visits: float | None = None) -> dict[str, Any]:
         """The case as a `Case` message, with what it has learned now or at an earlier time."""
         number, row, plan, seeded = self.places.data[case].tolist()

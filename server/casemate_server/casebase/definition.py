@@ -16,6 +16,7 @@ from casemate_server import limits
 from casemate_server.casebase import templates
 from casemate_server.casebase.bindings import WrittenBinding, check_binding
 from casemate_server.casebase.conditions import Condition
+from casemate_server.casebase.experience import Experience
 from casemate_server.casebase.features import Feature, Reader, Values
 from casemate_server.casebase.settings import Learning, Settings
 from casemate_server.casebase.validation import STRICT, Fault, Model, Name, at, validate
@@ -134,6 +135,8 @@ class Definition(Model):
     plans: dict[Name, Plan] = Field(min_length=1, max_length=limits.PLANS)
     cases: list[Seed] = Field(default_factory=list)
     learning: Learning = Field(default_factory=Learning)
+    experience: list[Experience] = Field(default_factory=list, max_length=limits.EXPERIENCES)
+    """Where the cases' learning came from. Left out, they count as written by hand."""
 
     @cached_property
     def settings(self) -> Settings:
@@ -163,14 +166,14 @@ class Definition(Model):
         return conditions
 
     def document(self) -> dict[str, Any]:
-        """The content of a file that defines this case base, without its cases."""
-        return self.model_dump(mode="json", exclude={"cases"}, exclude_unset=True)
+        """The content of a file that defines this case base, without what it has learned."""
+        return self.model_dump(mode="json", exclude={"cases", "experience"}, exclude_unset=True)
 
     def with_learning(self, **settings: Any) -> "Definition":
         """A copy with other learning settings. None takes a setting back to the preset's."""
         document = self.document()
         document["learning"] = document.get("learning", {}) | settings
-        return define(document).model_copy(update={"cases": self.cases})
+        return define(document).model_copy(update={"cases": self.cases, "experience": self.experience})
 
 
 @cache

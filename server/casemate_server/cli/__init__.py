@@ -20,6 +20,7 @@ COMMANDS = {
     "case-base": "case_base",
     "cases": "cases",
     "export": "export",
+    "merge": "merge",
     "backup": "backup",
     "restore": "restore",
     "token": "token",

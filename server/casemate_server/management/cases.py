@@ -17,20 +17,16 @@ from casemate_server.casebase.cases import (
 )
 from casemate_server.casebase.definition import Seed
 from casemate_server.names import quoted, unknown
-from casemate_server.planner import seeds
+from casemate_server.planner import origins, seeds
 from casemate_server.planner.planner import Planner
 
 # In the SEEDED column: seeded by a call, so that it stays though the file does not list it.
 _BY_CALL = 2
 
 
-def _in_use(case_base: CaseBase) -> list[int]:
-    return [case for goal in case_base.goals.values() for case in case_base.live(goal).tolist()]
-
-
 def add(case_base: CaseBase, checked: Sequence[Seed]) -> tuple[list[str], int]:
     """The id that each seed's case has, and how many were new."""
-    in_use = _in_use(case_base)
+    in_use = case_base.in_use()
     places = [tuple(place[:SEEDED]) for place in case_base.places.data[in_use].tolist()]
     id_at = dict(zip(places, case_base.ids.data[in_use, 0].tolist(), strict=True))
     place_of = {name: place for place, name in id_at.items()}
@@ -59,7 +55,7 @@ def retire(case_base: CaseBase, names: Sequence[str]) -> int:
     wanted, ids = set(names), case_base.ids.rows[:, 0].tolist()
     for name in sorted(wanted.difference(ids)):
         raise NotFound(unknown("case", name, ids[:10_000]))
-    retired = [case for case in _in_use(case_base) if ids[case] in wanted]
+    retired = [case for case in case_base.in_use() if ids[case] in wanted]
     for case in retired:
         place = case_base.places.touch(case)
         place[PLAN] = ~place[PLAN]
@@ -82,6 +78,7 @@ def reset(planner: Planner, plan_id: str) -> int:
     learned[cases, PLAYED] = learned[cases, VISITS] > learned[cases, PLAYED]
     learned[np.ix_(cases, [VISITS, EVIDENCE, IMMEDIATE])] = 0
     learned[cases, CERTAINTY] = seeds.advice(case_base, cases)
+    origins.forget(case_base, cases)
     for case in cases:
         case_base.withdraw(case)
     for listener in planner.learner.listeners:

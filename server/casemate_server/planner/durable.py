@@ -10,7 +10,7 @@ from casemate.errors import CasemateError, NotFound, Unavailable
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.state import State
 from casemate_server.names import quoted
-from casemate_server.planner import edits
+from casemate_server.planner import edits, origins
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.planner import Planner
 from casemate_server.storage import Journal, Store
@@ -82,6 +82,11 @@ class DurablePlanner:
             if self._tenure and self._tenure.planner:
                 self._metered(self._tenure.planner)
 
+    def _planner(self, state: State, definition: Definition, plugins: Mapping[str, Any]) -> Planner:
+        planner = Planner(state, definition, plugins)
+        state.atomically(origins.settle, planner.case_base, getattr(self._store, "home", ""))
+        return planner
+
     def _equipped(self, planner: Planner) -> Planner:
         for make in self._layers:
             planner.layer(make)
@@ -101,8 +106,10 @@ class DurablePlanner:
 
             def edit() -> Planner:
                 edits.apply(state, definition)
-                # The seeded cases are in the tables now.
-                return Planner(state, definition.model_copy(update={"cases": []}), given)
+                # What the file had learned is in the tables now.
+                return self._planner(
+                    state, definition.model_copy(update={"cases": [], "experience": []}), given
+                )
 
             tenure.planner, self._plugins = self._equipped(state.atomically(edit)), given
             revision = state.revision
@@ -166,7 +173,7 @@ class DurablePlanner:
         definition = edits.stored_definition(tenure.state)
         if definition is None:
             raise NotFound(f"unknown case base {quoted(self.name)}")
-        tenure.planner = self._equipped(Planner(tenure.state, definition, self._plugins))
+        tenure.planner = self._equipped(self._planner(tenure.state, definition, self._plugins))
         return tenure.planner
 
     def _sync(self, tenure: Tenure, revision: int) -> None:

@@ -13,7 +13,7 @@ from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.features import Feature, Measure, Numeric
 from casemate_server.casebase.state import Records, State, Table
 from casemate_server.names import quoted
-from casemate_server.planner import seeds
+from casemate_server.planner import origins, seeds
 from casemate_server.planner.learner import digest, editions
 
 # What a case's evidence is cut to when its certainty has come to mean something else.
@@ -53,7 +53,9 @@ def apply(state: State, definition: Definition) -> CaseBase | None:
     _place_features(state, definition)
     case_base = CaseBase(state, definition)
     _fill_defaults(case_base)
+    experiences = origins.to_take_in(case_base)
     seeds.apply(case_base)
+    origins.take_in(case_base, experiences)
     former = editions(state).get(facts.get("edition", ""), settings)
     _weaken(case_base, everything=former.discount != settings.discount)
     editions(state).put(digest(settings), settings)

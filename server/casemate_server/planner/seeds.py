@@ -26,7 +26,7 @@ def fingerprint(definition: Definition) -> int:
     encode, checksum = msgspec.json.Encoder(enc_hook=repr).encode, 0
     for start in range(0, len(definition.cases), 10_000):
         checksum = zlib.crc32(encode(definition.cases[start : start + 10_000]), checksum)
-    return checksum
+    return zlib.crc32(encode([each["revisions"] for each in definition.experience]), checksum)
 
 
 def retired(state: State) -> Records[bool]:
@@ -34,22 +34,29 @@ def retired(state: State) -> Records[bool]:
     return state.records("cases/retired seeds", bool)
 
 
+def written(case_base: CaseBase, case: int) -> float:
+    """The certainty that a seeded case started with."""
+    starts = _starts(case_base)
+    return starts.data.item(case, 0) if case < starts.size else case_base.settings.initial_certainty
+
+
 def advice(case_base: CaseBase, cases: list[int]) -> Floats:
     """These cases' certainties when nothing is learned: their seeds', unless those came with visits."""
-    given = _advice(case_base).data[cases, 0]
-    return np.where(np.isnan(given), case_base.settings.initial_certainty, given)
+    certainties, visits = _padded_starts(case_base).data[cases].T
+    return np.where(visits, case_base.settings.initial_certainty, certainties)
 
 
-def _advice(case_base: CaseBase) -> Table:
-    table = case_base.state.table("cases/advice")
-    if missing := case_base.learned.size - table.size:
-        table.extend(missing, np.nan)
-    return table
+def _starts(case_base: CaseBase) -> Table:
+    """By case, the certainty and visits of its seed."""
+    return case_base.state.table("cases/starts", 2)
 
 
-def _advised(seed: Seed) -> float:
-    certainty = seed.get("certainty")
-    return math.nan if certainty is None or seed.get("visits") else certainty
+def _padded_starts(case_base: CaseBase) -> Table:
+    starts = _starts(case_base)
+    if missing := case_base.learned.size - starts.size:
+        # Retained cases have no seed, and so no advice: the visit says that.
+        starts.extend(missing, (case_base.settings.initial_certainty, 1))
+    return starts
 
 
 def apply(case_base: CaseBase) -> None:
@@ -133,10 +140,10 @@ def _update(case_base: CaseBase, case: int, seed: Seed, row: int) -> None:
     place = case_base.places.data[case]
     if place[ROW] != row or not place[SEEDED]:
         case_base.places.touch(case)[[ROW, SEEDED]] = row, True
-    advice, advised = _advice(case_base), _advised(seed)
-    if repr(advice.data.item(case, 0)) != repr(advised):
-        advice.touch(case)[0] = advised
     learned, (certainty, visits) = case_base.learned.data[case], _start(case_base, seed)
+    starts = _padded_starts(case_base)
+    if tuple(starts.data[case]) != (certainty, visits):
+        starts.touch(case)[:] = certainty, visits
     if not learned[PLAYED] and (learned[CERTAINTY], learned[VISITS]) != (certainty, visits):
         case_base.learned.touch(case)[[CERTAINTY, VISITS, EVIDENCE]] = certainty, visits, visits
 
@@ -144,9 +151,9 @@ def _update(case_base: CaseBase, case: int, seed: Seed, row: int) -> None:
 def add(case_base: CaseBase, goal: Goal, seeds: list[tuple[Seed, int]]) -> None:
     if not (count := len(seeds)):
         return
-    _advice(case_base).extend(count, np.array([_advised(seed) for seed, _ in seeds])[:, None])
+    starts = np.array([_start(case_base, seed) for seed, _ in seeds], float)
+    _padded_starts(case_base).extend(count, starts)
     first = case_base.learned.extend(count, 0.0)
-    starts = np.array([_start(case_base, seed) for seed, _ in seeds])
     case_base.learned.rows[first:, [CERTAINTY, VISITS, EVIDENCE]] = starts[:, [0, 1, 1]]
     case_base.places.extend(count, [(goal.number, row, goal.slot_of[seed["plan"]], 1) for seed, row in seeds])
     case_base.ids.extend(count, np.array([seed["id"] for seed, _ in seeds], object)[:, None])

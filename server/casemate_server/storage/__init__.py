@@ -24,7 +24,10 @@ class Journal(Protocol):
 
 
 class Store(Protocol):
-    """Made from one argument: its folder, or a URL whose scheme is the store's registered name."""
+    """Made from one argument: its folder, or a URL whose scheme is the store's registered name.
+
+    One that people can copy has `home`: a text that differs for a copy, so that a merge tells them apart.
+    """
 
     def names(self) -> list[str]:
         """The case bases that have something stored."""

@@ -1,5 +1,6 @@
 """The embedded store: one SQLite database in a data folder, written by one process."""
 
+import platform
 import sqlite3
 import threading
 import zlib
@@ -49,6 +50,7 @@ class SqliteStore:
                 self.database = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
                 opened.callback(self.database.close)
                 self._prepare()
+                self.home = ascii((platform.node(), str(self.path.resolve()), self.path.stat().st_ino))
             except filelock.Timeout:
                 raise FailedPrecondition(f"the data folder {folder} is in use by another server") from None
             except OSError as error:

@@ -1,0 +1,137 @@
+"""What exported files say of where their learning came from, and how several are weighed.
+
+A *source* is one copy of a case base while it learns. An `Experience` is all that one copy knew at
+one moment, with every visit counted under the source that played it. A merged file keeps the
+experiences themselves, and its certainties are a function of that set alone: so neither order nor
+repetition can change them.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple, NotRequired
+
+import msgspec
+from pydantic import Field, with_config
+from typing_extensions import TypedDict
+
+from casemate_server.casebase.validation import STRICT, Name
+
+# By source.
+Counts = dict[Name, Annotated[int, Field(ge=0, lt=1 << 53)]]
+# A case's certainty, evidence, immediate reward and visits.
+Known = tuple[float, Annotated[float, Field(ge=0)], float, Counts]
+
+
+@with_config(STRICT)
+class Experience(TypedDict):
+    """Written by `casemate export` and `casemate merge`."""
+
+    revisions: Counts
+    """How much of each source's play it includes."""
+    cases: dict[Name, Known]
+    """By id: the certainty, the evidence, the immediate reward, and the visits by source."""
+    learner: NotRequired[dict[str, Any]]
+    """The default learner's own tables."""
+
+
+class Weighed(NamedTuple):
+    certainty: float
+    evidence: float
+    immediate: float
+    visits: Counts
+
+
+def seeded(certainty: float, visits: int) -> Known:
+    """A case as a person wrote it. Wherever it is written the same, it is the same evidence."""
+    return certainty, visits, 0.0, {f"seeded {visits} at {certainty!r}": visits} if visits else {}
+
+
+def _within(one: Mapping[str, int], other: Mapping[str, int]) -> bool:
+    """Whether `other` includes all of `one`, and more."""
+    return one != other and all(count <= other.get(source, 0) for source, count in one.items())
+
+
+def includes(one: Counts, experience: Experience) -> bool:
+    return one == experience["revisions"] or _within(experience["revisions"], one)
+
+
+def newest(experiences: Iterable[Experience]) -> list[Experience]:
+    """Without repeats, or any that another includes, in an order that depends on their content alone."""
+    encode = msgspec.json.Encoder(order="sorted").encode
+    distinct = {encode(each): each for each in experiences}
+    return [
+        distinct[key]
+        for key in sorted(distinct)
+        if not any(_within(distinct[key]["revisions"], other["revisions"]) for other in distinct.values())
+    ]
+
+
+def joined(counts: Iterable[Counts]) -> Counts:
+    """Each source's own count, once."""
+    most: Counts = {}
+    for each in counts:
+        for source, count in each.items():
+            most[source] = max(count, most.get(source, 0))
+    return dict(sorted(most.items()))
+
+
+def weights(counts: Sequence[Counts]) -> list[float]:
+    """Gives each its own visits, and an equal share of those that it has in common with others.
+
+    One that another includes has been learned from already, and gets nothing.
+    """
+    holders: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for position, each in enumerate(counts):
+        if not any(_within(each, other) for other in counts):
+            for source, count in each.items():
+                holders[source].append((count, position))
+    shares: list[list[float]] = [[] for _ in counts]
+    for held in holders.values():
+        share, below = 0.0, 0
+        for rank, (count, position) in enumerate(sorted(held)):
+            share, below = share + (count - below) / (len(held) - rank), count
+            shares[position].append(share)
+    return list(map(math.fsum, shares))
+
+
+def _mean(values: Sequence[float], weighted: Sequence[float]) -> float:
+    # As a step from the weightiest, so that equal values give that very value.
+    anchor = values[weighted.index(max(weighted))]
+    steps = math.fsum((value - anchor) * weight for value, weight in zip(values, weighted, strict=True))
+    return anchor + steps / math.fsum(weighted)
+
+
+def weigh(experiences: Sequence[Experience]) -> dict[str, Weighed]:
+    """By case id, what they know together."""
+    by_case: defaultdict[str, list[Known]] = defaultdict(list)
+    for experience in experiences:
+        for name, known in experience["cases"].items():
+            by_case[name].append(known)
+    return {name: Weighed(*each[0]) if len(each) == 1 else _weigh(each) for name, each in by_case.items()}
+
+
+def _weigh(knowns: list[Known]) -> Weighed:
+    certainties, evidences, immediates, counts = zip(*knowns, strict=True)
+    weighted = weights(counts)
+    # Evidence is the visits that still count, after an edit or a change of opponent.
+    evidence = math.fsum(
+        weight * each / sum(visits.values())
+        for weight, each, visits in zip(weighted, evidences, counts, strict=True)
+        if weight
+    )
+    weighted = weighted if any(weighted) else [1.0] * len(knowns)
+    return Weighed(_mean(certainties, weighted), evidence, _mean(immediates, weighted), joined(counts))
+
+
+def learner_shares(experiences: Sequence[Experience]) -> list[float]:
+    """What to scale the sums of each one's learner by, so that together they count every visit once."""
+    totals: list[Counts] = []
+    for experience in experiences:
+        totals.append(total := defaultdict[str, int](int))
+        for *_, visits in experience["cases"].values():
+            for source, count in visits.items():
+                total[source] += count
+    return [
+        weight / max(sum(total.values()), 1) for weight, total in zip(weights(totals), totals, strict=True)
+    ]

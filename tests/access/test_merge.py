@@ -1,0 +1,137 @@
+import io
+import json
+import shutil
+from itertools import permutations
+
+import pytest
+from access_support import duel, play, values
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import casemate
+from casemate_server import embed
+from casemate_server.casebase import experience, files
+from casemate_server.cli.managing import download, upload
+from casemate_server.management import exports
+
+
+def exported(planner):
+    return json.loads(b"".join(download(planner, "ExportCaseBase", "")))
+
+
+def trained(document, matches, winner="rush", seed=1, data=None):
+    with embed(document, data, seed) as planner:
+        play(planner, matches, winner)
+        return exported(planner)
+
+
+def merge(*documents):
+    merged = exports.merge({str(number): files.load(each) for number, each in enumerate(documents)})
+    return json.loads(json.dumps(merged))
+
+
+def learned(document):
+    return {case["id"]: (case["certainty"], case["visits"]) for case in document["cases"]}
+
+
+def visits(document):
+    return sum(case["visits"] for case in document["cases"])
+
+
+def by_hand(certainty, count):
+    return duel() | {"cases": [{"id": "a", "plan": "rush", "certainty": certainty, "visits": count}]}
+
+
+@pytest.mark.parametrize("preset", ["adaptive", "sarsa"])
+def test_an_export_serves_again_with_the_same_answers(preset):
+    with embed(duel(preset=preset)) as original:
+        play(original, 90)
+        play(original, 20, winner="turtle", situation={"x": 0.8, "map": "isles"})
+        document = exported(original)
+        with embed(document) as again:
+            assert learned(exported(again)) == learned(document) and visits(document) == 110
+            for x in (0, 0.3, 0.8):
+                assert values(again, x=x) == pytest.approx(values(original, x=x), abs=1e-6)
+
+
+def test_certainties_are_weighed_by_their_visits():
+    assert learned(merge(by_hand(1, 30), by_hand(0, 10))) == {"a": (0.75, 40)}
+    assert learned(merge(by_hand(1, 30), by_hand(1, 30))) == {"a": (1, 30)}
+
+
+def test_a_shared_start_counts_once_and_order_and_repetition_change_nothing():
+    start = trained(by_hand(0.5, 7), 30)
+    a, b, c = (trained(start, 10 * n, winner, n) for n, winner in enumerate(["rush", "turtle", "turtle"], 1))
+    whole = merge(a, b, c)
+    assert visits(whole) == 7 + 30 + 10 + 20 + 30
+    for one, two, three in permutations([a, b, c]):
+        assert merge(one, two, three, one) == whole
+        assert merge(merge(one, two), three) == whole
+        assert merge(merge(one, two), merge(two, three), whole) == whole
+    assert learned(merge(a, start, by_hand(0.5, 7), b, c)) == learned(whole)
+    assert learned(merge(a, start)) == learned(a)
+
+
+def test_a_later_export_takes_the_place_of_an_earlier_one(tmp_path):
+    earlier, later = (trained(duel(), 20, winner, data=tmp_path) for winner in ("rush", "turtle"))
+    assert merge(earlier, later) == merge(later) and visits(later) == 40
+
+
+def test_copies_of_a_data_folder_or_a_backup_are_told_apart(tmp_path):
+    with embed(duel(), tmp_path / "a") as planner:
+        play(planner, 30)
+        backup = b"".join(download(planner, "BackUpCaseBase", ""))
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    copies = [trained(duel(), 10, data=tmp_path / name) for name in "ab"]
+    with embed(duel(), tmp_path / "a") as planner:
+        planner.call(
+            "RestoreCaseBase", {"upload_id": upload(planner, "", io.BytesIO(backup)), "replace": True}
+        )
+        play(planner, 10)
+        assert visits(merge(*copies, exported(planner))) == 30 + 3 * 10
+
+
+def test_a_running_agent_takes_in_a_merge_once_and_keeps_its_newer_play(tmp_path):
+    mine, theirs = trained(duel(), 20, data=tmp_path), trained(duel(), 50, seed=2)
+    newer, merged = trained(duel(), 5, data=tmp_path), merge(mine, theirs)
+    after = trained(merged, 0, data=tmp_path)
+    assert learned(after) == learned(merge(newer, theirs)) and visits(after) == 75
+    for document in (merged | {"description": "edited"}, duel()):
+        assert learned(trained(document, 0, data=tmp_path)) == learned(after)
+    assert visits(merge(trained(merged, 10, data=tmp_path), trained(merged, 10, seed=3), theirs)) == 95
+
+
+def test_what_a_person_changes_in_an_export_stands():
+    document = trained(duel(), 30)
+    changed, removed = document["cases"][0], document["cases"].pop()
+    changed["certainty"] = -0.125
+    for result in (trained(document, 0), merge(document)):
+        assert learned(result) == learned(document) and removed["id"] not in learned(result)
+
+
+def test_files_that_mean_different_things_are_refused():
+    edited = duel()
+    edited["features"]["x"]["range"] = [0, 2]
+    with pytest.raises(casemate.InvalidArgument, match=r"differ at features\.x\.range"):
+        merge(duel(), edited)
+    moved = by_hand(0, 1)
+    moved["cases"][0]["plan"] = "turtle"
+    with pytest.raises(casemate.InvalidArgument, match="another plan or situation"):
+        merge(by_hand(0, 1), moved)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.dictionaries(st.sampled_from("abc"), st.integers(1, 9)), min_size=1, max_size=5))
+def test_weights_add_up_to_every_visit_once(counts):
+    weights = experience.weights(counts)
+    assert sum(weights) == pytest.approx(sum(experience.joined(counts).values()))
+    assert experience.weights(counts[::-1]) == weights[::-1]
+
+
+def test_the_command_writes_a_file_that_serves(cli, tmp_path):
+    for seed in (1, 2):
+        (tmp_path / f"{seed}.json").write_text(json.dumps(trained(duel(), 25, "turtle", seed)))
+    result = cli("merge", "1.json", "2.json", "-o", "all.yaml")
+    assert "50 visits" in result.stdout, result.stderr
+    with embed(tmp_path / "all.yaml") as planner:
+        assert values(planner)["turtle"] > values(planner)["rush"]
