@@ -52,6 +52,22 @@ def _within(one: Mapping[str, int], other: Mapping[str, int]) -> bool:
     return one != other and all(count <= other.get(source, 0) for source, count in one.items())
 
 
+def _included(counts: Sequence[Counts]) -> list[bool]:
+    """For each, whether another includes it. Only those that have its rarest source can."""
+    distinct = {frozenset(each.items()): each for each in counts}
+    having: defaultdict[str, list[Counts]] = defaultdict(list)
+    for each in distinct.values():
+        for source in each:
+            having[source].append(each)
+    found = {
+        key: any(
+            _within(each, other) for other in min(map(having.__getitem__, each), key=len, default=counts)
+        )
+        for key, each in distinct.items()
+    }
+    return [found[frozenset(each.items())] for each in counts]
+
+
 def includes(one: Counts, experience: Experience) -> bool:
     return one == experience["revisions"] or _within(experience["revisions"], one)
 
@@ -60,11 +76,9 @@ def newest(experiences: Iterable[Experience]) -> list[Experience]:
     """Without repeats, or any that another includes, in an order that depends on their content alone."""
     encode = msgspec.json.Encoder(order="sorted").encode
     distinct = {encode(each): each for each in experiences}
-    return [
-        distinct[key]
-        for key in sorted(distinct)
-        if not any(_within(distinct[key]["revisions"], other["revisions"]) for other in distinct.values())
-    ]
+    ordered = [distinct[key] for key in sorted(distinct)]
+    included = _included([each["revisions"] for each in ordered])
+    return [each for each, old in zip(ordered, included, strict=True) if not old]
 
 
 def joined(counts: Iterable[Counts]) -> Counts:
@@ -82,8 +96,8 @@ def weights(counts: Sequence[Counts]) -> list[float]:
     One that another includes has been learned from already, and gets nothing.
     """
     holders: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for position, each in enumerate(counts):
-        if not any(_within(each, other) for other in counts):
+    for position, (each, included) in enumerate(zip(counts, _included(counts), strict=True)):
+        if not included:
             for source, count in each.items():
                 holders[source].append((count, position))
     shares: list[list[float]] = [[] for _ in counts]

@@ -16,7 +16,7 @@ MEMBER_SUFFIX = ".casemate"
 @managing_by_name
 def command(
     planner: casemate.Planner,
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="A ZIP archive to write.")],
+    path: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A ZIP archive to write.")],
     names: Annotated[
         list[str] | None, typer.Option("--case-base", metavar="NAME", help="Only this one. Repeatable.")
     ] = None,

@@ -13,7 +13,9 @@ from casemate_server.cli.managing import Force, counted, download, managing
 @managing
 def command(
     planner: casemate.Planner,
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="JSON if it ends in .json, else YAML.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="FILE", dir_okay=False, help="JSON if it ends in .json, else YAML.")
+    ],
     force: Force = False,
 ) -> None:
     """Write a case base with what it has learned, as a file that serves again."""

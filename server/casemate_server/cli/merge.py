@@ -11,7 +11,10 @@ from casemate_server.cli.managing import Force, counted
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="FILE", help="From `casemate export`, or merged.")],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="JSON if it ends in .json, else YAML.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="FILE", dir_okay=False, help="JSON if it ends in .json, else YAML."
+        ),
     ],
     force: Force = False,
 ) -> None:

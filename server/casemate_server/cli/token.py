@@ -1,6 +1,7 @@
 """`casemate token`"""
 
 import time
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +10,15 @@ import typer
 from casemate.errors import FailedPrecondition
 
 
+class Role(StrEnum):
+    read = "read"
+    play = "play"
+
+
 def command(
     profile: Annotated[str | None, typer.Option(help="Bind it to this player.")] = None,
     case_base: Annotated[str | None, typer.Option(metavar="NAME", help="Bind it to this case base.")] = None,
-    role: Annotated[str, typer.Option(metavar="read|play")] = "play",
+    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.play,
     teach_all: Annotated[
         bool, typer.Option("--teach-all", help="Let the player teach everyone, not just their profile.")
     ] = False,
@@ -41,7 +47,7 @@ def command(
     found = keys.Keys({keys.SIGNING_KEY: signing_key}) if signing_key else keys.read(folder)
     token = mint(
         found[keys.SIGNING_KEY],
-        role=role,
+        role=role.value,
         case_base=case_base,
         profile=profile,
         teaches="all" if teach_all else None,

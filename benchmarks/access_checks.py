@@ -1,0 +1,59 @@
+"""What the checks and counters add to a call at a door: `python benchmarks/access_checks.py`."""
+
+import logging
+import time
+import timeit
+from contextlib import closing
+
+from casemate import wire
+from casemate_server.api.dispatch import Dispatcher
+from casemate_server.api.keys import Keys
+from casemate_server.api.service import Service
+from casemate_server.api.threads import CallThreads
+from casemate_server.api.tokens import Gate, mint
+
+KEY = "k" * 32
+
+
+class Idle(Service):
+    """Admits a call as usual, and plans nothing."""
+
+    def planner(self, name):
+        return self
+
+    def run(self, handler, request):
+        return {}
+
+
+def microseconds(call) -> float:
+    return min(timeit.repeat(call, number=2_000, repeat=15)) / 2_000 * 1e6
+
+
+def main() -> None:
+    logging.disable()
+    method = wire.method("RetrieveCase")
+    request = method.encode_request({"episode_id": "match", "goal": "Win"})
+    bare = microseconds(lambda: method.decode_request(request))
+    gate = Gate(Keys({"signing-key": KEY, "play-token": "p" * 32}))
+    bound = mint(KEY, case_base="duel", profile="alice", rate=1e9)
+    for name, token in {
+        "no token": None,
+        "the play token": "p" * 32,
+        "a bound token with a rate": bound,
+    }.items():
+        with closing(Idle(None)) as service, CallThreads(1) as threads:
+            dispatcher = Dispatcher(service, threads, gate if token else None)
+
+            def call(dispatcher=dispatcher, headers={"authorization": f"Bearer {token}"}):  # noqa: B006
+                dispatcher.threads.arrived()
+                dispatcher.caller(headers)
+                dispatcher.threads.admit()
+                started = time.perf_counter()
+                dispatcher.answer(method, request, headers)
+                dispatcher.finished("grpc", method, started)
+
+            print(f"{name}: {microseconds(call) - bare:.1f} µs")
+
+
+if __name__ == "__main__":
+    main()
