@@ -184,6 +184,7 @@ def test_a_listed_object_with_nan_is_refused():
         (act("a"), {"actions": {"a": {"achieves": {"gold": "$until"}}}}, r"'\$until' is an unknown argument"),
         (sub("Win", args={"glod": 1}), {"goals": {"Win": {"params": ["gold"]}}}, "did you mean 'gold'"),
         (act("a"), {"goals": {"Win": {"params": ["count"]}}}, "declared under `features`"),
+        (act("a"), {"goals": {"win.": None}}, "a plan writes 'Win' for this"),
         (act("trian"), {"actions": {"train": None}}, "actions.train: no plan uses this"),
         (act("a"), {"goals": {"Wni": {"success": {"gold": 1}}}}, "did you mean 'Win'"),
         (act("a"), {"features": {"d": {"type": "boolean", "deep": True, "default": False}}}, "no default"),

@@ -4,6 +4,7 @@ import json
 import urllib.error
 import urllib.request
 from contextlib import closing
+from functools import partial
 
 import pytest
 from tree_support import Game, act, case_base, plan, sub
@@ -12,6 +13,7 @@ import casemate
 import casemate_server
 from casemate import errors
 from casemate_server import limits
+from casemate_server.api.callers import Caller, Role
 from casemate_server.api.service import Service
 from casemate_server.casebase import files
 from casemate_server.storage import open_store
@@ -173,3 +175,20 @@ def test_an_episode_that_expires_after_a_restart_takes_its_trees_along(tmp_path,
         service.call("RetrieveCase", {"episode_id": "other", "goal": "Win"})
         state = service.planner("").run(lambda planner: planner.state)
         assert not any(state.records(name, object) for name in ("trees", "tree nodes", "tree agents"))
+
+
+def test_a_private_players_tree_is_their_own_and_teaches_no_shared_case():
+    def as_player(name):
+        return partial(service.call, caller=Caller(Role.PLAY, profile=name, private=True))
+
+    with opened(PLAIN) as service:
+        alice = as_player("alice")
+        started = advance(alice)["start"]
+        for stranger in (as_player("bob"), service.call):
+            with pytest.raises(casemate.NotFound):
+                stranger("GetTree", {"episode_id": "e"})
+            with pytest.raises(casemate.NotFound):
+                advance(stranger, *started)
+        assert advance(alice, *advance(alice, *started)["start"])["outcome"] == "OUTCOME_SUCCEEDED"
+        alice("EndEpisode", {"episode_id": "e", "final_reward": 1})
+        assert not service.call("Snapshot", {}).get("cases")

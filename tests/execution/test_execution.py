@@ -201,6 +201,11 @@ def test_a_loop_that_acts_on_each_turn_ends_at_the_depth_limit():
     assert game.last.outcome == "failed" and "Win -> Army -> Win" in game.last.reason
 
 
+def test_a_loop_beside_an_action_is_found_before_anything_starts():
+    with pytest.raises(casemate.FailedPrecondition, match="loop: Win -> Win"):
+        Game(case_base({"p": plan("Win", act("a"), sub("Win", after=[]))})).tick()
+
+
 def test_recursion_that_makes_progress_is_no_loop():
     plans = {"one_more": plan("Win", act("train"), sub("Win"))}
     game = Game(case_base(plans, "men", goals={"Win": {"success": {"men": {"min": 20}}}}))
@@ -225,3 +230,12 @@ def test_a_large_tree_is_read_back_in_pages(monkeypatch):
     assert game.planner.call("GetTree", {"episode_id": game.match.id})["next_page_token"]
     assert game.match.tree() == whole and len(whole.nodes) == 52
     assert str(whole).splitlines()[2] == "    action a0: running (started)"
+
+
+def test_the_command_draws_a_tree(host, cli):
+    server = host(case_base({"p": plan("Win", act("say", args={"text": "\x9b2J"}))}))
+    with casemate.connect(server.address) as planner:
+        planner.episode("e").advance("Win", agent_id="squad")
+    drawn = cli("tree", "e", "--agent", "squad", "--address", server.address).stdout
+    assert drawn.splitlines()[2] == '    action say {"text": "\\x9b2J"}: running (started)'
+    assert "has no plan tree" in cli("tree", "e", "--address", server.address).stderr

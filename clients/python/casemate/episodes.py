@@ -37,6 +37,12 @@ def _power(power: tuple[float, float]) -> Plain:
     return {"own": own, "enemy": enemy}
 
 
+def _mapping(field: str, value: Mapping[str, Any]) -> Plain:
+    if not isinstance(value, (dict, Mapping)):
+        raise InvalidArgument(f"{field}: expected a mapping, got {value!r}")
+    return dict(value)
+
+
 class BaseDecision(Retrieval):
     """A chosen plan, open until its outcome is reported. Reporting a frozen one does nothing."""
 
@@ -177,16 +183,19 @@ class BaseEpisode(Generic[D]):
             interrupt: Gives the tree up.
         """
         request = self._looking(goal, situation, agent_id, power)
-        if reports := [dict(report) for report in finished]:
+        if reports := [_mapping("finished", report) for report in finished]:
             request["finished"] = reports
         if args is not None:
-            request["args"] = copied(dict(args))
+            request["args"] = copied(_mapping("args", args))
         if global_reward is not None:
             request["global_reward"] = global_reward
         if time is not None:
             request["time"] = time
         if objects is not None:
-            request["objects"] = {name: [dict(one) for one in many] for name, many in objects.items()}
+            request["objects"] = {
+                name: [_mapping(f"objects.{name}", one) for one in many]
+                for name, many in _mapping("objects", objects).items()
+            }
         if interrupt:
             request["interrupt"] = True
         self._started, self._ended, self._has_tree = True, False, True

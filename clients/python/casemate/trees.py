@@ -87,7 +87,9 @@ class Tree(View):
         while stack:
             node, depth = stack.pop()
             args = f" {json.dumps(node.args, ensure_ascii=False)}" if node.args else ""
-            lines.append(f"{'  ' * depth}{node.kind} {node.name}{args}: {node.state} ({node.reason})")
+            line = f"{'  ' * depth}{node.kind} {node.name}{args}: {node.state} ({node.reason})"
+            # Players type some values, so control characters must not reach a terminal.
+            lines.append(line if line.isprintable() else ascii(line)[1:-1])
             stack += [(child, depth + 1) for child in reversed(children.get(node.id, ()))]
         return "\n".join(lines)
 

@@ -4,6 +4,7 @@ import difflib
 import graphlib
 import hashlib
 import math
+import unicodedata
 from collections.abc import Collection
 from functools import cache, cached_property
 from typing import Annotated, Any, NotRequired
@@ -228,13 +229,23 @@ def _check_declarations(definition: Definition) -> None:
 
 
 def _check_spelling(block: str, declared: Collection[str], used: Collection[str]) -> None:
-    """A declaration may go unused, but not beside a name that is nearly the same and has none."""
-    undeclared = {"".join(sorted(name.casefold())): name for name in used if name not in declared}
+    """Declarations are optional and may go unused, so a slip in a name would otherwise pass unseen."""
+    undeclared = [name for name in used if name not in declared]
+    by_letters = {_letters(name): name for name in declared}
+    for name in undeclared:
+        if other := by_letters.get(_letters(name)):
+            cause = f"a plan writes {quoted(name)} for this. If that is another one, declare it too"
+            raise Fault((block, other), cause)
+    by_letters = {"".join(sorted(_letters(name))): name for name in undeclared}
     for name in sorted(set(declared).difference(used))[:_SPELLINGS_CHECKED]:
-        near = undeclared.get("".join(sorted(name.casefold())))
-        for other in [near] if near else difflib.get_close_matches(name, undeclared.values(), 1, 0.85):
+        swapped = by_letters.get("".join(sorted(_letters(name))))
+        for other in [swapped] if swapped else difflib.get_close_matches(name, undeclared, 1, 0.85):
             cause = f"no plan uses this; did you mean {quoted(other)}? If not, declare that one too"
             raise Fault((block, name), cause)
+
+
+def _letters(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(". ")
 
 
 def _check_adaptation(step: Step, definition: Definition) -> None:

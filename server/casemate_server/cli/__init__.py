@@ -17,6 +17,7 @@ COMMANDS = {
     "init": "init",
     "check": "check",
     "snapshot": "snapshot",
+    "tree": "tree",
     "case-base": "case_base",
     "cases": "cases",
     "export": "export",

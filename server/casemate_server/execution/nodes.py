@@ -85,12 +85,16 @@ class Tree(Record, frozen=True):
 
 
 class Nodes:
-    """The nodes of one tree, by number."""
+    """The nodes of one tree, by number, during one call."""
 
     def __init__(self, records: Records[Node], key: str, tree: Tree) -> None:
         self._records, self._key = records, key
         self.root, self.end = tree.root, tree.end
         self.writes = 0
+        # The actions that the reply will name, in order.
+        self.started: dict[int, None] = {}
+        self.stopped: list[int] = []
+        self._ran: dict[int, bool] = {}
 
     def __getitem__(self, number: int) -> Node:
         return self._records[f"{number} {self._key}"]
@@ -153,8 +157,11 @@ class Nodes:
                 yield number
 
     def ran(self, number: int) -> bool:
-        """Whether the game has worked on any action at or under this node."""
-        node = self[number]
-        if node.kind is Kind.ACTION and node.args is not None and node.status is not Status.CANCELLED:
-            return True
-        return any(map(self.ran, (*node.inserted, *node.plans, *self.steps(number))))
+        """Whether the game worked on any action at or under this node before this call."""
+        if number not in self._ran:
+            node = self[number]
+            begun = node.kind is Kind.ACTION and node.args is not None and number not in self.started
+            self._ran[number] = (begun and node.status is not Status.CANCELLED) or any(
+                map(self.ran, (*node.inserted, *node.plans, *self.steps(number)))
+            )
+        return self._ran[number]

@@ -11,9 +11,6 @@ ENDINGS = {Status.FAILED: "failed", Status.INTERRUPTED: "was interrupted", Statu
 class Stopping:
     def __init__(self, nodes: Nodes, scene: Scene, blueprints: Blueprints, ledger: Ledger) -> None:
         self.nodes, self.scene, self.blueprints, self.ledger = nodes, scene, blueprints, ledger
-        # The actions that the reply will name, in order.
-        self.started: dict[int, None] = {}
-        self.stopped: list[int] = []
 
     def reached(self, number: int) -> bool:
         """Lets a running goal succeed, with its plan, if its success condition holds."""
@@ -48,12 +45,12 @@ class Stopping:
             nodes.mark(number, Status.CANCELLED, reason)
         elif node.status is not Status.RUNNING:
             return
-        elif number in self.started:
+        elif number in nodes.started:
             # The game has not heard of it yet, and now never will.
-            del self.started[number]
+            del nodes.started[number]
             nodes.mark(number, Status.CANCELLED, reason, args=None)
         elif node.kind is Kind.ACTION:
-            self.stopped.append(number)
+            nodes.stopped.append(number)
             nodes.mark(number, Status.INTERRUPTED, f"stopped: {reason}")
         elif not self.reached(number):
             if node.plans and nodes[node.plans[-1]].status is Status.RUNNING:

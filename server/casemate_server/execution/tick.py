@@ -45,6 +45,9 @@ class Tick(Stopping):
         self.loop = ""
         # What the latest pass met: the earliest timeout, running actions, and steps that only wait.
         self.due, self._busy, self._blocked = math.inf, False, list[int]()
+        # By name, the goals among the nodes up to `_indexed`.
+        self._goals: dict[str, list[int]] = {}
+        self._indexed = 0
 
     def plant(self, goal: str, args: dict[str, Any]) -> None:
         """Starts a tree, in place of one that has ended."""
@@ -253,7 +256,7 @@ class Tick(Stopping):
         else:
             holds = tuple(arguments.holds)
             self.nodes.mark(number, Status.RUNNING, "started", args=args, since=self._time, holds=holds)
-            self.started[number] = None
+            self.nodes.started[number] = None
             self._busy = True
         if task.timeout:
             self.due = min(self.due, self._time + task.timeout)
@@ -292,7 +295,7 @@ class Tick(Stopping):
         above = {number, *nodes.above(number, Kind.GOAL)}
         for each in unmet:
             for name, args in self._providers.of(each):
-                same = [goal for goal in nodes if _is_goal(nodes[goal], name, args)]
+                same = [goal for goal in self._goals_named(name) if nodes[goal].args == args]
                 running = {goal for goal in same if nodes[goal].status is Status.RUNNING}
                 if running - above:
                     break  # Another branch is seeing to it.
@@ -301,6 +304,9 @@ class Tick(Stopping):
                     return name, args, each.reason
         return None
 
-
-def _is_goal(node: Node, name: str, args: dict[str, Any]) -> bool:
-    return node.name == name and node.kind is Kind.GOAL and node.args == args
+    def _goals_named(self, name: str) -> list[int]:
+        for number in range(max(self._indexed, self.nodes.root), self.nodes.end):
+            if (node := self.nodes[number]).kind is Kind.GOAL:
+                self._goals.setdefault(node.name, []).append(number)
+        self._indexed = self.nodes.end
+        return self._goals.get(name, [])

@@ -1,5 +1,6 @@
 """The calls of plan trees: Advance and GetTree."""
 
+import logging
 import re
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from casemate_server.planner.answers import REUSED, fingerprint, key_of
 from casemate_server.planner.deep import Sight, look
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, checked, finite, in_range, power_ratio
+
+log = logging.getLogger(__name__)
 
 _NODE_ID = re.compile(r"t([0-9]{1,18})-n([0-9]{1,18})")
 _OUTCOMES = {
@@ -65,6 +68,7 @@ class Trees:
         self._providers = Providers(definition, self._vocabulary)
         # Only a shortcut: without an entry the tree is walked, with the same result.
         self._calm: dict[str, Calm] = {}
+        self._warned_of_loop = False
         planner.episodes.before_end.append(self._fell)
 
     def advance(self, message: Message) -> Message:
@@ -151,6 +155,10 @@ class Trees:
             tick.plant(goal, args)
         tick.run()
         root = nodes[nodes.root]
+        if tick.loop and not self._warned_of_loop:
+            # A fallback can hide a loop from the game, and its designer should still hear of it.
+            self._warned_of_loop = True
+            log.warning("in case base %s, %s", self._definition.name, tick.loop)
         if fresh and root.status is Status.FAILED and (tick.loop or not root.plans):
             raise FailedPrecondition(tick.loop or root.reason)
         if nodes.writes:
@@ -160,9 +168,9 @@ class Trees:
         response = {
             "start": [
                 {"id": tree.node_id(each), "action": nodes[each].name, "args": nodes[each].args}
-                for each in tick.started
+                for each in nodes.started
             ],
-            "stop": [tree.node_id(each) for each in sorted(tick.stopped)],
+            "stop": [tree.node_id(each) for each in sorted(nodes.stopped)],
             "outcome": _OUTCOMES.get(root.status),
             "reason": root.status in _OUTCOMES and root.reason,
             "revisions": self._planner.revisions(),
