@@ -4,6 +4,7 @@ import contextlib
 import socket
 import socketserver
 import threading
+import time
 
 import hpack
 
@@ -21,12 +22,20 @@ class Relay(socketserver.ThreadingTCPServer):
         self.faults = list(faults)
         self.requests = []  # the headers of each
         self.sent = bytearray()
+        self.down_until = 0
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def note(self, headers):
         """Returns the fault for this request's reply."""
         self.requests.append(headers)
-        return self.faults.pop(0) if self.faults else "pass"
+        fault = self.faults.pop(0) if self.faults else "pass"
+        if fault == "outage":
+            self.down_until = time.monotonic() + 1
+            return "cut"
+        return fault
+
+    def verify_request(self, request, client_address):
+        return time.monotonic() >= self.down_until
 
     def close(self):
         self.shutdown()

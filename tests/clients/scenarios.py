@@ -25,6 +25,10 @@ KEYS = Keys(
 each_scenario = pytest.mark.parametrize("name", SCENARIOS)
 
 
+def frames_of(scenario):
+    return [[call for call in frame for _ in range(call.get("times", 1))] for frame in scenario["frames"]]
+
+
 @dataclass
 class Played:
     lines: dict
@@ -34,7 +38,7 @@ class Played:
 
     def check(self, name):
         scenario, line = SCENARIOS[name], self.lines[name]
-        calls = [call for frame in scenario["frames"] for call in frame]
+        calls = [call for frame in frames_of(scenario) for call in frame]
         for call, result in zip(calls, line["results"], strict=True):
             expected = {"error": None, **call["expect"]}
             assert expected.pop("message", "") in result.get("message", ""), (call, result)
@@ -65,7 +69,10 @@ def definition(name, scenario):
 def for_the_driver(name, scenario, url):
     token = mint(KEYS["signing-key"], **scenario["claims"]) if "claims" in scenario else ""
     client = {"url": url, "case_base": name, "token": token, "timeout": 30} | scenario.get("client", {})
-    frames = [[{k: call[k] for k in call if k != "expect"} for call in frame] for frame in scenario["frames"]]
+    frames = [
+        [{key: call[key] for key in call.keys() - {"expect", "times"}} for call in frame]
+        for frame in frames_of(scenario)
+    ]
     return {"name": name, "client": client, "episode": scenario.get("episode", {}), "frames": frames}
 
 

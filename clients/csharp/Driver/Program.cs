@@ -92,7 +92,7 @@ static Situation SituationOf(JToken? features)
 }
 
 record Game(
-    Episode Episode, ConcurrentDictionary<string, Decision> Decisions, ConcurrentDictionary<string, Tree> Trees,
+    Episode Episode, ConcurrentDictionary<string, Decision> Decisions, ConcurrentDictionary<string, PlanTree> Trees,
     ConcurrentQueue<PlanAction> Actions, ConcurrentQueue<string> Computed);
 
 sealed class MainThread : SynchronizationContext

@@ -71,7 +71,7 @@ namespace Casemate
         /// <param name="args">The goal's arguments.</param>
         /// <param name="agentId">A squad or unit with its own tree.</param>
         /// <param name="deep">For features that are costly to compute.</param>
-        public Tree Pursue(string goal, Situation? args = null, string agentId = "", DeepFeatures? deep = null) =>
+        public PlanTree Pursue(string goal, Situation? args = null, string agentId = "", DeepFeatures? deep = null) =>
             new(this, goal, args, agentId, deep);
 
         /// <summary>Ends the match. Null if the server was away. A plan that arrives after this is cancelled.</summary>

@@ -1,5 +1,9 @@
 ## Every call that Godot 4 spells differently from Godot 3. The tests swap this file to run the rest on 3.
 
+const VECTORS_2D = [TYPE_VECTOR2, TYPE_VECTOR2I]
+const VECTORS_3D = [TYPE_VECTOR3, TYPE_VECTOR3I]
+
+
 static func open(http: HTTPClient, host: String, port: int, tls: bool) -> int:
 	return http.connect_to_host(host, port, TLSOptions.client() if tls else null)
 

@@ -1,5 +1,8 @@
 ## Between Godot's values and JSON's.
 
+const Godot = preload("engine.gd")
+
+
 ## Turns vectors into lists, and leaves NaN for `flaw` to find.
 static func plain(value):
 	if value is Dictionary:
@@ -7,9 +10,9 @@ static func plain(value):
 		for key in value:
 			fields[str(key)] = plain(value[key])
 		return fields
-	if value is Vector2:
+	if typeof(value) in Godot.VECTORS_2D:
 		return [value.x, value.y]
-	if value is Vector3:
+	if typeof(value) in Godot.VECTORS_3D:
 		return [value.x, value.y, value.z]
 	if value is Array:
 		var items = []

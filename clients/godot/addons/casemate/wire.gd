@@ -50,6 +50,9 @@ func poll():
 		_sent = true
 		var prefix = "/" + place[1] if place.size() > 1 else ""
 		_http.request(HTTPClient.METHOD_POST, prefix + PATH, _headers, _request)
+		# Godot 4 writes the request when polled, except on the web, which allows one poll a frame.
+		if not OS.has_feature("web"):
+			_http.poll()
 	return null if _http.get_status() in BUSY else _read()
 
 

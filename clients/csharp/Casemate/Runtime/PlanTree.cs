@@ -41,7 +41,7 @@ namespace Casemate
     }
 
     /// <summary>A goal that the server pursues. It says which actions to start and stop.</summary>
-    public sealed class Tree
+    public sealed class PlanTree
     {
         readonly Episode episode;
         readonly string goal, agentId;
@@ -53,7 +53,7 @@ namespace Casemate
         // A request whose answer never came. It may hold actions to start, so it is sent again.
         JObject? lost;
 
-        internal Tree(Episode episode, string goal, Situation? args, string agentId, DeepFeatures? deep) =>
+        internal PlanTree(Episode episode, string goal, Situation? args, string agentId, DeepFeatures? deep) =>
             (this.episode, this.goal, this.args, this.agentId, this.deep) = (episode, goal, Wire.Encode(args), agentId, deep);
 
         /// <summary>True while an advance is under way. Another is refused until then.</summary>
