@@ -1,7 +1,7 @@
 """Times one call and one batch through each client, against a real server with its store on disk.
 
-Every call is a learning RetrieveCase on the Wargus case base. The clients take turns, and each figure is
-the median of the rounds after the first. A client whose toolchain is missing is left out.
+Every call is a learning RetrieveCase on the Wargus case base. Each figure is the median of the rounds
+after the first. A client whose toolchain is missing is left out.
 """
 
 import argparse
@@ -31,7 +31,8 @@ CALL = {"call": "retrieve", "goal": "BuildArmy", "situation": {"enemy_defense": 
 @contextlib.contextmanager
 def serve(data):
     command = [sys.executable, "-m", "casemate_server", "serve", "--data", data, "--exit-with-parent"]
-    with subprocess.Popen([*command, "--port", "0", "--http-port", "0"], stdout=subprocess.PIPE) as server:
+    command += ["--port", "0", "--http-port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             yield json.loads(server.stdout.readline())
         finally:

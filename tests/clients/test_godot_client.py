@@ -23,11 +23,11 @@ def played(godot, servers):
     return play([*command, "test/driver.gd"], servers, door="http", path=project / "scenarios.json")
 
 
-def press_buttons(godot, url):
+def press_buttons(godot, url, timeout):
     """What the scene says after each of thirty matches against towers and thirty against pikemen."""
     project, command = godot
     (project / "url.txt").write_text(url)
-    lines = toolchains.run(*command, "test/player.gd").splitlines()
+    lines = toolchains.run(*command, "test/player.gd", env={"TIMEOUT": str(timeout)}).splitlines()
     return [line for line in lines if line.startswith(("Your", "No server"))]
 
 
@@ -42,7 +42,7 @@ def test_is_godot_4_syntax(path):
 
 
 def test_the_scene_learns_the_army_for_each_defense(godot, serve):
-    said = press_buttons(godot, serve().url)
+    said = press_buttons(godot, serve().url, timeout=30)
     assert len(said) == 60
     assert sum("towers fell to the heavy army" in line for line in said[20:30]) >= 8
     assert sum("pikemen fell to the light army" in line for line in said[50:]) >= 8
@@ -51,6 +51,13 @@ def test_the_scene_learns_the_army_for_each_defense(godot, serve):
 def test_the_scene_is_playable_without_a_server(godot):
     with socket.socket() as nobody:
         nobody.bind(("127.0.0.1", 0))
-        *matches, note = press_buttons(godot, f"http://127.0.0.1:{nobody.getsockname()[1]}")
+        *matches, note = press_buttons(godot, f"http://127.0.0.1:{nobody.getsockname()[1]}", timeout=0.5)
     assert sum("light army" in line for line in matches) == 60
     assert "casemate serve" in note
+
+
+def test_a_paused_game_that_waits_for_is_busy_loses_no_result(godot, host):
+    (project, command), server = godot, host()
+    (project / "url.txt").write_text(server.url)
+    assert "busy" in toolchains.run(*command, "test/quitter.gd")
+    assert sum(case["visits"] for case in server.service.call("Snapshot", {})["cases"]) == 1

@@ -8,6 +8,7 @@ func _initialize() -> void:
 	root.add_child(scene)
 	await self.process_frame
 	scene.planner.url = FileAccess.get_file_as_string("res://url.txt")
+	scene.planner.timeout = float(OS.get_environment("TIMEOUT"))
 	for defense in ["Towers", "Pikemen"]:
 		for _match in range(30):
 			scene.get_node(defense).emit_signal("pressed")

@@ -101,11 +101,11 @@ func _answered(made: Call, result: Dictionary) -> void:
 			made.request.computed[name] = Godot.invoke(made.options.deep[name])
 		_planner._submit(made)
 		return
+	_asking -= 1
 	if made.tree != null:
 		made.tree._on_answer(made, result)
 	else:
 		_on_decision(made, result)
-	_asking -= 1
 	_release_end()
 
 

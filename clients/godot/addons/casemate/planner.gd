@@ -61,10 +61,8 @@ func _process(_delta: float) -> void:
 	if _in_flight > 0:
 		_poll()
 	# Answers that these handlers add wait for the next frame, or asking again would never return.
-	var answers = _answers
-	_answers = []
-	for answer in answers:
-		_deliver(answer[0], answer[1])
+	for _answer in range(_answers.size()):
+		callv("_deliver", _answers.pop_front())
 	if _in_flight == 0 and _calls.size() > 0 and _clock >= _retry_at:
 		# Deferred calls run after every node's _process.
 		call_deferred("_send")
