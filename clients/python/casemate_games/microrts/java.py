@@ -90,7 +90,7 @@ def _messages(jars: Sequence[Path]) -> Path:
 
 
 def _openssl() -> Path:
-    """Debian's Netty needs OpenSSL for gRPC over TLS, and Debian names the binding so that Netty misses it."""
+    """Debian's Netty needs OpenSSL for gRPC over TLS, but looks for the binding under another name."""
     bindings = sorted(Path("/usr/lib").glob("*/jni/libnetty-tcnative.so"))[:1]
 
     def rename(folder: Path) -> None:
