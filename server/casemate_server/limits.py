@@ -36,6 +36,9 @@ PINNED_SNAPSHOTS = 8
 PINNED_SECONDS = 300.0
 
 REQUEST_BYTES = 4 << 20
+# With a refusal for each further operation of a batch, this is under the 4 MiB that gRPC clients accept.
+REPLY_BYTES = 3584 << 10
+LISTED_REVISIONS = 10_000
 # Calls that are running or waiting for a thread, at both doors together.
 CALLS = 2_048
 TOKEN_LENGTH = 4_096

@@ -3,13 +3,15 @@
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
-from casemate.errors import CasemateError, PermissionDenied
+from casemate.errors import CasemateError, PermissionDenied, Unavailable
 from casemate.operations import Plain
 from casemate.wire import Method
 from casemate_server import limits
 from casemate_server.api.callers import Caller
-from casemate_server.api.methods import OPERATIONS
+from casemate_server.api.forwarding import FORWARDED, Forwarder
+from casemate_server.api.methods import METHODS, OPERATIONS
 from casemate_server.api.metrics import Metrics
 from casemate_server.api.service import Service
 from casemate_server.api.threads import CallThreads
@@ -25,9 +27,12 @@ _MAX_ERROR_BYTES = 2400
 class Dispatcher:
     """Header names are in lower case."""
 
-    def __init__(self, service: Service, threads: CallThreads, gate: Gate | None) -> None:
+    def __init__(
+        self, service: Service, threads: CallThreads, gate: Gate | None, forwarder: Forwarder | None = None
+    ) -> None:
+        self._forwarder = forwarder
         self.service, self.threads, self.gate = service, threads, gate
-        self.metrics = Metrics(service, threads)
+        self.metrics = Metrics(service, threads, forwarder)
 
     def caller(self, headers: Mapping[str, str]) -> Caller | None:
         """Whose token the headers hold. None if the server asks for none."""
@@ -48,13 +53,46 @@ class Dispatcher:
             plain, caller = method.decode_request(request), grant.caller
             if grant.rate:
                 self.gate.charge(grant, len(plain.get("operations", ())) or 1)
-        response = self.service.call(method.name, plain, caller)
+        if self._forwarder is None:
+            response = self.service.call(method.name, plain, caller, sent=True)
+        else:
+            response = self._as_replica(self._forwarder, method, request, plain, caller, headers)
         if method.name == "Batch":
             for operation, result in zip(plain.get("operations", ()), response["results"], strict=True):
                 if "error" in result:
                     name = OPERATIONS.get(next(iter(operation), ""), method.name)
                     self.metrics.refused(name, result["error"]["code"])
         return response
+
+    def _as_replica(
+        self,
+        forwarder: Forwarder,
+        method: Method,
+        request: bytes,
+        plain: Plain,
+        caller: Caller | None,
+        headers: Mapping[str, str],
+    ) -> Plain:
+        service, sender, playing = (
+            self.service,
+            headers.get(FORWARDED, ""),
+            not METHODS[method.name].on_service,
+        )
+
+        def here() -> Plain:
+            response = service.call(method.name, plain, caller, sent=True)
+            name = plain.get("case_base") or (caller and caller.case_base) or service.default
+            if playing and forwarder.due_elsewhere(name, sender):
+                with suppress(Unavailable):
+                    service.planner(name).hand_over(sender)
+            return response
+
+        def named(case_base: str) -> bytes:
+            """The owner's default may be another. Of two values for a field, protobuf takes the later."""
+            return request + method.encode_request({"case_base": case_base}) if playing else request
+
+        # A call is passed on once at most, so that it cannot go round in circles.
+        return here() if sender else forwarder.answer(here, method, named, headers.get("authorization", ""))
 
     def finished(
         self, door: str, method: Method, started: float, code: str = "OK", message: str = ""

@@ -15,6 +15,8 @@ from casemate import wire
 from casemate.errors import FailedPrecondition
 from casemate_server.api import sockets
 from casemate_server.api.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
+from casemate_server.api.forwarding import FORWARDED
+from casemate_server.storage import OwnedElsewhere
 
 _OPTIONS = [
     # Otherwise a second server would silently share the port.
@@ -93,6 +95,8 @@ def _refuse(
 ) -> bytes:
     code, message = public_fault(error)
     dispatcher.finished("grpc", method, started, code, message)
+    if isinstance(error, OwnedElsewhere):
+        context.set_trailing_metadata([(FORWARDED, "not run")])
     context.set_code(grpc.StatusCode[code])
     context.set_details(message)
     return b""

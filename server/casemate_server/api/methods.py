@@ -9,6 +9,7 @@ from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, Re
 from casemate_server import limits
 from casemate_server.api import callers, management
 from casemate_server.api.callers import Caller, Role
+from casemate_server.api.replies import ReplyFull, Room
 from casemate_server.execution import trees
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
@@ -47,8 +48,26 @@ def admit(name: str, request: Message, caller: Caller) -> Message:
     return request
 
 
-def batch(planner: Planner, request: Message) -> Message:
-    return {"results": [_operate(planner, operation) for operation in _operations(request)]}
+def fitted(planner: Planner, name: str, request: Message) -> Message:
+    """Runs a method, unless its reply would be too large for a client to receive."""
+    if name == "Batch":
+        return batch(planner, request, Room())
+    if name in OPERATIONS.values():
+        return Room().run(name, METHODS[name].handler, planner, request)
+    return METHODS[name].handler(planner, request)
+
+
+def batch(planner: Planner, request: Message, room: Room | None = None) -> Message:
+    operations, results = _operations(request), []
+    try:
+        for operation in operations:
+            results.append(_operate(planner, operation, room))
+    except ReplyFull as full:
+        results.append({"error": {"code": full.code, "message": str(full)}})
+        # Those after it may count on it, so none of them runs.
+        unrun = {"code": full.code, "message": "not run: the reply is full; send it again"}
+        results += [{"error": unrun}] * (len(operations) - len(results))
+    return {"results": results}
 
 
 def _operations(request: Message) -> list[Message]:
@@ -58,20 +77,27 @@ def _operations(request: Message) -> list[Message]:
     return operations
 
 
-def _operate(planner: Planner, operation: Message) -> Message:
+def _operate(planner: Planner, operation: Message, room: Room | None) -> Message:
     try:
         if len(operation) != 1 or not operation.keys() <= OPERATIONS.keys():
             raise InvalidArgument(f"an operation has exactly one of {', '.join(OPERATIONS)}")
         [(kind, request)] = operation.items()
         if (named := request.get("case_base")) and named != planner.case_base.definition.name:
             raise InvalidArgument(f"case_base: {quoted(named)} is not the batch's")
-        return {kind: METHODS[OPERATIONS[kind]].handler(planner, request)}
+        name = OPERATIONS[kind]
+        handler = METHODS[name].handler
+        return {kind: room.run(name, handler, planner, request) if room else handler(planner, request)}
+    except ReplyFull:
+        raise
     except CasemateError as error:
-        return {"error": {"code": error.code, "message": str(error)}}
+        code, message = error.code, str(error)
     except Exception:
         # The operations before it stand, so their results must still be returned.
         log.exception("an operation in a batch failed")
-        return {"error": {"code": CasemateError.code, "message": "internal error; see the server's log"}}
+        code, message = CasemateError.code, "internal error; see the server's log"
+    if room:
+        room.take(len(code) + len(message.encode(errors="replace")))
+    return {"error": {"code": code, "message": message}}
 
 
 def _admit_each(caller: Caller, request: Message) -> Message:

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Info, Proce
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 from prometheus_client.registry import Collector
 
+from casemate_server.api.forwarding import Forwarder
 from casemate_server.api.service import Service
 from casemate_server.api.threads import CallThreads
 from casemate_server.planner.meter import Meter
@@ -20,8 +21,8 @@ _REPORTED = ("succeeded", "failed", "interrupted", "unreported")
 class Metrics(Collector):
     """No label takes its value from a request, so no client can add series."""
 
-    def __init__(self, service: Service, threads: CallThreads) -> None:
-        self._service, self._threads = service, threads
+    def __init__(self, service: Service, threads: CallThreads, forwarder: Forwarder | None = None) -> None:
+        self._service, self._threads, self._forwarder = service, threads, forwarder
         self.registry = registry = CollectorRegistry()
         self._calls = Counter(
             "casemate_calls", "Calls answered.", ["door", "method", "code"], registry=registry
@@ -70,6 +71,9 @@ class Metrics(Collector):
         threads, by = self._threads, ["case_base"]
         yield GaugeMetricFamily("casemate_calls_under_way", "Calls running or queued.", threads.under_way)
         yield CounterMetricFamily("casemate_shed_calls", "Calls refused for overload.", threads.shed_calls)
+        if self._forwarder is not None:
+            forwarded = self._forwarder.forwarded_calls
+            yield CounterMetricFamily("casemate_forwarded_calls", "Calls that an owner answered.", forwarded)
         decisions = CounterMetricFamily("casemate_decisions", "Decisions made.", labels=by)
         outcomes = CounterMetricFamily("casemate_outcomes", "Decisions closed.", labels=[*by, "outcome"])
         episodes = CounterMetricFamily("casemate_episodes", "Episodes ended.", labels=[*by, "end"])

@@ -8,6 +8,7 @@ from typing import Self
 from casemate.errors import InvalidArgument
 from casemate_server.api import keys, sockets, tls
 from casemate_server.api.dispatch import Dispatcher
+from casemate_server.api.forwarding import Forwarder, own_address
 from casemate_server.api.grpc_door import GrpcDoor
 from casemate_server.api.http_door import HttpDoor
 from casemate_server.api.service import Service
@@ -40,22 +41,32 @@ class Server:
             )
         if self.auth and not (settings.keys or settings.keys_folder):
             raise InvalidArgument(
-                "calls need a token, and there is no data folder to keep one in; give --tokens"
+                "calls need a token, and there is no data folder to keep one in; give --tokens, or"
+                " --admin-token and the like. Replicas need the same ones"
             )
-        self._threads = CallThreads(settings.max_calls)
+        self._running = ExitStack()
+        self._chain = certificate[0] if certificate else None
         with ExitStack() as undo:
             self._grpc = GrpcDoor(address, settings.port, certificate)
             undo.callback(self._grpc.stop, 0)
             self._http = HttpDoor(address, settings, certificate)
             undo.pop_all()
         self.port, self.http_port = self._grpc.port, self._http.port
+        self._listening = address
         # Where a client on this machine finds each door.
         local = _LOOPBACK_FOR.get(address, address)
         self.address = sockets.join(local, self.port)
         self.url = f"{'https' if certificate else 'http'}://{sockets.join(local, self.http_port)}"
 
     def start(self, service: Service) -> None:
-        dispatcher = Dispatcher(service, self._threads, self._gate())
+        forwarder = None
+        threads = CallThreads(self._settings.max_calls, replica=service.shared is not None)
+        self._running.callback(threads.shutdown, cancel_futures=True)
+        if service.shared:
+            own = self._settings.advertise or own_address(self._listening, self.port)
+            forwarder = Forwarder(service.shared, own, self._chain)
+            self._running.callback(forwarder.close)
+        dispatcher = Dispatcher(service, threads, self._gate(), forwarder)
         self._grpc.start(dispatcher)
         self._http.start(dispatcher, _DRAIN_SECONDS)
 
@@ -79,7 +90,7 @@ class Server:
         drained = self._grpc.stop(_DRAIN_SECONDS)
         self._http.stop()
         drained.wait()
-        self._threads.shutdown(cancel_futures=True)
+        self._running.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,22 +1,36 @@
 """The service behind every door: finds the case base, and runs a method on its planner."""
 
+import hashlib
 import threading
+import time
 from collections.abc import Callable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
-from casemate_server.api.callers import Caller
-from casemate_server.api.methods import METHODS, admit
+from casemate_server.api.callers import Caller, Role
+from casemate_server.api.methods import METHODS, admit, fitted
 from casemate_server.api.transfers import Transfers
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.state import State
 from casemate_server.execution.trees import Trees
 from casemate_server.names import quoted, unknown
+from casemate_server.planner import seeds
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import Message
-from casemate_server.storage import Store
+from casemate_server.storage import OwnedElsewhere, SharedStore, Store
+
+# How long a replica that starts waits for another that is starting.
+_START_SECONDS = 300.0
+
+
+def _edition(definition: Definition) -> str:
+    content = definition.document(), seeds.fingerprint(definition), version("casemate")
+    return hashlib.sha256(msgspec.json.encode(content)).hexdigest()
 
 
 class Service:
@@ -24,6 +38,9 @@ class Service:
 
     def __init__(self, store: Store | None) -> None:
         self._store = store
+        self.shared = store if isinstance(store, SharedStore) else None
+        # The estimators, policies and revisers that were defined.
+        self._learners: set[tuple[str, str, str]] = set()
         self._planners: dict[str, DurablePlanner] = {}
         self._defining = threading.Lock()
         self._meter_of: Callable[[str], Meter | None] = lambda name: None
@@ -49,9 +66,40 @@ class Service:
                     f"case base {quoted(name)} exists already; update it, or use another name"
                 )
             planner = self._planners.get(name) or self._new_planner(name)
+            self._unsettle(name)
             planner.define(definition, plugins)
+            if self.shared:
+                self.shared.set_edition(name, _edition(definition))
             self._planners[name] = planner
-            self.default = self.default or name
+            self._note(definition)
+
+    def _note(self, definition: Definition) -> None:
+        settings = definition.settings
+        self._learners.add((settings.estimator, settings.policy, settings.reviser))
+        self.default = self.default or definition.name
+
+    def _unsettle(self, name: str) -> None:
+        """Before a case base's definition changes."""
+        if self.shared:
+            self.shared.seize(name)
+            self.shared.set_edition(name, "")
+
+    def adopt(self, definition: Definition) -> None:
+        """As `define`, for a server that starts. A replica disturbs the owner only if its file is news."""
+        if self.shared is None:
+            return self.define(definition)
+        edition, deadline = _edition(definition), time.monotonic() + _START_SECONDS
+        while self.shared.edition(definition.name) != edition:
+            try:
+                self.define(definition)
+                # Whichever replica gets the calls should own it.
+                self._planners[definition.name].hand_over()
+                break
+            except OwnedElsewhere:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
+        return self._note(definition)
 
     def restore(self, name: str, state: State, replace: bool) -> None:
         with self._defining:
@@ -60,6 +108,7 @@ class Service:
                     f"replace: case base {quoted(name)} exists; set `replace` to go ahead"
                 )
             planner = self._planners.get(name) or self._new_planner(name)
+            self._unsettle(name)
             planner.replace(state)
             self._planners[name] = planner
 
@@ -94,6 +143,8 @@ class Service:
 
     def names(self) -> list[str]:
         """Those that were defined, and those that the store has from before."""
+        if self.shared:
+            return self.shared.names()
         return list(dict.fromkeys([*self._planners, *(self._store.names() if self._store else ())]))
 
     def planner(self, name: str) -> DurablePlanner:
@@ -105,21 +156,26 @@ class Service:
                 planner = self._planners.setdefault(name, self._new_planner(name))
         return planner
 
-    def call(self, method: str, request: Message, caller: Caller | None = None) -> Message:
-        """With no `caller`, everything is allowed."""
+    def call(
+        self, method: str, request: Message, caller: Caller | None = None, sent: bool = False
+    ) -> Message:
+        """With no `caller`, everything is allowed. A reply that is to be `sent` must fit in a message."""
         entry = METHODS.get(method)
         if entry is None:
             raise InvalidArgument(unknown("method", method, METHODS))
         if caller is not None:
             request = admit(method, request, caller)
         if entry.on_service:
+            if self.shared and entry.role is Role.ADMIN:
+                # Uploads and pages stay on one replica, so all of them must go to the owner.
+                self.shared.hold(request.get("case_base") or self.default)
             return entry.handler(self, request)
-        return self.planner(request.get("case_base", "")).run(entry.handler, request)
+        planner = self.planner(request.get("case_base", ""))
+        return planner.run(fitted, method, request) if sent else planner.run(entry.handler, request)
 
     def warm_up(self) -> None:
         """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that."""
-        learners = [each.run(lambda planner: planner.case_base.settings) for each in self._planners.values()]
-        for estimator, policy, reviser in {(each.estimator, each.policy, each.reviser) for each in learners}:
+        for estimator, policy, reviser in self._learners:
             scratch = Service(None)
             scratch.define(
                 define(

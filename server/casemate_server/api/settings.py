@@ -30,4 +30,6 @@ class Settings:
     # PEM files, for both ports. With no key file, the key is in the certificate's.
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    # HOST:PORT at which other replicas reach the gRPC port. None: it is worked out.
+    advertise: str | None = None
     max_calls: int = limits.CALLS

@@ -25,8 +25,9 @@ _TICK_SECONDS = 0.002
 class CallThreads(ThreadPoolExecutor):
     """gRPC's own cap on calls would refuse health checks too, and get a busy server restarted."""
 
-    def __init__(self, max_calls: int) -> None:
-        super().__init__(_THREADS, thread_name_prefix="call")
+    def __init__(self, max_calls: int, replica: bool = False) -> None:
+        # Two replicas whose threads all waited for each other would have none left to answer with.
+        super().__init__(max_calls if replica else _THREADS, thread_name_prefix="call")
         self.max_calls = max_calls
         self.shed_calls = 0
         self._calls: set[Future[Any]] = set()

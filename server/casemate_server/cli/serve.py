@@ -4,6 +4,7 @@ import gc
 import json
 import logging
 import os
+import re
 import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -38,6 +39,22 @@ def command(
     data: Annotated[
         str, typer.Option(envvar="CASEMATE_DATA", metavar="DIR", help="Where what is learned is kept.")
     ] = "casemate-data",
+    store: Annotated[
+        str | None,
+        typer.Option(
+            envvar="CASEMATE_STORE",
+            metavar="URL",
+            help="A database that replicas share, in place of the data folder: postgresql://USER@HOST/NAME.",
+        ),
+    ] = None,
+    advertise: Annotated[
+        str | None,
+        typer.Option(
+            envvar="CASEMATE_ADVERTISE",
+            metavar="HOST:PORT",
+            help="Where other replicas reach this one's gRPC port. By default, at this machine's address.",
+        ),
+    ] = None,
     host: Annotated[
         str, typer.Option(envvar="CASEMATE_HOST", help="The address to listen on.")
     ] = DEFAULT_HOST,
@@ -133,6 +150,15 @@ def command(
     logs.configure(log_format, log_level)
     if not data.strip():
         raise InvalidArgument("--data is empty: name a folder")
+    if store is not None and "://" not in store:
+        raise InvalidArgument(
+            "--store: expected a URL such as postgresql://USER@HOST/NAME; a folder is --data"
+        )
+    if advertise is not None and not re.fullmatch(
+        r"(\[[\da-fA-F:.]+\]|[\w.-]+):\d{1,5}", advertise, re.ASCII
+    ):
+        raise InvalidArgument(f"--advertise: expected HOST:PORT, got {advertise!r}")
+    location = store or data
     secrets = zip(keys.SHORTEST, (admin_token, play_token, read_token, signing_key), strict=True)
     given = {name: secret for name, secret in secrets if secret is not None}
     settings = Settings(
@@ -143,9 +169,10 @@ def command(
         allowed_hosts=_listed(allow_host),
         auth=auth,
         keys=keys.Keys({**(keys.read(tokens) if tokens else {}), **given}),
-        keys_folder=None if "://" in data else Path(data, keys.FOLDER),
+        keys_folder=None if "://" in location else Path(data, keys.FOLDER),
         tls_cert=tls_cert,
         tls_key=tls_key,
+        advertise=advertise,
         max_calls=max_calls,
     )
 
@@ -158,9 +185,9 @@ def command(
     definitions, sources = _load(paths)
     # The ports are taken before the store is opened, and given up before it is closed.
     with ExitStack() as outer, Server(settings) as server:
-        service = outer.enter_context(closing(Service(open_store(data))))
+        service = outer.enter_context(closing(Service(open_store(location))))
         for definition in definitions:
-            service.define(definition)
+            service.adopt(definition)
         gc.freeze()
         gc.enable()
         service.files.update(sources)

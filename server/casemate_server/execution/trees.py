@@ -165,6 +165,8 @@ class Trees:
             self._trees.put(key, replace(tree, root=nodes.root, end=nodes.end))
         elif root.status is Status.RUNNING and not scene.saw_objects:
             self._calm[key] = Calm(root, scene.seen, tick.due)
+            if undo := self._planner.state.undo:
+                undo.append((self._calm.pop, key, None))
         response = {
             "start": [
                 {"id": tree.node_id(each), "action": nodes[each].name, "args": nodes[each].args}

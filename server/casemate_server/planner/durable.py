@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from casemate.errors import CasemateError, NotFound, Unavailable
@@ -13,7 +14,7 @@ from casemate_server.names import quoted
 from casemate_server.planner import edits, origins
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.planner import Planner
-from casemate_server.storage import Journal, Store
+from casemate_server.storage import Journal, OwnedElsewhere, SharedStore, Store
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -49,7 +50,8 @@ class DurablePlanner:
         self.name, self._store, self._layers = name, store, layers
         self._plugins: Mapping[str, Any] = {}
         self._tenure: Tenure | None = None
-        self._closed = False
+        self._shared = store if isinstance(store, SharedStore) else None
+        self._closed = self._leaving = False
         # Held while the planner runs, and never while the disk does.
         self._calls = threading.Lock()
         self._writes = threading.Condition()
@@ -72,9 +74,12 @@ class DurablePlanner:
 
     def peek(self, call: Callable[[Planner], T]) -> T | None:
         """For monitoring: waits for no disk, and gives None if the case base is not in memory."""
-        with self._calls:
-            tenure = self._tenure
-            return call(tenure.planner) if tenure and tenure.planner and not tenure.ended else None
+        with self._calls, suppress(Unavailable):
+            if self._tenure and not self._stands(self._tenure):
+                self._tenure = None
+            if self._tenure and self._tenure.planner:
+                return call(self._tenure.planner)
+        return None
 
     def measure(self, meter: Meter | None) -> None:
         with self._calls:
@@ -151,6 +156,21 @@ class DurablePlanner:
                 log.error("restoring case base %s failed: %s", self.name, error)
                 raise Unavailable(_UNKNOWN) from error
 
+    def hand_over(self, successor: str = "") -> None:
+        """Lets another replica own the case base, once the calls under way are in the store."""
+        assert self._shared is not None
+        with self._calls:
+            if self._leaving:
+                return
+            self._leaving, tenure = True, self._tenure
+        try:
+            if tenure is not None:
+                self._sync(tenure, tenure.state.revision)
+        finally:
+            with self._calls:
+                self._leaving, self._tenure = False, None
+                self._shared.release(self.name, successor)
+
     def close(self) -> None:
         with self._calls:
             self._closed = True
@@ -160,7 +180,10 @@ class DurablePlanner:
     def _current(self) -> Tenure:
         if self._closed:
             raise Unavailable("the planner is closed")
-        if self._tenure is None or self._tenure.ended:
+        if self._leaving:
+            raise OwnedElsewhere(self.name, "")
+        if self._tenure is None or not self._stands(self._tenure):
+            self._tenure = None
             try:
                 self._tenure = Tenure(self._store.claim(self.name) if self._store else None)
             except CasemateError:
@@ -168,6 +191,12 @@ class DurablePlanner:
             except Exception as error:
                 raise Unavailable(f"the store cannot be read: {error}") from error
         return self._tenure
+
+    def _stands(self, tenure: Tenure) -> bool:
+        """Memory is good only while no other replica can have written."""
+        if self._shared and tenure.journal and not (tenure.ended or self._shared.holds(tenure.journal)):
+            tenure.ended = True
+        return not tenure.ended
 
     def _open(self, tenure: Tenure) -> Planner:
         definition = edits.stored_definition(tenure.state)

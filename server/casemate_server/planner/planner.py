@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -94,7 +95,7 @@ class Planner:
         case_base = self.case_base
         return [
             {"case_id": case_base.id(case), "before": before, "after": after}
-            for case, before in case_base.revised.items()
+            for case, before in islice(case_base.revised.items(), limits.LISTED_REVISIONS)
             if (after := case_base.certainty(case)) != before
         ]
 

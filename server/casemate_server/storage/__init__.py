@@ -1,10 +1,22 @@
 """Stores keep each case base as a checkpoint and a journal of entries that they do not look into."""
 
 import os
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+from casemate.errors import Unavailable
 from casemate_server import plugins
+
+
+class OwnedElsewhere(Unavailable):
+    """Another replica owns the case base, so the call did not run. One that is starting has no address."""
+
+    def __init__(self, case_base: str, address: str) -> None:
+        super().__init__(
+            f"case base {case_base!r} is in use by another server{address and f', at {address}'}"
+        )
+        self.case_base, self.address = case_base, address
 
 
 class Journal(Protocol):
@@ -38,6 +50,37 @@ class Store(Protocol):
     def delete(self, name: str) -> None: ...
 
     def close(self) -> None: ...
+
+
+class SharedStore(Store):
+    """A store for several replicas. `claim` and `delete` raise OwnedElsewhere too."""
+
+    @abstractmethod
+    def announce(self, address: str) -> None:
+        """Says where the others reach this replica."""
+
+    @abstractmethod
+    def hold(self, name: str) -> None:
+        """Becomes or stays the owner, or raises OwnedElsewhere. An owner's journal stays good."""
+
+    @abstractmethod
+    def seize(self, name: str) -> None:
+        """As `hold`, but takes the case base from an owner that is serving, which may take seconds."""
+
+    @abstractmethod
+    def release(self, name: str, successor: str = "") -> None:
+        """Stops being the owner, and leaves the replica at `successor` time to take over."""
+
+    @abstractmethod
+    def holds(self, journal: Journal) -> bool:
+        """Whether it is certain that nobody else has written since the journal was claimed."""
+
+    @abstractmethod
+    def edition(self, name: str) -> str:
+        """What an owner last set, or "". It tells a replica that starts whether its file is news."""
+
+    @abstractmethod
+    def set_edition(self, name: str, edition: str) -> None: ...
 
 
 def open_store(location: str | os.PathLike[str] | None) -> Store | None:

@@ -3,21 +3,30 @@
 import platform
 import sqlite3
 import threading
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from casemate.errors import FailedPrecondition
+from casemate_server.storage.rows import (
+    FORMAT_VERSION,
+    LAST_POSITION,
+    Kind,
+    RowJournal,
+    check_format,
+    damaged,
+    fenced,
+    seal,
+)
 
-FORMAT_VERSION = 1
 _APPLICATION_ID = 0x43534D54
 
 # A row's key is its case base's number, shifted, plus its position, so that an append writes one tree.
-_SPAN = 1 << 44
-_ROWS_AT_ONCE = 256
+_SPAN = LAST_POSITION + 1
+_HEAD = "number, first_part, last_part, checkpointed, checksum"
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE case_bases (
@@ -25,7 +34,8 @@ CREATE TABLE case_bases (
     name TEXT NOT NULL UNIQUE,
     first_part INTEGER NOT NULL DEFAULT 1,
     last_part INTEGER NOT NULL DEFAULT 0,
-    checkpointed INTEGER NOT NULL DEFAULT 0  -- The last journal position that the parts replace.
+    checkpointed INTEGER NOT NULL DEFAULT 0,  -- The last journal position that the parts replace.
+    checksum INTEGER NOT NULL
 );
 CREATE TABLE parts (key INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, content BLOB NOT NULL);
 CREATE TABLE journal (key INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, content BLOB NOT NULL);
@@ -57,8 +67,10 @@ class SqliteStore:
                 raise FailedPrecondition(
                     f"the data folder {folder} cannot be used: {error.strerror}"
                 ) from None
-            except sqlite3.Error as error:
+            except sqlite3.OperationalError as error:
                 raise FailedPrecondition(f"the store {self.path} cannot be opened: {error}") from None
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                raise damaged(self.path, error) from None
             self._opened = opened.pop_all()
 
     def _prepare(self) -> None:
@@ -67,11 +79,9 @@ class SqliteStore:
         )
         if tables and owner != _APPLICATION_ID:
             raise FailedPrecondition(f"{self.path} is not a Casemate store")
-        if version > FORMAT_VERSION:
-            raise FailedPrecondition(
-                f"the store {self.path} has format {version}, from a newer release; this one reads up to"
-                f" {FORMAT_VERSION}. Upgrade Casemate"
-            )
+        check_format(self.path, version)
+        if tables:
+            self._verify()
         self.database.execute("PRAGMA journal_mode = WAL")
         self.database.execute("PRAGMA synchronous = FULL")
         # On macOS a plain sync stops at the drive's cache.
@@ -79,6 +89,16 @@ class SqliteStore:
         self.database.execute(f"PRAGMA journal_size_limit = {16 << 20}")
         if not tables:
             self.database.executescript(_SCHEMA)
+
+    def _verify(self) -> None:
+        """Before anything is written. Checksums show damage inside a row, and this shows it between rows."""
+        [(verdict,), *_] = self.database.execute("PRAGMA integrity_check(1)")
+        if verdict != "ok":
+            raise damaged(self.path, verdict.splitlines()[-1])
+        for name, *row in self.database.execute(f"SELECT name, {_HEAD} FROM case_bases").fetchall():
+            self.journals[name] = SqliteJournal(self, name, *row)
+            for _ in self.journals[name].read():
+                pass
 
     def names(self) -> list[str]:
         with self.lock:
@@ -91,9 +111,12 @@ class SqliteStore:
 
     def claim(self, name: str) -> "SqliteJournal":
         with self.lock:
-            query = "SELECT number, first_part, last_part, checkpointed FROM case_bases WHERE name = ?"
+            query = f"SELECT {_HEAD} FROM case_bases WHERE name = ?"
             if not self.database.execute(query, (name,)).fetchall():
-                self.database.execute("INSERT INTO case_bases (name) VALUES (?)", (name,))
+                self.database.execute(
+                    "INSERT INTO case_bases (name, checksum) VALUES (?, ?)",
+                    (name, seal(name, range(1, 1), 0)),
+                )
             [row] = self.database.execute(query, (name,))
             self.journals[name] = SqliteJournal(self, name, *row)
             return self.journals[name]
@@ -116,89 +139,54 @@ class SqliteStore:
             self._opened.close()
 
 
-class SqliteJournal:
-    def __init__(
-        self, store: SqliteStore, name: str, number: int, first_part: int, last_part: int, checkpointed: int
-    ) -> None:
-        self._store, self._name, self._number, self._base = store, name, number, number * _SPAN
-        self._parts, self._checkpointed = range(first_part, last_part + 1), checkpointed
+class SqliteJournal(RowJournal):
+    def __init__(self, store: SqliteStore, name: str, *row: Any) -> None:
+        if {type(value) for value in row} != {int}:
+            raise damaged(store.path, f"the row of case base {name!r} is malformed")
+        self._number, first_part, last_part, checkpointed, sealed = row
+        self._store, self._base = store, self._number * _SPAN
         [(last,)] = store.database.execute(
-            "SELECT max(key) FROM journal WHERE key BETWEEN ? AND ?", (self._base, self._base + _SPAN - 1)
+            "SELECT max(key) FROM journal WHERE key BETWEEN ? AND ?", (self._base, self._base + LAST_POSITION)
         )
-        self._position = max(checkpointed, last - self._base if last else 0)
+        position = max(checkpointed, last - self._base if last else 0)
+        super().__init__(store.path, name, range(first_part, last_part + 1), checkpointed, sealed, position)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         with self._store.lock:
-            if self._store.journals.get(self._name) is not self:
-                raise FailedPrecondition(f"case base {self._name!r} has another writer now")
+            if self._store.journals.get(self.name) is not self:
+                raise fenced(self.name)
             yield self._store.database
 
-    def read(self) -> Iterator[tuple[bool, bytes]]:
-        for part in self._rows("parts", self._parts, 4):
-            yield True, part
-        for entry in self._rows("journal", range(self._checkpointed + 1, self._position + 1), _ROWS_AT_ONCE):
-            yield False, entry
+    def _select(self, kind: Kind, first: int, last: int) -> list[tuple[int, bytes]]:
+        try:
+            with self._database() as database:
+                return database.execute(
+                    f"SELECT checksum, content FROM {kind} WHERE key BETWEEN ? AND ? ORDER BY key",
+                    (self._base + first, self._base + last),
+                ).fetchall()
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise damaged(self._store.path, error) from None
 
-    def _rows(self, table: str, positions: range, at_once: int) -> Iterator[bytes]:
-        for start in range(0, len(positions), at_once):
-            some = positions[start : start + at_once]
-            try:
-                with self._database() as database:
-                    rows = database.execute(
-                        f"SELECT checksum, content FROM {table} WHERE key BETWEEN ? AND ? ORDER BY key",
-                        (self._base + some[0], self._base + some[-1]),
-                    ).fetchall()
-            except sqlite3.OperationalError:
-                raise
-            except sqlite3.DatabaseError as error:
-                raise self._damaged(str(error)) from None
-            if len(rows) < len(some):
-                raise self._damaged(f"rows of the table {table} are missing")
-            for checksum, content in rows:
-                if not isinstance(content, bytes) or zlib.crc32(content) != checksum:
-                    raise self._damaged(f"a row of the table {table} fails its checksum")
-                yield content
-
-    def _damaged(self, cause: str) -> FailedPrecondition:
-        return FailedPrecondition(
-            f"the store {self._store.path} is damaged: {cause}. It was left as it is; restore a backup"
-        )
-
-    def _insert(self, table: str, position: int, content: bytes) -> None:
-        row = self._base + position, zlib.crc32(content), content
-        with self._database() as database:
-            database.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", row)
-
-    def append(self, entry: bytes) -> int:
-        self._insert("journal", self._position + 1, entry)
-        self._position += 1
-        return self._position
-
-    def checkpoint(self, position: int, parts: Iterable[bytes]) -> None:
-        # Each part is its own transaction, so that appends go on; they count once the last step names them.
-        first = stop = self._parts.stop
-        for part in parts:
-            self._insert("parts", stop, part)
-            stop += 1
-        # Even if the outcome of that step is unknown, a later checkpoint must not overwrite these.
-        self._parts = range(first, stop)
+    def _insert(self, kind: Kind, position: int, checksum: int, content: bytes) -> None:
         with self._database() as database:
             database.execute(
-                "UPDATE case_bases SET first_part = ?, last_part = ?, checkpointed = ? WHERE number = ?",
-                (first, stop - 1, position, self._number),
+                f"INSERT OR REPLACE INTO {kind} VALUES (?, ?, ?)", (self._base + position, checksum, content)
             )
-        self._checkpointed = position
-        self._delete("parts", 0, first - 1, 4)
-        self._delete("parts", stop, _SPAN - 1, 4)
-        self._delete("journal", 0, position, _ROWS_AT_ONCE)
 
-    def _delete(self, table: str, first: int, last: int, at_once: int) -> None:
-        deleted = at_once
-        while deleted == at_once:
-            with self._database() as database:
-                deleted = database.execute(
-                    f"DELETE FROM {table} WHERE key IN"
-                    f" (SELECT key FROM {table} WHERE key BETWEEN ? AND ? LIMIT ?)",
-                    (self._base + first, self._base + last, at_once),
-                ).rowcount
+    def _switch(self, parts: range, checkpointed: int, sealed: int) -> None:
+        with self._database() as database:
+            database.execute(
+                "UPDATE case_bases SET first_part = ?, last_part = ?, checkpointed = ?, checksum = ?"
+                " WHERE number = ?",
+                (parts.start, parts.stop - 1, checkpointed, sealed, self._number),
+            )
+
+    def _delete_some(self, kind: Kind, first: int, last: int, at_most: int) -> int:
+        with self._database() as database:
+            return database.execute(
+                f"DELETE FROM {kind} WHERE key IN (SELECT key FROM {kind} WHERE key BETWEEN ? AND ? LIMIT ?)",
+                (self._base + first, self._base + last, at_most),
+            ).rowcount

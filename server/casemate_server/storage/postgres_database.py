@@ -1,0 +1,128 @@
+"""The connections to PostgreSQL, and its faults as Casemate's errors."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from casemate.errors import CasemateError, FailedPrecondition, InvalidArgument, Unavailable
+from casemate_server.storage.rows import FORMAT_VERSION, check_format, damaged
+
+try:
+    import psycopg
+    from psycopg_pool import ConnectionPool, PoolTimeout
+except ImportError:
+    raise FailedPrecondition("a PostgreSQL store needs an extra: pip install 'casemate[postgres]'") from None
+
+_CONNECTIONS = 8
+_WAIT_SECONDS = 2
+# After such a wait in vain, the calls that queued behind it fail at once.
+_AWAY_SECONDS = 0.25
+# The URL may override them. Without these, a database that vanishes would hold a write for many minutes.
+_DEFAULTS = {
+    "application_name": os.environ.get("PGAPPNAME", "casemate"),
+    "client_encoding": "UTF8",
+    "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "5"),
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "10000",
+}
+_AWAY = "the store cannot be reached just now"
+_SETUP_LOCK = 0x43534D54
+# A stricter isolation level would only turn a wait for a row into a failure.
+_SESSION = """
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+
+
+class Database:
+    """Each statement is its own transaction, so that a replica that freezes holds no lock."""
+
+    def __init__(self, url: str) -> None:
+        # The text of a fault in the URL could show its password.
+        malformed = InvalidArgument(
+            "the store's URL is malformed: expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE,"
+            " with any of @ : / ? # % or a space in the password percent-encoded"
+        )
+        try:
+            options: dict[str, Any] = _DEFAULTS | psycopg.conninfo.conninfo_to_dict(url)
+        except (psycopg.Error, UnicodeError):
+            raise malformed from None
+        host, port, name = (options.get(key, "") for key in ("host", "port", "dbname"))
+        if "@" in host + name or port.strip("0123456789,"):
+            raise malformed
+        self._label = f"postgresql://{host}{port and ':'}{port}/{name}"
+        try:
+            with psycopg.connect(**options, autocommit=True) as connection:
+                self.identity = self._prepare(connection)
+        except psycopg.Error as error:
+            raise FailedPrecondition(f"the store {self} cannot be opened: {_cause(error)}") from None
+        self._away_until = 0.0
+        self._pool = ConnectionPool(
+            kwargs=options | {"autocommit": True},
+            min_size=1,
+            max_size=_CONNECTIONS,
+            configure=_configure,
+            timeout=_WAIT_SECONDS,
+            # The pool's own pauses double without end. Once it gives up, the next statement tries anew.
+            reconnect_timeout=1,
+            open=True,
+        )
+
+    def __str__(self) -> str:
+        return self._label
+
+    def _prepare(self, connection: psycopg.Connection[Any]) -> str:
+        """Makes the tables if there are none. Returns a text that differs for a restored dump."""
+        _configure(connection)
+        if connection.execute("SELECT to_regclass('casemate_format')").fetchone() == (None,):
+            schema = Path(__file__).with_name("postgres.sql").read_text("utf-8")
+            # One message is one transaction. Of replicas that start together, the first makes the tables.
+            with suppress(psycopg.errors.DuplicateTable, psycopg.errors.UniqueViolation):
+                connection.execute(
+                    f"SELECT pg_advisory_xact_lock({_SETUP_LOCK}); {schema}"
+                    f" INSERT INTO casemate_format VALUES ({FORMAT_VERSION})"
+                )
+        rows = connection.execute(
+            "SELECT version, concat_ws(' ', current_database(), tableoid, xmin) FROM casemate_format"
+        ).fetchall()
+        if len(rows) != 1:
+            raise damaged(self, "the table casemate_format does not have one row")
+        check_format(self, rows[0][0])
+        return str(rows[0][1])
+
+    def run(self, statement: str, **values: Any) -> list[Any]:
+        if time.monotonic() < self._away_until:
+            raise Unavailable(_AWAY)
+        try:
+            with self._pool.connection() as connection:
+                return connection.execute(statement, values, binary=True).fetchall()
+        except PoolTimeout:
+            self._away_until = time.monotonic() + _AWAY_SECONDS
+            raise Unavailable(_AWAY) from None
+        except psycopg.Error as error:
+            raise self._fault(error) from error
+
+    def _fault(self, error: psycopg.Error) -> CasemateError:
+        errors = psycopg.errors
+        if isinstance(error, errors.DataCorrupted | errors.IndexCorrupted | errors.UndefinedTable):
+            return damaged(self, _cause(error))
+        if isinstance(error, psycopg.DataError):
+            return InvalidArgument(f"case_base: the store cannot hold this name: {_cause(error)}")
+        if not self._pool.closed and (error.sqlstate is None or error.sqlstate.startswith("57P")):
+            # After a restart, each idle connection would fail a call of its own.
+            self._pool.drain()
+        return Unavailable(f"the store cannot be used just now: {_cause(error)}")
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def _configure(connection: psycopg.Connection[Any]) -> None:
+    connection.execute(_SESSION)
+
+
+def _cause(error: psycopg.Error) -> str:
+    return str(error).partition("\n")[0]

@@ -1,0 +1,70 @@
+"""A real PostgreSQL server of its own, on loopback."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def initdb():
+    """Debian keeps it off the path."""
+    return str(max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default="initdb"))
+
+
+class Postgres:
+    def __init__(self, initdb):
+        self._server, self._numbers = Path(initdb).resolve().with_name("postgres"), itertools.count()
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="casemate-postgres")), free_port()
+        # It refuses to run as root.
+        self._as = {"cwd": self.folder, "user": "postgres" if os.geteuid() == 0 else None}
+        if self._as["user"]:
+            shutil.chown(self.folder, "postgres")
+        options = ["--no-sync", "--auth=trust", "--username=casemate", "--encoding=UTF8", "--no-locale"]
+        subprocess.run([initdb, *options, "data"], check=True, stdout=subprocess.DEVNULL, **self._as)
+        self.start()
+
+    def start(self):
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen([self._server, *options], stderr=log, **self._as)
+        while True:
+            assert self.process.poll() is None, (self.folder / "log").read_text()
+            try:
+                return self.run(self.url("postgres"), "SELECT 1")
+            except psycopg.OperationalError:
+                time.sleep(0.05)
+
+    def stop(self, crash=True):
+        """After a crash it starts with recovery from its log."""
+        self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+        self.process.wait()
+
+    def url(self, database):
+        return f"postgresql://casemate@127.0.0.1:{self.port}/{database}"
+
+    def run(self, url, statement):
+        with psycopg.connect(url, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_store(self):
+        """The URL of an empty schema, which is quicker to make than a database."""
+        schema = f"store{next(self._numbers)}"
+        self.run(self.url("postgres"), f"CREATE SCHEMA {schema}")
+        return f"{self.url('postgres')}?options=-csearch_path%3D{schema}"
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)

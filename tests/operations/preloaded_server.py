@@ -1,0 +1,44 @@
+"""What a forked server starts from: everything imported, and the kernels loaded."""
+
+import importlib
+import os
+import sys
+
+from casemate_server import cli
+from casemate_server.api import server, service  # noqa: F401
+from casemate_server.casebase import files
+from casemate_server.planner import durable
+from casemate_server.storage import postgres, rows  # noqa: F401
+
+_warm = service.Service(None)
+for _preset in ("adaptive", "sarsa"):
+    _warm.define(
+        files.load({"name": _preset, "plans": {"a": {"goal": "g"}}, "learning": {"preset": _preset}})
+    )
+_warm.warm_up()
+
+
+def serve(folder, arguments, constants):
+    os.chdir(folder)
+    for descriptor, name in enumerate(("ready", "log"), 1):
+        os.dup2(os.open(name, os.O_WRONLY | os.O_APPEND | os.O_CREAT), descriptor)
+    for path, value in constants.items():
+        module, _, name = path.rpartition(".")
+        setattr(importlib.import_module(f"casemate_server.{module}"), name, value)
+    if "planner.durable.CHECKPOINT_BYTES" in constants:
+        _mark_checkpoints(os.open("checkpoints", os.O_WRONLY | os.O_APPEND))
+    sys.argv = ["casemate", "serve", "--exit-with-parent", *arguments]
+    cli.main()
+
+
+def _mark_checkpoints(marks):
+    checkpoint = durable.DurablePlanner._checkpoint
+
+    def marked(planner, tenure, position):
+        os.write(marks, b"(")
+        checkpoint(planner, tenure, position)
+        os.write(marks, b")")
+
+    durable.DurablePlanner._checkpoint = marked
+    # They stay frequent however large they grow.
+    durable.Tenure.checkpoint_bytes = property(lambda tenure: 0, lambda tenure, size: None)
