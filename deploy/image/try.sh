@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the image with buildah, with no Docker engine and no image registry, and plays against it.
-# Run it as root on Debian, where `python3` is 3.11 and has Casemate installed. It needs:
-#   apt-get install --no-install-recommends buildah mmdebstrap crun
+# Run it as root on Debian 12, where `python3` has Casemate installed. It needs:
+#   apt-get install --no-install-recommends buildah mmdebstrap crun python3
 # A folder given as the argument keeps the base system and the wheels for the next run.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -25,7 +25,9 @@ buildah add --quiet "$base" "$cache/base.tar" /
 buildah config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
 buildah commit --quiet --rm "$base" localhost/base
 
-python3 -m pip download --quiet --dest "$cache/wheels" --constraint constraints.txt ".[postgres]" hatchling
+# The wheels must suit Debian's Python, which need not be the one on the path.
+python3 -m pip --python /usr/bin/python3 download --quiet --dest "$cache/wheels" --constraint constraints.txt \
+    ".[postgres]" hatchling
 printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$scratch/pip.conf"
 buildah build --format docker --pull-never --build-arg BASE=localhost/base --tag localhost/casemate \
     --volume "$cache/wheels:/wheels:ro" --volume "$scratch/pip.conf:/etc/pip.conf:ro" .

@@ -62,7 +62,7 @@ def test_an_overloaded_server_sheds_calls_and_stays_healthy(host, monkeypatch):
     most, release = 70, threading.Event()
     server = host(duel(), max_calls=most)
     call = server.service.call
-    monkeypatch.setattr(server.service, "call", lambda *arguments: release.wait() and call(*arguments))
+    monkeypatch.setattr(server.service, "call", lambda *arguments, **_: release.wait() and call(*arguments))
     with ThreadPoolExecutor(most) as games:
         try:
             held = [games.submit(DOORS[number % 2], server, None, "Snapshot", {}) for number in range(most)]
