@@ -1,8 +1,10 @@
-"""Messages for a name that is not known."""
+"""Users' names and values in messages and spreadsheets."""
 
 import difflib
 from collections.abc import Iterable
 
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LISTED = 8
 
 

@@ -22,7 +22,9 @@ def write(path: Path, document: Mapping[str, Any], replace: bool = False) -> Non
 
 def refuse_existing(path: Path) -> None:
     if path.exists():
-        raise AlreadyExists(f"{path} exists already, and was left as it is; name another file")
+        raise AlreadyExists(
+            f"{path} exists already, and was left as it is; name another file, or give --force"
+        )
 
 
 @contextmanager

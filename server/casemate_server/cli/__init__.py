@@ -17,6 +17,7 @@ COMMANDS = {
     "init": "init",
     "check": "check",
     "snapshot": "snapshot",
+    "explain": "explain",
     "tree": "tree",
     "case-base": "case_base",
     "cases": "cases",
@@ -27,6 +28,8 @@ COMMANDS = {
     "token": "token",
     "play": "play",
     "solve": "solve",
+    "import": "import_table",
+    "compare": "compare",
 }
 
 

@@ -1,60 +1,113 @@
 """`casemate snapshot`"""
 
 import json
-from typing import Annotated, Any
+import shutil
+import time
+from contextlib import suppress
+from typing import Annotated
 
 import typer
 
 import casemate
+from casemate.errors import InvalidArgument
 from casemate_server.cli.connection import connected
+from casemate_server.cli.explain import situation_of
+from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
+from casemate_server.names import unknown
 
 
 @connected
 def command(
     planner: casemate.Planner,
     goal: Annotated[str, typer.Option(help="Only this goal's cases.")] = "",
+    plan: Annotated[str, typer.Option(help="Only this plan's cases.")] = "",
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FEATURE=VALUE", help="Only cases with this value. Repeatable."),
+    ] = None,
+    min_visits: Annotated[int, typer.Option(metavar="N", help="Only cases with this many visits.")] = 0,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only each goal's N most certain cases.")
+    ] = None,
     profile: Annotated[str, typer.Option(help="The certainties as adapted to this profile.")] = "",
     episode: Annotated[str, typer.Option(metavar="ID", help="Add this episode's eligibilities.")] = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in place of a table.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Show it again as it changes, until Ctrl-C.")
+    ] = False,
+    interval: Annotated[float, typer.Option(metavar="SECONDS", min=0.05, help="Between two looks.")] = 1.0,
 ) -> None:
     """Show what a running server has learned."""
-    snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
-    if as_json:
-        typer.echo(json.dumps(snapshot.to_dict(), indent=2))
-        return
-    cases = sorted(snapshot.cases, key=lambda case: (case.goal, -case.certainty))
-    if cases:
-        typer.echo(_table(cases, eligibilities=bool(episode)))
-    typer.echo(f"{len(cases):,} {'case' if len(cases) == 1 else 'cases'} at revision {snapshot.revision}.")
-    for full in snapshot.full_goals:
-        typer.echo(f"{shown(full)} is at its cap, and stores no new situations.")
+    if as_json + as_csv + watch > 1:
+        raise typer.BadParameter("give only one of --json, --csv and --watch")
+    wanted, revision = situation_of(where or []), -1
+    with suppress(KeyboardInterrupt):
+        while True:
+            snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
+            cases = _filtered(snapshot.cases, plan, wanted, min_visits, top)
+            if as_json:
+                listed = {"cases": [case.to_dict() for case in cases]}
+                typer.echo(
+                    json.dumps(
+                        {"revision": snapshot.revision, "full_goals": snapshot.full_goals} | listed, indent=2
+                    )
+                )
+            elif as_csv:
+                _print_csv(cases, bool(episode))
+            elif snapshot.revision != revision:
+                _print_table(snapshot, cases, bool(episode), watch)
+            if not watch:
+                return
+            revision = snapshot.revision
+            time.sleep(interval)
 
 
-def shown(value: Any) -> str:
-    """Players type some symbols, so control characters must not reach the terminal."""
-    if isinstance(value, float):
-        return f"{value:g}"
-    return value if isinstance(value, str) and value.isprintable() else json.dumps(value)
+def _filtered(
+    cases: list[casemate.Case], plan: str, wanted: dict[str, object], min_visits: int, top: int | None
+) -> list[casemate.Case]:
+    if plan and plan not in (plans := {case.plan_id for case in cases}):
+        raise InvalidArgument(f"among these cases, {unknown('plan', plan, plans)}")
+    features = {name for case in cases for name in case.situation} if wanted else set()
+    for name in wanted.keys() - features:
+        raise InvalidArgument(f"among these cases, {unknown('feature', name, features)}")
+    by_goal: dict[str, list[casemate.Case]] = {}
+    for case in cases:
+        matches = all(str(case.situation.get(name)) == str(value) for name, value in wanted.items())
+        if matches and plan in ("", case.plan_id) and case.visits >= min_visits:
+            by_goal.setdefault(case.goal, []).append(case)
+    return [
+        case for each in by_goal.values() for case in sorted(each, key=lambda case: -case.certainty)[:top]
+    ]
 
 
-def _table(cases: list[casemate.Case], eligibilities: bool) -> str:
-    # One whole line a case, for grep and less. Rich's tables wrap, and take seconds over 10,000 rows.
-    from rich.cells import cell_len
+def _print_table(snapshot: casemate.Snapshot, cases: list[casemate.Case], traces: bool, watch: bool) -> None:
+    summary = [f"{counted(len(cases), 'case')} at revision {snapshot.revision}."]
+    summary += [f"{shown(goal)} is at its cap, and stores no new situations." for goal in snapshot.full_goals]
+    if watch:
+        from rich.console import Console
 
-    columns = {
-        "goal": [shown(case.goal) for case in cases],
-        "case": [shown(case.id) for case in cases],
-        "plan": [shown(case.plan_id) for case in cases],
-        "certainty": [f"{case.certainty:+.3f}" for case in cases],
-        "visits": [str(case.visits) for case in cases],
-    }
-    if eligibilities:
-        columns["eligibility"] = [f"{case.eligibility or 0:.3f}" for case in cases]
-    padded = []
-    for place, (title, cells) in enumerate(columns.items()):
-        width = max(map(cell_len, [title, *cells]))
-        align = str.ljust if place < 3 else str.rjust
-        padded.append([align(cell, width + len(cell) - cell_len(cell)) for cell in [title, *cells]])
-    situations = [" ".join(shown(f"{k}={shown(v)}") for k, v in case.situation.items()) for case in cases]
-    header, *rows = ("  ".join(row).rstrip() for row in zip(*padded, ["situation", *situations], strict=True))
-    return "\n".join([typer.style(header, bold=True), *rows])
+        Console().clear()
+        room = max(1, shutil.get_terminal_size().lines - len(summary) - 3)
+        if len(cases) > room:
+            cases, summary[0] = cases[:room], f"The first {room} of {summary[0]}"
+    titles = ["goal", "case", "plan", ">certainty", ">visits", *[">eligibility"] * traces, "situation"]
+    rows = [
+        [case.goal, case.id, case.plan_id, f"{case.certainty:+.3f}", case.visits]
+        + [f"{case.eligibility or 0:.3f}"] * traces
+        + [pairs(case.situation)]
+        for case in cases
+    ]
+    typer.echo("\n".join([table(titles, rows)] * bool(rows) + summary))
+
+
+def _print_csv(cases: list[casemate.Case], traces: bool) -> None:
+    situations = [case.situation for case in cases]
+    features = sorted({name for situation in situations for name in situation})
+    rows = [
+        [case.goal, case.plan_id, case.id, case.certainty, case.visits]
+        + [case.eligibility] * traces
+        + [situation.get(name) for name in features]
+        for case, situation in zip(cases, situations, strict=True)
+    ]
+    write_csv([["goal", "plan", "id", "certainty", "visits", *["eligibility"] * traces, *features], *rows])

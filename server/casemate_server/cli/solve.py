@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from casemate.errors import AlreadyExists, InvalidArgument
+from casemate.errors import InvalidArgument
+from casemate_server.cli.managing import Force
 
 SHOWN_STATES = 25
 
@@ -30,7 +31,7 @@ def command(
         ),
     ] = None,
     method: Annotated[Method, typer.Option(help="Policy iteration or value iteration.")] = Method.POLICY,
-    force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
+    force: Force = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every state, as JSON.")] = False,
 ) -> None:
     """Solve a game whose rules are known, and write a case base with exact certainties.
@@ -63,10 +64,7 @@ def command(
         raise InvalidArgument(f"{output} is the model itself; name another file")
     solution = getattr(dynamic_programming, f"{method}_iteration")(model)
     document = models.case_base(model, solution)
-    try:
-        writing.write(output, document, replace=force)
-    except AlreadyExists as error:
-        raise AlreadyExists(f"{error}, or give --force") from None
+    writing.write(output, document, replace=force)
 
     best = dict(zip(model.live.tolist(), solution.policy.tolist(), strict=True))
     rows = {
@@ -84,7 +82,7 @@ def _print(rows: dict[str, dict[str, Any]], as_json: bool) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from casemate_server.cli.snapshot import shown
+    from casemate_server.cli.printing import shown
 
     table = Table("state", *next(iter(rows.values())), box=None, pad_edge=False)
     table.columns[1].justify = "right"

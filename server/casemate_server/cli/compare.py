@@ -1,0 +1,70 @@
+"""`casemate compare`"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from casemate_server.cli.printing import counted, pairs, shown, table
+
+File = Annotated[Path, typer.Argument(help="An export, a case base, or the output of `snapshot --json`.")]
+
+
+def command(
+    before: File,
+    after: File,
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="The flips to show for each goal.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every flip, as JSON.")] = False,
+) -> None:
+    """Set two snapshots or exports side by side: which preferences flipped, and on how much evidence."""
+    from rich.console import Console
+
+    from casemate_server.tables import comparing
+
+    with Console(stderr=True).status("Comparing"):
+        goals = comparing.compare(comparing.read(before), comparing.read(after))
+    if as_json:
+        typer.echo(json.dumps({"goals": goals}, indent=2))
+        return
+    for goal in goals:
+        flips = goal["flips"]
+        typer.echo(
+            f"{shown(goal['goal'])}: the preferred plan flipped in {len(flips):,}"
+            f" of {counted(goal['compared'], 'situation')} where both have one.\n"
+        )
+        if flips:
+            titles = [
+                "before",
+                ">value",
+                ">evidence",
+                "after",
+                ">value",
+                ">evidence",
+                "new lead",
+                "situation",
+            ]
+            rows = [
+                [
+                    *_preference(flip["before"]),
+                    *_preference(flip["after"]),
+                    "clear" if flip["after"]["clear"] else "slight",
+                    pairs(flip["situation"]),
+                ]
+                for flip in flips[:top]
+            ]
+            typer.echo(table(titles, rows) + "\n")
+        plans = [
+            [plan, *_total(each["before"]), *_total(each["after"])] for plan, each in goal["plans"].items()
+        ]
+        typer.echo(
+            table(["plan", ">certainty before", ">visits", ">certainty after", ">visits"], plans) + "\n"
+        )
+
+
+def _preference(side: dict[str, Any]) -> list[str]:
+    return [side["plan"], f"{side['value']:+.3f}", f"{side['evidence']:.0f}"]
+
+
+def _total(side: dict[str, Any] | None) -> list[Any]:
+    return [f"{side['certainty']:+.3f}", side["visits"]] if side else ["", 0]

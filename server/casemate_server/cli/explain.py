@@ -1,0 +1,67 @@
+"""`casemate explain`"""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+import casemate
+from casemate_server.cli.connection import connected
+from casemate_server.cli.printing import pairs, shown, table
+
+
+def situation_of(assignments: list[str]) -> dict[str, Any]:
+    """Values are read as in a case base file: 15, true, towers, [3, 4]."""
+    import yaml
+
+    from casemate_server.casebase import yaml_text
+
+    situation = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not (name and equals):
+            raise typer.BadParameter(f"expected FEATURE=VALUE, but found {assignment!r}")
+        try:
+            value = yaml_text.parse(text)
+        except yaml.YAMLError:
+            value = text
+        is_text = isinstance(value, str | dict | None) and not text.startswith(("'", '"', "{"))
+        situation[name.strip()] = text.strip() or None if is_text else value
+    return situation
+
+
+@connected
+def command(
+    planner: casemate.Planner,
+    goal: Annotated[str, typer.Argument(metavar="GOAL")],
+    features: Annotated[list[str] | None, typer.Argument(metavar="[FEATURE=VALUE]...")] = None,
+    profile: Annotated[str, typer.Option(help="As adapted to this profile.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+) -> None:
+    """Show which plan is best in a situation, and why. It changes nothing."""
+    match = planner.episode(frozen=True, profile=profile)
+    decision = match.retrieve(goal, situation_of(features or []), explain=True)
+    explanation = decision.explanation
+    assert explanation is not None
+    if as_json:
+        typer.echo(json.dumps(explanation.to_dict(), indent=2))
+        return
+    titles = ["plan", ">value", ">±", ">evidence", "nearest case", ">similarity", "by feature"]
+    rows = [
+        [
+            each.plan_id,
+            f"{each.value:+.3f}",
+            f"{each.uncertainty:.3f}",
+            f"{each.evidence:.1f}",
+            each.nearest_case.id if each.nearest_case else "(none)",
+            f"{each.similarity:.2f}",
+            pairs({name: round(value, 2) for name, value in sorted(each.feature_similarities.items())}),
+        ]
+        for each in explanation.candidates
+    ]
+    typer.echo(f"The best known plan is {shown(decision.plan.id)}.\n\n{table(titles, rows)}")
+    if explanation.excluded:
+        typer.echo(
+            "\n"
+            + table(["not on offer", "why"], [[each.plan_id, each.reason] for each in explanation.excluded])
+        )

@@ -1,0 +1,85 @@
+"""`casemate import`"""
+
+import gc
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from casemate.errors import InvalidArgument
+from casemate_server.cli.managing import Force
+from casemate_server.cli.printing import counted, shown, table
+
+Column = Annotated[str, typer.Option(metavar="NAME", help="If that column has another name.")]
+
+
+class Decimal(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+def command(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, or a workbook such as xlsx.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The case base to write.")],
+    goal: Annotated[str, typer.Option(help="One goal for all rows.")] = "",
+    goal_column: Column = "",
+    plan_column: Column = "",
+    id_column: Column = "",
+    certainty_column: Column = "",
+    reward_column: Column = "",
+    ignore: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Leave a column out.")] = None,
+    symbol: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Read a column as symbols.")
+    ] = None,
+    decimal: Annotated[
+        Decimal | None, typer.Option(help="The decimal mark, if the table leaves doubt.")
+    ] = None,
+    sheet: Annotated[str, typer.Option(metavar="NAME", help="If several have a table.")] = "",
+    force: Force = False,
+) -> None:
+    """Turn a table into a case base: a goal and a plan to each row, and the other columns as features."""
+    from rich.console import Console
+
+    from casemate_server.casebase import writing
+    from casemate_server.tables import importing
+
+    if out.exists() and path.exists() and out.samefile(path):
+        raise InvalidArgument(f"{out} is the table itself; name another file")
+    named = {
+        "goal": goal_column,
+        "plan": plan_column,
+        "id": id_column,
+        "certainty": certainty_column,
+        "reward": reward_column,
+    }
+    columns = {role: name for role, name in named.items() if name}
+    layout = importing.Layout(columns, goal, ignore or (), symbol or (), decimal or "", sheet)
+    # A large table is millions of objects with no cycles, and collecting would double the time.
+    gc.disable()
+    context.call_on_close(gc.enable)
+    with Console(stderr=True).status("Reading the table"):
+        document, notes = importing.case_base(path, layout)
+    writing.write(out, document, replace=force)
+
+    cases, plans = document["cases"], document["plans"]
+    rows = [_describe(name, feature, cases) for name, feature in document["features"].items()]
+    typer.echo("\n".join([table(["feature", "type", ">missing", "values"], rows), *map(shown, notes)]))
+    goals = len({plan["goal"] for plan in plans.values()})
+    typer.echo(
+        f"Wrote {counted(len(cases), 'case')} of {counted(len(plans), 'plan')} for {counted(goals, 'goal')}."
+        f" Serve them with: casemate serve {out}"
+    )
+
+
+def _describe(name: str, feature: dict[str, Any], cases: list[dict[str, Any]]) -> list[Any]:
+    values = [case["situation"][name] for case in cases if name in case["situation"]]
+    distinct = list(dict.fromkeys(values))
+    if "range" in feature:
+        summary = "{} to {}".format(*feature["range"])
+    else:
+        summary = ", ".join(map(shown, distinct[:4])) + (
+            f" and {len(distinct) - 4:,} more" * (len(distinct) > 4)
+        )
+    return [name, feature["type"], len(cases) - len(values), summary]

@@ -1,0 +1,1 @@
+"""Designers' tables: spreadsheets in, and comparisons of what was learned out."""
