@@ -66,7 +66,7 @@ with tempfile.TemporaryDirectory() as name:
     with serving(folder) as planner, planner.episode() as match:
         army = match.retrieve("BuildArmy", {"enemy_defense": "towers"})
         army.succeeded()
-        units = {step.args["unit"]: step.args["count"] for step in army.plan.steps}
+        units = {step["args"]["unit"]: step["args"]["count"] for step in army.plan.steps}
         plural = {"footman": "footmen", "archer": "archers", "ballista": "ballistas", "knight": "knights"}
         situation = {plural[unit]: count for unit, count in units.items()}
         match.retrieve("Attack", {"enemy_defense": "towers", **situation}).succeeded()

@@ -188,6 +188,8 @@ def define(document: Any, name: str = "default") -> Definition:
         found = "nothing" if document is None else quoted(document)
         raise Fault((), f"a case base is a mapping with `features` and `plans`, but found {found}")
     given = {key: value for key, value in document.items() if key != "$schema"}
+    if isinstance(given.get("plans"), dict) and len(given["plans"]) > limits.PLANS:
+        raise Fault((), f"plans: there are {len(given['plans']):,}, and the limit is {limits.PLANS:,}")
     definition = validate(_adapter(), {"name": name} | given)
     _ = definition.settings, definition.reader, definition.requirements
     _check_declarations(definition)

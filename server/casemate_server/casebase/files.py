@@ -68,7 +68,7 @@ def read_text(path: Path) -> str:
 def text_of(path: Path, file: IO[bytes]) -> str:
     """As `read_text`, for a file that is open."""
     if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
-        raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 20:,} MiB")
+        raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 30} GiB")
     data = file.read()
     # A byte order mark decides, and then the first of these that fits.
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup

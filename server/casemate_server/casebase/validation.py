@@ -36,7 +36,9 @@ class Model(BaseModel):
 class Fault(InvalidArgument):
     def __init__(self, place: Place, cause: str) -> None:
         self.place, self.cause = place, cause
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+        path = "".join(
+            f"[{part}]" if isinstance(part, int) else f".{part[: limits.NAME_LENGTH]}" for part in place
+        )
         super().__init__(f"{path.removeprefix('.')}: {cause}" if place else cause)
 
 

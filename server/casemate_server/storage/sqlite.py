@@ -1,12 +1,14 @@
 """The embedded store: one SQLite database in a data folder, written by one process."""
 
+import os
 import platform
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import filelock
 
@@ -57,9 +59,12 @@ class SqliteStore:
                 opened.enter_context(
                     filelock.FileLock(folder / "casemate.lock", timeout=0, thread_local=False)
                 )
-                self.database = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-                opened.callback(self.database.close)
-                self._prepare()
+                # Closing a connection that may write would fold a crash's log into a file that we refuse.
+                crashed = self.path.exists() and (folder / "casemate.db-wal").exists()
+                with closing(self._connect("ro" if crashed else "rwc")):
+                    empty = self._verify()
+                opened.enter_context(closing(self._connect("rwc")))
+                self._prepare(empty)
                 self.home = ascii((platform.node(), str(self.path.resolve()), self.path.stat().st_ino))
             except filelock.Timeout:
                 raise FailedPrecondition(f"the data folder {folder} is in use by another server") from None
@@ -73,25 +78,31 @@ class SqliteStore:
                 raise damaged(self.path, error) from None
             self._opened = opened.pop_all()
 
-    def _prepare(self) -> None:
-        [(owner, version, tables)] = self.database.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
-        )
-        if tables and owner != _APPLICATION_ID:
-            raise FailedPrecondition(f"{self.path} is not a Casemate store")
-        check_format(self.path, version)
-        if tables:
-            self._verify()
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        uri = f"file:{quote(os.fsencode(self.path.absolute()), safe='')}?mode={mode}"
+        self.database = sqlite3.connect(uri, isolation_level=None, check_same_thread=False, uri=True)
+        return self.database
+
+    def _prepare(self, empty: bool) -> None:
         self.database.execute("PRAGMA journal_mode = WAL")
         self.database.execute("PRAGMA synchronous = FULL")
         # On macOS a plain sync stops at the drive's cache.
         self.database.execute("PRAGMA fullfsync = ON")
         self.database.execute(f"PRAGMA journal_size_limit = {16 << 20}")
-        if not tables:
+        if empty:
             self.database.executescript(_SCHEMA)
 
-    def _verify(self) -> None:
-        """Before anything is written. Checksums show damage inside a row, and this shows it between rows."""
+    def _verify(self) -> bool:
+        """Reads all of it, before anything is written. True if it is new."""
+        [(owner, version, tables)] = self.database.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+        )
+        if not (tables or owner):
+            return True
+        if owner != _APPLICATION_ID:
+            raise FailedPrecondition(f"{self.path} is not a Casemate store")
+        check_format(self.path, version)
+        # Checksums show damage inside a row, and this shows it between rows.
         [(verdict,), *_] = self.database.execute("PRAGMA integrity_check(1)")
         if verdict != "ok":
             raise damaged(self.path, verdict.splitlines()[-1])
@@ -99,6 +110,7 @@ class SqliteStore:
             self.journals[name] = SqliteJournal(self, name, *row)
             for _ in self.journals[name].read():
                 pass
+        return False
 
     def names(self) -> list[str]:
         with self.lock:
