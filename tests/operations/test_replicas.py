@@ -9,6 +9,7 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import grpc
 import histories
 import pytest
 import trustme
@@ -156,6 +157,17 @@ def test_a_case_base_follows_its_calls(replicas, owner_of):
         until(lambda: {owner_of(name) for name in CASE_BASES} == {second.address})
         players.progress()
     check_at(first, players)
+
+
+def test_a_client_that_claims_to_be_a_replica_cannot_draw_calls_to_itself(replicas, host):
+    soon = {"api.forwarding.HANDOVER_SECONDS": 0.0, "api.forwarding.HANDOVER_CALLS": 1}
+    [server], outsider = replicas(1, constants=LASTING | soon), host(CASE_BASES["default"])
+    with grpc.insecure_channel(server.address) as channel:
+        for _ in range(2):
+            snapshot = channel.unary_unary("/casemate.v1.PlannerService/Snapshot")
+            snapshot(b"", metadata=[("casemate-forwarded", outsider.address)])
+    call(server, "RetrieveCase", ASK)
+    assert outsider.service.call("GetCaseBase", {})["summary"]["decisions"] == 0
 
 
 def test_replicas_that_forward_to_each_other_do_not_jam(replicas):

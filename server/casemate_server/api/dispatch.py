@@ -84,7 +84,7 @@ class Dispatcher:
             name = plain.get("case_base") or (caller and caller.case_base) or service.default
             if playing and forwarder.due_elsewhere(name, sender):
                 with suppress(Unavailable):
-                    service.planner(name).hand_over(sender)
+                    service.planner(name).hand_over(yielding=True)
             return response
 
         def named(case_base: str) -> bytes:

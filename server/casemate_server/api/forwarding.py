@@ -18,7 +18,8 @@ from casemate.wire import Method
 from casemate_server.api import sockets
 from casemate_server.storage import OwnedElsewhere, SharedStore
 
-# On a call, names the replica that passed it on. On a refusal, says that the call did not run.
+# On a call, tells apart the replicas that pass calls on. Any client can set it, so it grants nothing,
+# and no address is taken from it. On a refusal, says that the call did not run.
 FORWARDED = "casemate-forwarded"
 
 # Long enough for a dead owner's lease to run out.

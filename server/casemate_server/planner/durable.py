@@ -156,7 +156,7 @@ class DurablePlanner:
                 log.error("restoring case base %s failed: %s", self.name, error)
                 raise Unavailable(_UNKNOWN) from error
 
-    def hand_over(self, successor: str = "") -> None:
+    def hand_over(self, yielding: bool = False) -> None:
         """Lets another replica own the case base, once the calls under way are in the store."""
         assert self._shared is not None
         with self._calls:
@@ -169,7 +169,7 @@ class DurablePlanner:
         finally:
             with self._calls:
                 self._leaving, self._tenure = False, None
-                self._shared.release(self.name, successor)
+                self._shared.release(self.name, yielding)
 
     def close(self) -> None:
         with self._calls:

@@ -68,8 +68,8 @@ class SharedStore(Store):
         """As `hold`, but takes the case base from an owner that is serving, which may take seconds."""
 
     @abstractmethod
-    def release(self, name: str, successor: str = "") -> None:
-        """Stops being the owner, and leaves the replica at `successor` time to take over."""
+    def release(self, name: str, yielding: bool = False) -> None:
+        """Stops being the owner, and if `yielding`, leaves the others time to take over."""
 
     @abstractmethod
     def holds(self, journal: Journal) -> bool:

@@ -125,9 +125,9 @@ class PostgresStore(SharedStore):
         with self._owning:
             self._lease(name, fence=False)
 
-    def release(self, name: str, successor: str = "") -> None:
-        if successor:
-            self._elsewhere[name] = successor, time.monotonic() + 4 * _REMEMBERED_SECONDS
+    def release(self, name: str, yielding: bool = False) -> None:
+        if yielding:
+            self._elsewhere[name] = "", time.monotonic() + 4 * _REMEMBERED_SECONDS
         with self._owning:
             self._leases.pop(name, None)
             self._run(

@@ -1,0 +1,107 @@
+"""Plays two million decisions, abandoning many matches, and shows what the server then holds.
+
+    python benchmarks/soak.py
+
+The server's clock is simulated, so that a day of play passes in minutes. Every match has a new player
+and a new map name, so that each thing that can grow does.
+"""
+
+import argparse
+import itertools
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+
+from casemate_server.api.service import Service
+from casemate_server.casebase import files
+from casemate_server.storage import open_store
+
+DECISIONS_A_SECOND, AT_ONCE, ABANDONED = 25, 100, 0.3
+GOALS = ("build", "attack")
+GAME = {
+    "features": {f"f{n}": {"type": "number", "range": [0, 1]} for n in range(8)}
+    | {"map": {"type": "symbol"}},
+    "plans": {f"{goal}{n}": {"goal": goal} for goal in GOALS for n in range(4)},
+}
+RESTART = """
+import sys, time
+from casemate_server.api.service import Service
+from casemate_server.storage import open_store
+started = time.process_time()
+Service(open_store(sys.argv[1])).call("GetCaseBase", {"case_base": "default"})
+print(time.process_time() - started)
+"""
+
+
+def player(numbers, chance):
+    """Yields operations, and is sent their results."""
+    for number in numbers:
+        match = {"episode_id": f"match-{number}"}
+        quits_at = chance.randrange(10) if chance.random() < ABANDONED else None
+        for turn in range(10):
+            situation = {f"f{n}": chance.random() for n in range(8)} | {"map": f"map-{number}"}
+            asked = {"goal": GOALS[turn % 2], "situation": situation, "profile": f"player-{number}"}
+            decision = yield "retrieve_case", match | asked | {"request_id": f"{chance.getrandbits(96):024x}"}
+            if turn == quits_at:
+                break
+            reward = situation[f"f{decision['plan']['id'][-1]}"] - 0.5
+            report = {"outcome": "OUTCOME_SUCCEEDED", "case_reward": reward, "end_episode": turn == 9}
+            yield "report_outcome", report | {"decision_id": decision["decision_id"]}
+
+
+def restart_seconds(store, folder):
+    """Processor time to open what a kill at this moment would leave."""
+    with tempfile.TemporaryDirectory() as copy:
+        with store.lock:
+            for path in folder.glob("casemate.db*"):
+                shutil.copy(path, copy)
+        return float(subprocess.check_output([sys.executable, "-c", RESTART, copy]))
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--decisions", type=int, default=2_000_000)
+    parser.add_argument("--preset", default="adaptive")
+    options = parser.parse_args()
+    decisions, numbers, chance = 0, itertools.count(), random.Random(1)
+    time.monotonic = lambda: decisions / DECISIONS_A_SECOND
+    players = [player(numbers, chance) for _ in range(AT_ONCE)]
+    print(
+        "| decisions | hours | open episodes | cases | memory, MB | disk, MB | restart, s | µs a decision |"
+    )
+    print("| --- " * 8 + "|")
+    with tempfile.TemporaryDirectory() as data, closing(Service(store := open_store(data))) as service:
+        service.define(files.load(GAME | {"learning": {"preset": options.preset, "seed": 1}}))
+        service.warm_up()
+        answers = [None] * AT_ONCE
+        for tenth in range(1, 11):
+            started, before = time.process_time(), decisions
+            while decisions < options.decisions * tenth // 10:
+                steps = [each.send(answer) for each, answer in zip(players, answers, strict=True)]
+                results = service.call("Batch", {"operations": [dict([step]) for step in steps]})["results"]
+                assert not any("error" in result for result in results), results
+                answers = [result[kind] for (kind, _), result in zip(steps, results, strict=True)]
+                decisions += sum(kind == "retrieve_case" for kind, _ in steps)
+            cost = (time.process_time() - started) / (decisions - before)
+            summary = service.call("GetCaseBase", {})["summary"]
+            memory = psutil.Process().memory_info().rss
+            disk = sum(path.stat().st_size for path in Path(data).iterdir())
+            print(
+                f"| {round(decisions, -3):,} | {time.monotonic() / 3600:.1f} | {summary['open_episodes']:,}"
+                f" | {summary['cases']:,} | {memory / 1e6:.0f} | {disk / 1e6:.0f}"
+                f" | {restart_seconds(store, Path(data)):.1f} | {cost * 1e6:.0f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
