@@ -25,6 +25,7 @@ from casemate.errors import (
     Unavailable,
 )
 from casemate.planners import AsyncPlanner, Planner
+from casemate.traces import TraceRecorder
 from casemate.trees import Action, Tick, Tree, TreeNode, finished
 from casemate.views import Candidate, Case, Ending, Excluded, Explanation, Plan, Report, Revision, Snapshot
 
@@ -58,6 +59,7 @@ __all__ = [
     "Revision",
     "Snapshot",
     "Tick",
+    "TraceRecorder",
     "Tree",
     "TreeNode",
     "Unauthenticated",

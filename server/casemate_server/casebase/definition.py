@@ -136,6 +136,8 @@ class Definition(Model):
     plans: dict[Name, Plan] = Field(min_length=1, max_length=limits.PLANS)
     cases: list[Seed] = Field(default_factory=list)
     learning: Learning = Field(default_factory=Learning)
+    learned_from: list[Name] = Field(default_factory=list)
+    """Fingerprints of the matches that `casemate learn` has put in, so that none counts twice."""
     experience: list[Experience] = Field(default_factory=list, max_length=limits.EXPERIENCES)
     """Where the cases' learning came from. Left out, they count as written by hand."""
 

@@ -80,7 +80,7 @@ def text_of(path: Path, file: IO[bytes]) -> str:
 def _parse(path: Path, text: str) -> Any:
     try:
         if path.suffix.lower() == ".json":
-            return json.loads(text, object_pairs_hook=_without_repeats)
+            return parse_json(text)
         return yaml_text.parse(text)
     except json.JSONDecodeError as error:
         raise InvalidArgument(f"{path}:{error.lineno}:{error.colno}: {error.msg}") from None
@@ -95,6 +95,10 @@ def _parse(path: Path, text: str) -> Any:
         raise InvalidArgument(f"{path}: nested more than {limits.NESTING} deep") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InvalidArgument(f"{path}: {str(error).splitlines()[0]}") from None
+
+
+def parse_json(text: str) -> Any:
+    return json.loads(text, object_pairs_hook=_without_repeats)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

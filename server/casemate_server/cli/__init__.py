@@ -28,6 +28,7 @@ COMMANDS = {
     "token": "token",
     "play": "play",
     "solve": "solve",
+    "learn": "learn",
     "import": "import_table",
     "compare": "compare",
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ai.core.AI;
 import casemate.Planner;
+import casemate.TraceRecorder;
 import com.google.gson.Gson;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
@@ -39,6 +40,10 @@ public final class Arena {
         boolean frozen;
         List<String> plans = List.of();
         boolean watch;
+        /** A file to record the game in, when it follows one of the engine's scripts. */
+        String trace;
+        /** Play through Advance, and not by asking for strategies. */
+        boolean tree;
     }
 
     private final Gson json = new Gson();
@@ -82,9 +87,7 @@ public final class Arena {
         UnitTypeTable types = new UnitTypeTable();
         GameState state = Match.load(Path.of(game.map), types);
         AI theirs = Scripts.opponent(game.opponent, types);
-        AI ours = game.steps != null
-                ? Scripts.forPlan(game.steps, types)
-                : new CasemateBot(types, planner(), new CasemateBot.Options(game.opponent, game.frozen, game.plans, true));
+        AI ours = player(game, types);
         Consumer<GameState> watcher = now -> watch(game, now, choices(ours));
         try {
             int winner = game.seat == 0
@@ -98,6 +101,17 @@ public final class Arena {
         } finally {
             ours.reset();
         }
+    }
+
+    private AI player(Game game, UnitTypeTable types) throws Exception {
+        if (game.steps != null) {
+            AI script = Scripts.forPlan(game.steps, types);
+            return game.trace == null ? script : new Demonstration(script, new TraceRecorder(Path.of(game.trace)));
+        }
+        if (game.tree) {
+            return new TreeBot(types, game.frozen ? planner().frozenEpisode(game.opponent) : planner().episode(game.opponent));
+        }
+        return new CasemateBot(types, planner(), new CasemateBot.Options(game.opponent, game.frozen, game.plans, true));
     }
 
     private static List<CasemateBot.Choice> choices(AI ours) {

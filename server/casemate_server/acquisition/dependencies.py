@@ -1,0 +1,121 @@
+"""The dependency graph of a raw plan: which actions mattered, and which had to wait for which."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from casemate_server.acquisition.checks import Check
+from casemate_server.acquisition.timeline import Timeline
+from casemate_server.acquisition.traces import NEVER, Act
+
+
+def contributing(
+    timeline: Timeline, raw: list[Act], success: Sequence[Check], start: int, end: int
+) -> list[Act]:
+    """The actions that served the goal, or served one that did. The rest were idle."""
+    serving = _Serving(raw)
+    kept: set[Act] = set()
+    # What must hold, the row at which it had to, and the row until which more of it was of use.
+    needs = [(check, end, end) for check in success]
+    met: set[tuple[Check, int]] = set()
+    fed: dict[Check, int] = {}
+    kept_before = 0
+    while needs:
+        need, row, until = needs.pop()
+        since = NEVER if row == NEVER else timeline.held_since(need, row)
+        found: list[Act] = []
+        if since > start and (need, moment := min(since, row + 1)) not in met:
+            met.add((need, moment))
+            # What nothing declared can explain is put down to the actions whose effects are not declared.
+            found += serving.suppliers(need, since, row) or [
+                act for act in raw if not act.meaning.achieves and act.start < moment
+            ]
+        if until > fed.get(need, -1):
+            fed[need] = until
+            found += [act for act, adds in serving.of(need) if adds and act.end <= min(until, NEVER - 1)]
+        while found:
+            if (act := found.pop()) not in kept:
+                kept.add(act)
+                needs += [(check, act.start, min(act.end, end)) for check in act.meaning.requires]
+                if not (act.meaning.requires or act.meaning.achieves) and act.number > kept_before:
+                    # Nothing is declared of it, so it may have needed anything before it.
+                    found += [each for each in raw if kept_before <= each.number < act.number]
+                    kept_before = act.number
+    return [act for act in raw if act in kept]
+
+
+def graph(timeline: Timeline, acts: list[Act]) -> list[list[int]]:
+    """For each action, the positions of those that it must follow. Any others may run beside it."""
+    serving = _Serving(acts)
+    bit = {act: 1 << position for position, act in enumerate(acts)}
+    by_end = sorted(acts, key=lambda act: -act.end)
+    # Sets of earlier actions, as bits.
+    finished = unknown = 0
+    changing: dict[str, int] = defaultdict(int)
+    needing: dict[Check, int] = defaultdict(int)
+    before = []
+    for act in acts:
+        while by_end and by_end[-1].end <= act.start:
+            finished |= bit[by_end.pop()]
+        # With an unknown effect on either side, only the demonstrated order is safe.
+        after = unknown if act.meaning.achieves else unknown | finished
+        for effect in act.meaning.achieves:
+            after |= changing[effect.feature] & finished
+            for need, users in needing.items():
+                if need.feature == effect.feature and not effect.serves(need):
+                    after |= users & finished
+        for need in act.meaning.requires:
+            since = timeline.held_since(need, act.start)
+            for supplier in serving.suppliers(need, since, act.start):
+                # One that was still running stays beside it, unless the action was ordered ahead of time.
+                if supplier.number < act.number and (
+                    since == NEVER != supplier.end or bit[supplier] & finished
+                ):
+                    after |= bit[supplier]
+            needing[need] |= bit[act]
+        for effect in act.meaning.achieves:
+            changing[effect.feature] |= bit[act]
+        if not act.meaning.achieves:
+            unknown |= bit[act]
+        before.append(after)
+    return reduced(before)
+
+
+def reduced(before: list[int]) -> list[list[int]]:
+    """The transitive reduction of a graph in topological order, given each node's predecessors as bits."""
+    ancestors: list[int] = []
+    edges = []
+    for remaining in before:
+        reached, direct = 0, []
+        while remaining:
+            direct.append(latest := remaining.bit_length() - 1)
+            reached |= ancestors[latest] | 1 << latest
+            remaining &= ~reached
+        ancestors.append(reached)
+        edges.append(direct[::-1])
+    return edges
+
+
+class _Serving:
+    """Finds the actions whose effects serve a need."""
+
+    def __init__(self, acts: list[Act]) -> None:
+        self._effects: dict[str, list[tuple[Act, Check]]] = defaultdict(list)
+        self._suppliers: dict[tuple[Check, int], list[Act]] = {}
+        for act in acts:
+            for effect in act.meaning.achieves:
+                self._effects[effect.feature].append((act, effect))
+
+    def of(self, need: Check) -> Iterator[tuple[Act, bool]]:
+        """Each with whether it builds up an amount, so that the earlier ones count as well as the last."""
+        for feature in need.reads:
+            for act, effect in self._effects[feature]:
+                if effect.serves(need):
+                    yield act, bool(effect.limits)
+
+    def suppliers(self, need: Check, since: int, row: int) -> list[Act]:
+        """Those that made a need hold at `since`. If it never did, those at work on it at `row`."""
+        moment = min(since, row + 1)
+        if (need, moment) not in self._suppliers:
+            running = [act for act, _ in self.of(need) if act.start < moment <= act.end + (row == NEVER)]
+            self._suppliers[need, moment] = [act for act in running if act.end == moment] or running
+        return self._suppliers[need, moment]

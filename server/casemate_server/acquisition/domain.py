@@ -1,0 +1,123 @@
+"""What is known before any match is watched: a case base file that need not have plans yet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from casemate_server.acquisition.checks import Args, Check, key_of, limits_of, names_in, plain
+from casemate_server.acquisition.lines import Trace
+from casemate_server.casebase import templates
+from casemate_server.casebase.definition import GoalDeclaration, define
+from casemate_server.casebase.validation import Fault, at
+from casemate_server.names import quoted
+from casemate_server.retrieval import measures
+
+# The goal of a whole match, where none is declared.
+WHOLE_MATCH = "Win"
+_TYPES = {bool: "boolean", int: "number", float: "number", str: "symbol", list: "set"}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What is declared of an action with certain arguments."""
+
+    requires: tuple[Check, ...] = ()
+    achieves: tuple[Check, ...] = ()
+
+
+class Domain:
+    def __init__(self, document: Any, name: str = "learned") -> None:
+        if not isinstance(document, dict):
+            raise Fault((), f"a domain is a mapping with `features` and `goals`, not {quoted(document)}")
+        self.document: dict[str, Any] = {"name": name} | {
+            key: value for key, value in document.items() if value is not None
+        }
+        self.definition = definition = define(self.document | {"plans": self._with_stand_ins()})
+        self.features, self.goals, self.actions = definition.features, definition.goals, definition.actions
+        self.plans: dict[str, Any] = self.document.get("plans") or {}
+        # Without declared goals, annotations may name any.
+        self.closed = bool(self.goals)
+        self.goal_names = {*self.goals, *(definition.plans[name].goal for name in self.plans)}
+        self._checks: dict[bytes, Check] = {}
+        self._meanings: dict[bytes, Meaning] = {}
+
+    def _with_stand_ins(self) -> Any:
+        """A case base needs a plan, and one for each goal that a step names."""
+        plans, goals = self.document.get("plans", {}), self.document.get("goals")
+        names = [WHOLE_MATCH, *(goals if isinstance(goals, dict) else ())]
+        stand_ins = {f"\0{number}": {"goal": goal} for number, goal in enumerate(names)}
+        return plans | stand_ins if isinstance(plans, dict) else plans
+
+    def goal(self, name: str) -> GoalDeclaration:
+        return self.goals.get(name) or GoalDeclaration()
+
+    def bind(self, written: Mapping[str, Any], args: Args, situation: Args) -> tuple[Check, ...]:
+        """A condition's comparisons. Equal ones are one object, so that results can be kept by it."""
+        checks = []
+        for key, wanted in written.items():
+            feature = templates.fill_key(key, lambda name: args.get(name, situation.get(name)))
+            used = {name: args[name] for name in templates.references(wanted) if name in args}
+            if (known := key_of(feature, wanted, used)) not in self._checks:
+                templates.check({feature: wanted}, self.features, [*used, *self.features], used)
+                self._checks[known] = Check(feature, wanted, used, self.features)
+            checks.append(self._checks[known])
+        return tuple(checks)
+
+    def meaning(self, action: str, args: Args, situation: Args) -> Meaning:
+        declared = self.actions.get(action)
+        if declared is None:
+            return Meaning()
+        conditions = declared.requires, declared.achieves
+        in_keys = [name for each in conditions for key in each for name in templates.key_references(key)]
+        if (known := key_of(action, args, [situation.get(name) for name in in_keys])) not in self._meanings:
+            with at("args"):
+                self._meanings[known] = Meaning(*(self.bind(each, args, situation) for each in conditions))
+        return self._meanings[known]
+
+    def amounts(self, name: str, is_goal: bool) -> dict[str, tuple[str, str]]:
+        """The arguments that only say how far to go, each with its feature's key and "min" or "max"."""
+        if is_goal:
+            goal = self.goal(name)
+            return {param: use for param, use in limits_of(goal.success).items() if param in goal.params}
+        if name not in self.actions:
+            return {}
+        action = self.actions[name]
+        required = names_in(action.requires)
+        return {arg: use for arg, use in limits_of(action.achieves).items() if arg not in required}
+
+
+def inferred(traces: Sequence[Trace], name: str = "learned") -> Domain:
+    """A domain for traces that come without one: their features, and room for their results."""
+    types: dict[str, str] = {}
+    ranges: dict[str, list[float]] = {}
+    rewards = [-1.0, 1.0]
+    for trace in traces:
+        for number, _, line in trace.lines():
+            result = line.get("result") or 0
+            rewards = [min(rewards[0], result), max(rewards[1], result)]
+            with trace.at(number):
+                for feature, value in (line.get("situation") or {}).items():
+                    if value is not None:
+                        _observe(feature, value, types, ranges)
+    features: dict[str, Any] = {feature: {"type": types[feature]} for feature in sorted(types)}
+    for feature, (low, high) in ranges.items():
+        features[feature]["range"] = plain([low, high if high > low else low + max(1, abs(low))])
+    learning = {} if rewards == [-1, 1] else {"learning": {"reward_range": plain(rewards)}}
+    return Domain({"features": features} | learning, name)
+
+
+def _observe(feature: str, value: Any, types: dict[str, str], ranges: dict[str, list[float]]) -> None:
+    kind = _TYPES.get(type(value))
+    if kind is None or (kind == "set" and not all(isinstance(each, str) for each in value)):
+        raise Fault(
+            ("situation", feature), f"cannot tell the type of {quoted(value)}; declare it in a domain"
+        )
+    if types.setdefault(feature, kind) != kind:
+        raise Fault(
+            ("situation", feature), f"{quoted(value)} is a {kind}, but earlier it was a {types[feature]}"
+        )
+    if kind == "number":
+        with at("situation", feature):
+            value = measures.number(value)
+        low, high = ranges.get(feature, (value, value))
+        ranges[feature] = [min(low, value), max(high, value)]

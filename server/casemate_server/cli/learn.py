@@ -1,0 +1,93 @@
+"""`casemate learn`"""
+
+import gc
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from casemate.errors import AlreadyExists, InvalidArgument
+
+TRACE_SUFFIXES = (".jsonl", ".ndjson")
+
+
+def command(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="TRACES...", help="JSON Lines files, or folders of them.")
+    ],
+    domain: Annotated[
+        Path | None,
+        typer.Option(
+            "--domain",
+            "-d",
+            metavar="FILE",
+            help="The features, goals and actions: a case base file, which need not have plans. "
+            "Without one, features are inferred and goals come from the annotations.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The case base to write. It may be the domain, to add to it.",
+        ),
+    ] = Path("learned.yaml"),
+    force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
+) -> None:
+    """Learn plans from recorded play, and write them as a case base."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from casemate_server import acquisition
+    from casemate_server.acquisition.domain import Domain, inferred
+    from casemate_server.acquisition.lines import Trace
+    from casemate_server.casebase import files, writing
+
+    found = [file for path in paths for file in _expanded(path)]
+    if output.exists() and any(file.exists() and output.samefile(file) for file in found):
+        raise InvalidArgument(f"{output} is one of the traces; name another file")
+    traces = [Trace.file(file) for file in found]
+    # What is kept of each match has no cycles, and walking it again and again would outgrow the traces.
+    context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(100_000)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Learning", total=len(traces))
+        if domain:
+            known = files.read(domain, lambda document: Domain(document, output.stem))
+        else:
+            known = inferred(traces, output.stem)
+        learned = acquisition.learn(known, traces, lambda done: progress.update(task, completed=done))
+
+    adding = bool(domain and output.exists() and output.samefile(domain))
+    try:
+        if learned.matches or not adding:
+            writing.write(output, learned.document, replace=force)
+    except AlreadyExists as error:
+        lost = " (it would lose its comments)" if adding else ""
+        raise AlreadyExists(f"{error}, or give --force{lost}") from None
+    for note in learned.notes:
+        typer.echo(f"Note: {note}", err=True)
+    repeats = f", and skipped {learned.repeats:,} seen before" if learned.repeats else ""
+    typer.echo(
+        f"Learned {_count(learned.new_plans, 'plan')} and {_count(learned.new_cases, 'case')} "
+        f"from {_count(learned.matches, 'match', 'es')}{repeats}. Serve them with: casemate serve {output}"
+    )
+
+
+def _count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def _expanded(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    inside = sorted(file for file in path.rglob("*") if file.suffix.lower() in TRACE_SUFFIXES)
+    # macOS leaves a binary "._" twin beside each file on other systems' disks.
+    if visible := [file for file in inside if not file.name.startswith(".") and file.is_file()]:
+        return visible
+    raise InvalidArgument(f"{path} holds no {' or '.join(TRACE_SUFFIXES)} files")
