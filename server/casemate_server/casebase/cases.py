@@ -49,6 +49,8 @@ class CaseBase:
         self._withdrawn: Records[int] = state.records("cases/withdrawn", int)
         # What each certainty that the current call has changed was before it.
         self.revised: dict[int, float] = {}
+        # What a learner builds over its tables, by its class. It holds nothing that they do not.
+        self.views: dict[type, Any] = {}
         self.numbered_goals = [
             Goal(state, number, name, definition.plans_by_goal.get(name, []), self.columns.width)
             for number, name in enumerate(state.table("goals/names", 1, object).rows[:, 0])

@@ -138,7 +138,7 @@ class Definition(Model):
     learning: Learning = Field(default_factory=Learning)
     learned_from: list[Name] = Field(default_factory=list)
     """Fingerprints of the matches that `casemate learn` has put in, so that none counts twice."""
-    experience: list[Experience] = Field(default_factory=list, max_length=limits.EXPERIENCES)
+    experience: list[Experience] = Field(default_factory=list, max_length=limits.MERGED_COPIES)
     """Where the cases' learning came from. Left out, they count as written by hand."""
 
     @cached_property

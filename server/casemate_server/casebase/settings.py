@@ -41,7 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "adaptive": {"policy": "optimistic", "reviser": "adaptive", "learning_rate": 0.05, "discount": 0.99},
+    "adaptive": {"estimator": "blend", "policy": "optimistic", "reviser": "adaptive", "discount": 0.99},
     "sarsa": {},
     "paper": {"reviser": "paper"},
     "retaliate": {

@@ -37,6 +37,8 @@ class Decision(Record, frozen=True):
     steps_under: int = 0
     # It came from a player whom nobody trusts, and may teach its own profile alone.
     private: bool = False
+    # What the default learner noted of the choice, if it is to learn from it.
+    note: bytes = b""
 
 
 class Outcome(Record, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from casemate_server.casebase.cases import CaseBase
+from casemate_server.learning.adaptive import upkeep
 
 
 def dump(case_base: CaseBase) -> dict[str, Any]:
@@ -12,3 +13,4 @@ def dump(case_base: CaseBase) -> dict[str, Any]:
 
 def load(case_base: CaseBase, parts: Sequence[tuple[float, dict[str, Any]]]) -> None:
     """Replaces the tables with the sum of these dumps, each scaled by its share."""
+    upkeep.start_from_cases(case_base)

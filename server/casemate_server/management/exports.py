@@ -33,8 +33,8 @@ def merge(definitions: Mapping[str, Definition]) -> Document:
     """Takes each by the name of its file. The result depends on their content alone."""
     document, seeds = _shared_definition(definitions), _all_cases(definitions)
     experiences = experience.newest(each for file in definitions.values() for each in origins.of_file(file))
-    if len(experiences) > limits.EXPERIENCES:
-        raise ResourceExhausted(f"a file holds the experience of at most {limits.EXPERIENCES:,} copies")
+    if len(experiences) > limits.MERGED_COPIES:
+        raise ResourceExhausted(f"a file holds the experience of at most {limits.MERGED_COPIES:,} copies")
     cases = [
         {
             "id": name,

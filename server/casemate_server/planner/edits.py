@@ -12,6 +12,7 @@ from casemate_server.casebase.columns import Placement, placements
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.features import Feature, Measure, Numeric
 from casemate_server.casebase.state import Records, State, Table
+from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted
 from casemate_server.planner import origins, seeds
 from casemate_server.planner.learner import digest, editions
@@ -56,6 +57,7 @@ def apply(state: State, definition: Definition) -> CaseBase | None:
     experiences = origins.to_take_in(case_base)
     seeds.apply(case_base)
     origins.take_in(case_base, experiences)
+    upkeep.take_over(case_base, settings.reviser == "adaptive")
     former = editions(state).get(facts.get("edition", ""), settings)
     _weaken(case_base, everything=former.discount != settings.discount)
     editions(state).put(digest(settings), settings)
@@ -165,3 +167,4 @@ def _weaken(case_base: CaseBase, everything: bool) -> None:
             case_base.learned.touch_all(cases)
             learned = case_base.learned.data
             learned[cases, EVIDENCE] = np.minimum(learned[cases, EVIDENCE], _WEAKENED)
+            upkeep.weaken(case_base, goal, changed, _WEAKENED)

@@ -105,6 +105,7 @@ class Episodes:
         best_value: float,
         power: float | None,
         private: bool = False,
+        note: bytes = b"",
     ) -> Decision:
         """Opens a decision, and learns from the outcomes that were waiting for it."""
         state, key = self._state, key_of(episode, branch_name)
@@ -130,6 +131,7 @@ class Episodes:
             self._learner.edition,
             state.clock,
             private=private,
+            note=note,
         )
         traces, turn, loans = branch.traces, branch.turn, tuple[Loan, ...]()
         if branch.waiting or self._every_retrieval:

@@ -10,9 +10,13 @@ from casemate_server import plugins
 from casemate_server.casebase.cases import CaseBase
 from casemate_server.casebase.settings import Settings
 from casemate_server.casebase.state import Records, State
+from casemate_server.learning.adaptive.blend import Blend, note_choice, personalise
+from casemate_server.learning.adaptive.memory import memory_of
+from casemate_server.learning.adaptive.reviser import Adaptive
+from casemate_server.learning.adaptive.teacher import Teacher
 from casemate_server.learning.decisions import Listener
 from casemate_server.learning.step import Reviser
-from casemate_server.retrieval.estimators import Estimator
+from casemate_server.retrieval.estimators import Estimates, Estimator, Nearest, Query
 from casemate_server.retrieval.policies import Policy
 
 
@@ -36,6 +40,21 @@ class Learner:
         self.policy: Policy = self._plugin("policy", settings.policy)
         self.reviser = self.reviser_of(settings)
         self.listeners = [each for each in (self.estimator, self.reviser) if isinstance(each, Listener)]
+        self.listeners.append(Teacher(memory_of(case_base)))
+        self._adaptive = isinstance(self.reviser, Adaptive)
+        if isinstance(self.estimator, Blend) and not self._adaptive:
+            # Another reviser writes nothing but certainties, so they are all there is to read.
+            self.estimator = Nearest()
+
+    def estimate(self, query: Query) -> Estimates:
+        estimates = self.estimator.estimate(query)
+        return personalise(query, estimates) if query.profile and estimates.workings is None else estimates
+
+    def note(self, query: Query, estimates: Estimates, chosen: int, private: bool) -> bytes:
+        """What the default learner will need of a decision. Empty if it has nothing to learn from it."""
+        if self._adaptive and not private and not isinstance(self.estimator, Blend):
+            estimates = Blend().estimate(query)
+        return b"" if estimates.workings is None else note_choice(query, estimates, chosen, private)
 
     def reviser_of(self, settings: Settings) -> Reviser:
         reviser: Reviser = self._plugin("reviser", settings.reviser)

@@ -118,8 +118,10 @@ class Planner:
         offered = candidates.on_offer(case_base, goal, values, request.plan_ids)
         point = case_base.columns.point(values, None if request.frozen or request.private else situation)
         index = self._indexes[goal.name]
-        query = Query(case_base, goal, index, values, point, offered, request.profile, request.frozen)
-        return query, self.learner.estimator.estimate(query)
+        query = Query(
+            case_base, goal, index, values, point, offered, request.profile, request.frozen, request.explain
+        )
+        return query, self.learner.estimate(query)
 
     def retrieve(self, message: Message, parent: str = "") -> Message:
         """RetrieveCase. `parent` is the open decision whose subgoal this is."""
@@ -174,6 +176,7 @@ class Planner:
         response: Message = {}
         if request.explain:
             response["explanation"] = candidates.explain(query, estimates, chosen, request.plan_ids)
+        note = self.learner.note(query, estimates, chosen, request.private)
         case, similarity, full = retain(query, estimates, chosen, request.situation or {}, request.private)
         values = estimates.value.tolist()
         value, best = values[chosen], max(values)
@@ -188,6 +191,7 @@ class Planner:
             best,
             power,
             request.private,
+            note,
         )
         if not request.private:
             self._narrowing.note(query)

@@ -1,6 +1,6 @@
 """Estimators give each candidate plan a value, and say how much evidence is behind it."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -25,14 +25,16 @@ class Query(msgspec.Struct, gc=False):
     candidates: Ints
     profile: str
     frozen: bool
+    # Whether the uncertainties will be shown, even if no policy needs them.
+    explained: bool = False
 
     def search(self, k: int = 1, weights: Floats | None = None) -> Neighbours:
         """Each plan's `k` most similar cases."""
         return self.index.search(self.point, self.values, k, weights)
 
-    def is_new(self, neighbours: Neighbours) -> bool:
+    def is_new(self, neighbours: Neighbours, threshold: float | None = None) -> bool:
         """Whether no stored situation is similar enough to stand in for this one."""
-        threshold = self.case_base.settings.retain_below
+        threshold = self.case_base.settings.retain_below if threshold is None else threshold
         # Rounding must not decide for a situation that is exactly at the threshold.
         return neighbours.row < 0 or neighbours.row_similarity < threshold - (1e-12 if threshold < 1 else 0)
 
@@ -52,6 +54,10 @@ class Estimates(msgspec.Struct, gc=False):
     new: bool
     # The certainty that each plan's case would start with. None: `initial_certainty`.
     start: Floats | None = None
+    # What an optimistic policy adds to each value. None: the uncertainty.
+    optimism: Floats | None = None
+    # The default learner's workings, for its own use.
+    workings: Any = None
 
 
 class Estimator(Protocol):
@@ -60,7 +66,7 @@ class Estimator(Protocol):
 
 
 @kernel
-def _read_cases(
+def read_cases(
     candidates: Ints,
     cases: Ints,
     similarities: Floats,
@@ -88,7 +94,7 @@ class Nearest:
     def estimate(self, query: Query) -> Estimates:
         case_base, neighbours = query.case_base, query.search()
         settings, new = case_base.settings, query.is_new(neighbours)
-        read = _read_cases(
+        read = read_cases(
             query.candidates,
             neighbours.cases,
             neighbours.similarity,

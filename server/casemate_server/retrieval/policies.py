@@ -74,4 +74,5 @@ class Optimistic:
     """The highest value after a bonus that falls with evidence."""
 
     def choose(self, estimates: Estimates, settings: Settings, chance: Chance) -> int:
-        return best(estimates.value + estimates.uncertainty, estimates, chance)
+        bonus = estimates.uncertainty if estimates.optimism is None else estimates.optimism
+        return best(estimates.value + bonus, estimates, chance)

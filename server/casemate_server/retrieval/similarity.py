@@ -7,6 +7,7 @@ import numpy as np
 from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.casebase.columns import Column, Columns
 from casemate_server.casebase.features import Comparing, Floats, Values
+from casemate_server.casebase.state import Table
 from casemate_server.retrieval import scan
 
 _NO_EXTRA = np.zeros((2, 0))
@@ -24,8 +25,9 @@ class Neighbours(NamedTuple):
 class Index:
     """What the scan needs of one goal. It catches up with the goal when it is next used."""
 
-    def __init__(self, case_base: CaseBase, goal: Goal) -> None:
-        self._case_base, self._goal = case_base, goal
+    def __init__(self, case_base: CaseBase, goal: Goal, among: Table | None = None) -> None:
+        """`among` lists the cases to search, if not all the goal's."""
+        self._case_base, self._goal, self._among = case_base, goal, among or goal.members
         self._clear()
 
     def _clear(self) -> None:
@@ -35,7 +37,7 @@ class Index:
         self._rows = self._members = 0
 
     def _catch_up(self) -> None:
-        case_base, situations, members = self._case_base, self._goal.situations, self._goal.members
+        case_base, situations, members = self._case_base, self._goal.situations, self._among
         if self._sketch.shape[1] < situations.size:
             self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations.data) - self._sketch.shape[1])))
         if len(self._links) < max(situations.size, members.size):
@@ -53,7 +55,7 @@ class Index:
     def arguments(self, point: Floats, values: Values, weights: Floats | None = None) -> tuple[Any, ...]:
         """What `scan.search` takes before k, for a caller that runs it inside a kernel."""
         columns, situations = self._case_base.columns, self._goal.situations
-        if self._members < self._goal.members.size or self._rows < situations.size:
+        if self._members < self._among.size or self._rows < situations.size:
             self._catch_up()
         weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
         if columns.compared:

@@ -1,0 +1,31 @@
+"""Casemate as a learner in the benchmark, through its public client."""
+
+from typing import Any
+
+from tasks import Situation, Task
+
+import casemate_server
+
+
+class Casemate:
+    def __init__(self, task: Task, seed: int, **learning: Any) -> None:
+        definition = {
+            "features": task.features,
+            "plans": {plan: {"goal": goal} for goal, plans in task.plans.items() for plan in plans},
+            "learning": {"reward_range": task.reward_range, **learning},
+        }
+        self.planner = casemate_server.embed(definition, seed=seed)
+        self.places = {plan: place for plans in task.plans.values() for place, plan in enumerate(plans)}
+        self.match: Any = None
+
+    def choose(self, goal: str, situation: Situation) -> int:
+        self.match = self.match or self.planner.episode()
+        self.decision = self.match.retrieve(goal, situation)
+        return self.places[self.decision.plan.id]
+
+    def reward(self, reward: float) -> None:
+        self.decision.succeeded(case_reward=reward)
+
+    def end(self, final_reward: float, truncated: bool) -> None:
+        self.match.end(final_reward=final_reward, truncated=truncated)
+        self.match = None

@@ -1,0 +1,60 @@
+"""Cases that came from elsewhere, as the starting point that play corrects.
+
+They are the seeded cases and those that another reviser has taught. Their certainties are read as
+`nearest` reads them, from a copy, since the cases themselves go on to show what has been learned.
+"""
+
+import numpy as np
+
+from casemate_server.casebase.cases import PLAYED, SEEDED, VISITS
+from casemate_server.casebase.features import Floats
+from casemate_server.learning.adaptive.appraisal import DOUBT, START, TRUST
+from casemate_server.learning.adaptive.memory import Memory
+from casemate_server.retrieval.estimators import Query, read_cases
+
+# A plan whose nearest seeded case is this much less similar than another plan's is not recommended.
+_UNLIKE = 0.1
+# The distance at which a case's visits count for 1/e of themselves.
+_REACH = 0.05
+
+
+def advise(memory: Memory, query: Query, out: Floats) -> None:
+    """Fills in START, TRUST and DOUBT of an appraisal."""
+    case_base, advisers = query.case_base, memory.advisers[query.goal.number]
+    if not advisers.size:
+        out[START] = case_base.settings.initial_certainty
+        return
+    found = memory.advice_index(query.goal).search(query.point, query.values)
+    out[START], evidence, _, similarity = read_cases(
+        query.candidates,
+        found.cases,
+        found.similarity,
+        memory.advice.data,
+        case_base.places.data,
+        -1 if query.is_new(found) else found.row,
+        case_base.settings.initial_certainty,
+        0.0,
+    )
+    out[TRUST] = evidence * np.exp((similarity - 1) / _REACH)
+    out[DOUBT] = np.minimum((similarity.max() - similarity) / _UNLIKE, 1)
+
+
+def adopt(memory: Memory, everything: bool) -> bool:
+    """Copies the cases that have not been played here, or `everything`. True if the advice changed."""
+    case_base, former = memory.case_base, memory.advice.rows
+    learned, changed = case_base.learned.rows, False
+    fresh = everything | (learned[:, PLAYED] == 0)
+    advising = fresh & ((case_base.places.rows[:, SEEDED] != 0) | (learned[:, VISITS] > 0))
+    advice = learned[:, :3] * advising[:, None]
+    for goal, table in zip(case_base.numbered_goals, memory.advisers, strict=True):
+        played = table.rows[~fresh[table.rows[:, 0]], 0]
+        advice[played], advising[played] = former[played], True
+        members = goal.members.rows[advising[goal.members.rows[:, 0]]]
+        if not np.array_equal(members, table.rows):
+            table.replace(members)
+            changed = True
+    advice = advice[: np.flatnonzero(advising).max(initial=-1) + 1]
+    if not np.array_equal(advice, former):
+        memory.advice.replace(advice)
+        changed = True
+    return changed

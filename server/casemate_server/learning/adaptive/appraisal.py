@@ -1,0 +1,155 @@
+"""What each candidate is worth in one situation, and how much more it might be."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server.casebase.cases import ROW
+from casemate_server.casebase.features import Floats
+from casemate_server.kernels import kernel
+from casemate_server.learning.adaptive import layout as at
+from casemate_server.learning.adaptive.basis import evaluate
+from casemate_server.learning.adaptive.cells import Slots, find, locate, situation_hash, worth
+from casemate_server.retrieval.scan import Ints
+
+# The rows of an appraisal, which has a column for each candidate. VALUE is sober. HOPED counts an
+# untried plan at the goal's hope, and is what earlier decisions learn from.
+VALUE, EVIDENCE, UNCERTAINTY, SIMILARITY, OPTIMISM, HOPED, BASE, OWN, START, TRUST, DOUBT = range(11)
+ROWS = 11
+# The bonus, in standard errors of the trend and of the corrections.
+_TREND_BONUS = 1.8
+_LOCAL_BONUS = 1.2
+# After about this many decisions for a goal, resemblance to seeded cases has stopped counting.
+_ADVICE_LASTS = 200.0
+
+
+@kernel
+def begin_note(
+    point: Floats, kinds: Floats, cases: Ints, similarity: Floats, places: NDArray[np.int32], new_row: int
+) -> Floats:
+    """Notes the exact situation and the nearest stored ones, with the row that it is about to get."""
+    note = np.zeros(at.NOTED)
+    note[at.SHARED], note[at.SITUATION] = 1, situation_hash(point, kinds)
+    near, apart = note[at.NEAR : at.APART], note[at.APART : at.PLAN]
+    near[:], apart[:] = -1, 1
+    if new_row >= 0:
+        near[0], apart[0] = new_row, 0
+    for plan in range(len(cases) - 1):
+        for rank in range(cases.shape[1]):
+            distance = 1 - similarity[plan, rank]
+            if distance >= apart[-1]:
+                break
+            row, known = places[cases[plan, rank], ROW], False
+            for place in range(at.NEIGHBOURS):
+                known |= near[place] == row
+            place = at.NEIGHBOURS - 1
+            while not known and place and apart[place - 1] > distance:
+                near[place], apart[place] = near[place - 1], apart[place - 1]
+                place -= 1
+            if not known:
+                near[place], apart[place] = row, distance
+    return note
+
+
+@kernel
+def _variance(fit: Floats, terms: Floats, scratch: Floats) -> float:
+    size = len(terms)
+    scratch[:] = 0
+    for one in range(size):
+        row, term = fit[size * (one + 1) : size * (one + 2)], terms[one]
+        for other in range(size):
+            scratch[other] += term * row[other]
+    variance = 0.0
+    for one in range(size):
+        variance += terms[one] * scratch[one]
+    return max(variance, 0.0)
+
+
+@kernel
+def appraise(
+    out: Floats,
+    note: Floats,
+    point: Floats,
+    candidates: Ints,
+    terms: Floats,
+    blocks: Ints,
+    fits: Floats,
+    goals: Floats,
+    index: Slots,
+    cells: Floats,
+    scale: float,
+    satisfying: float,
+    with_errors: bool,
+) -> None:
+    """Completes an appraisal whose START, TRUST and DOUBT are filled in."""
+    goal = goals[int(note[at.GOAL])]
+    places, weights = np.empty(at.PLACES, np.uint64), np.empty(at.PLACES)
+    slots, values, scratch = np.empty(at.PLACES, np.int32), np.empty(len(terms)), np.empty(len(terms))
+    locate(note, goal[at.METHOD], places, weights)
+    evaluate(point, terms, values)
+    regression = goal[at.METHOD] == at.REGRESSION
+    for position, plan in enumerate(candidates):
+        block = blocks[plan, 0] if plan < len(blocks) else 0
+        base = goal[at.HOPE] * note[at.SHARED]
+        for term in range(len(terms)):
+            base += fits[block, term] * values[term]
+        find(index, cells, places, weights, plan, slots)
+        start = out[START, position]
+        shared, own, advised = worth(cells, slots, weights, start, base, out[TRUST, position])
+
+        variance = _variance(fits[block], values, scratch) if with_errors else 0.0
+        bonus, played, local, untried = _TREND_BONUS**2 * variance, 0.0, 0.0, 1.0
+        for layer in range(at.LAYERS):
+            prior, unknown, count, used = goal[at.PRIOR + layer], 1.0, 0.0, False
+            for place in range(at.EDGES[layer], at.EDGES[layer + 1]):
+                used |= weights[place] > 0
+                if slots[place] >= 0:
+                    seen = cells[slots[place], at.COUNT]
+                    count += weights[place] * seen
+                    unknown -= weights[place] * seen / (seen + prior)
+            if layer == at.RECENT:
+                played = count
+                if count:
+                    fitted = (cells[slots[0], at.PAST] + prior) / (count + prior)
+                    variance, bonus = variance * fitted, bonus * fitted
+            elif used:
+                # A layer's own outcomes also settle what the layers before it left uncertain.
+                kept, added = unknown * unknown, goal[at.SPREAD + layer] * max(unknown, 0.0)
+                variance, bonus = variance * kept + added, bonus * kept + _LOCAL_BONUS**2 * added
+                local, untried = max(local, count), untried * (unknown if layer < at.PLAYER else 1.0)
+
+        value = hoped = shared + own
+        if not regression:
+            value -= (1 - advised) * untried * (goal[at.HOPE] - goal[at.CAUTION]) * note[at.SHARED]
+        elif not played:
+            # What other plans have earned is a reason to try this one, and not yet to rely on it.
+            value -= (1 - advised) * max(base, 0.0) / 2
+        score = hoped + (np.sqrt(bonus * (1 - advised)) if regression else 0.0)
+        # A plan that no seeded case recommends here waits until the others fall short of satisfying.
+        doubt = out[DOUBT, position] / (1 + local) / (1 + (goal[at.KEPT] / _ADVICE_LASTS) ** 4)
+        score -= doubt * max(score - start - satisfying, 0.0)
+        value -= 0.2 * scale * doubt if goal[at.KEPT] else 0.0
+        out[VALUE, position], out[HOPED, position], out[BASE, position] = value, hoped, base
+        out[OWN, position] = own
+        out[EVIDENCE, position] = max(local, played) + out[TRUST, position]
+        out[UNCERTAINTY, position] = np.sqrt(variance * (1 - advised))
+        out[OPTIMISM, position] = score - value
+
+
+@kernel
+def complete_note(note: Floats, appraisal: Floats, candidates: Ints, chosen: int, private: bool) -> None:
+    """Notes the chosen plan and its strongest rivals."""
+    hoped = appraisal[HOPED].copy()
+    note[at.VALUE], note[at.BEST], note[at.BASE] = hoped[chosen], hoped.max(), appraisal[BASE, chosen]
+    note[at.PLAN : at.START] = -1
+    if private:
+        # What all have taught becomes a fixed starting point.
+        note[at.SHARED] = note[at.BASE] = 0
+        note[at.PLAN], note[at.START] = candidates[chosen], hoped[chosen] - appraisal[OWN, chosen]
+        return
+    for rank in range(min(at.RIVALS, len(candidates))):
+        note[at.PLAN + rank] = candidates[chosen]
+        note[at.START + rank], note[at.TRUST + rank] = appraisal[START, chosen], appraisal[TRUST, chosen]
+        hoped[chosen] = -np.inf
+        for position in range(len(hoped)):
+            if hoped[position] > hoped[chosen]:
+                chosen = position

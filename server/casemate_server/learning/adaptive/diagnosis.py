@@ -1,0 +1,86 @@
+"""What the experiences say about the game: how to learn it, how noisy it is, and whether it has changed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server.casebase.features import Floats
+from casemate_server.learning.adaptive import layout as at
+from casemate_server.learning.adaptive.memory import PRIOR_SHARE
+from casemate_server.retrieval.scan import Ints
+
+# In standard errors, how far below expectation recent play must be for the game to count as changed.
+_CHANGED = 4.0
+
+
+def _counts(*labels: NDArray[np.generic]) -> Ints:
+    """How often each combination of labels occurs."""
+    codes = np.unique(labels[0], return_inverse=True)[1]
+    for label in labels[1:]:
+        codes = codes * len(label) + np.unique(label, return_inverse=True)[1]
+    return np.unique(codes, return_counts=True)[1]
+
+
+def _pairs(*labels: NDArray[np.generic]) -> float:
+    counts = _counts(*labels)
+    return float(counts @ (counts - 1)) / 2
+
+
+def method(former: float, roots: Floats, exact: Floats, stored: Ints, following: Ints) -> float:
+    """How to learn a goal, from its latest experiences.
+
+    For each, the arguments give its line of decisions, its exact situation, the stored situation that
+    stood in, and the next decision's stored situation or -1.
+    """
+    count, linked = len(roots), following >= 0
+    if count < 20 or len(_counts(stored)) < 4 or linked.sum() < count / 2:
+        return former
+    here, there = stored[linked], following[linked]
+    # Two decisions in one situation lead to one situation this often, and this often by chance alone.
+    steered, chance = _pairs(here, there), _pairs(here) * _pairs(there) / _pairs(here * 0)
+    if former != at.REGRESSION:
+        return at.REGRESSION if count >= 256 and steered < 1.1 * chance and chance > count else former
+    if steered < 1.3 * chance + 2 * np.sqrt(chance) or len(_counts(stored)) > count / 2:
+        return former
+    if len(_counts(roots, exact)) < 0.8 * count:
+        return at.EXACT
+    lingers, novel = (here == there).mean() > 0.25, len(_counts(exact)) > 0.7 * count
+    return at.SMOOTH if lingers and novel and count >= 20 * len(_counts(roots)) else former
+
+
+def decay(plans: Ints, rewards: Floats, ends: NDArray[np.bool_], length: float) -> float:
+    """λ. A short match is judged by its result, since a plan's effect may not show in the features.
+
+    In a long one, the more the rewards vary on the way, the more they only add noise to earlier decisions.
+    """
+    kinds = 2 * plans + ends
+    squares = (rewards - (np.bincount(kinds, rewards) / np.maximum(np.bincount(kinds), 1))[kinds]) ** 2
+    total = squares.sum()
+    on_the_way = squares[~ends].sum() / total if total > 1e-18 * (rewards @ rewards) else 0.0
+    return float(np.interp(length, (3, 15), (1, 0.85 * (1 - on_the_way))))
+
+
+def agreement(cells: Ints, weights: Floats, missed: Floats, scale: float) -> float:
+    """The share of the variance of `missed` that experiences in one cell have in common."""
+    count, square, first, second = (
+        np.bincount(cells, each) for each in (weights, weights**2, weights * missed, weights * missed**2)
+    )
+    count = np.maximum(count, 1e-12)
+    # So that a few busy cells do not speak for all.
+    say = np.minimum(1, 8 / count)
+    lone, freedom = square / count, say * np.maximum(count - square / count, 0)
+    within, total = say @ (second - first**2 / count), freedom @ (second / count)
+    tiny = 1e-9 * scale**2
+    found = freedom.sum() * max(0.0, 1 - (within + tiny) / (total + tiny)) if total > tiny else 0.0
+    doubt = 6 + (freedom.sum() if total > tiny else 0.0) + 0.1 * (say @ lone)
+    return float(np.clip((found + 6 * PRIOR_SHARE) / doubt, 0.002, 0.998))
+
+
+def change(errors: Floats, scale: float) -> int:
+    """How many of the newest errors, which come first, belong to a changed game. 0 if it has not changed."""
+    if len(errors) < 40:
+        return 0
+    recent = errors[: len(errors) // 2] - errors.mean()
+    # The larger of the two guards against rare wins and rare losses alike.
+    usual = np.arange(1, len(recent) + 1) * max(errors.var(), (0.02 * scale) ** 2)
+    disappointment = -recent.cumsum() / np.sqrt(np.maximum((recent**2).cumsum(), usual))
+    return int(disappointment.argmax()) + 1 if disappointment.max() > _CHANGED else 0

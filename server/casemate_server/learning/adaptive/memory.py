@@ -1,0 +1,148 @@
+"""The default learner's tables, in one case base."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server import limits
+from casemate_server.casebase.cases import GOAL, PLAN, CaseBase, Goal
+from casemate_server.casebase.state import Records
+from casemate_server.learning.adaptive import basis, trend
+from casemate_server.learning.adaptive import layout as at
+from casemate_server.learning.adaptive.cells import Slots, fill_index
+from casemate_server.learning.adaptive.trend import Trend
+from casemate_server.retrieval.similarity import Index
+
+# Until play shows otherwise, this share of what the layers before it miss is put down to each layer.
+PRIOR_SHARE = 0.3
+# Cells that were used once are kept only while they are among this many of the newest.
+_LONE_CELLS = 1 << 16
+
+
+def short_hash(content: bytes) -> float:
+    """Never 0, and short enough for a float to hold."""
+    return float(int.from_bytes(hashlib.blake2b(content, digest_size=6).digest()) + 1)
+
+
+def owner_of(profile: str) -> float:
+    return short_hash(profile.encode(errors="replace")) if profile else 0.0
+
+
+def memory_of(case_base: CaseBase) -> "Memory":
+    if Memory not in case_base.views:
+        case_base.views[Memory] = Memory(case_base)
+    return case_base.views[Memory]  # type: ignore[no-any-return]
+
+
+class Memory:
+    def __init__(self, case_base: CaseBase) -> None:
+        self.case_base, state, columns = case_base, case_base.state, case_base.columns
+        self.experiences = state.table("adaptive/experiences", at.EXPERIENCE)
+        # Row for row. By its name, edits of the features reach it as they reach the stored situations.
+        self.points = state.table("adaptive/situations", columns.width)
+        # The latest decisions that teach only their own profile.
+        self.own_experiences = state.table("adaptive/own experiences", at.EXPERIENCE)
+        self.cells = state.table("adaptive/cells", at.CELL)
+        self.goals = state.table("adaptive/goals", at.GOAL_WIDTH)
+        self.totals = state.table("adaptive/totals", at.TOTALS)
+        # By case, the certainty, visits and evidence that it came with.
+        self.advice = state.table("adaptive/advice", 3)
+        numbers = range(len(case_base.numbered_goals))
+        self.advisers = [state.table(f"adaptive/{goal}/advisers", 1, np.int32) for goal in numbers]
+        self._trends = [
+            [
+                state.table(f"adaptive/{goal}/trend/{name}", part.shape[1], part.dtype)
+                for name, part in trend.blank(1.0)._asdict().items()
+            ]
+            for goal in numbers
+        ]
+        # By profile, how many of its decisions have run.
+        self.profiles: Records[int] = state.records("profiles", int)
+        self.kinds = np.zeros(columns.width)
+        for column in columns.all:
+            if column.feature.weight:
+                kind = basis.NUMBER if column.numeric else basis.SYMBOL
+                self.kinds[column.start : column.start + column.width] = kind
+        self._advice_indexes: dict[int, tuple[object, Index]] = {}
+        self._blank = trend.blank(case_base.settings.reward_scale)
+        self._index, self._indexed = np.zeros(0, np.int32), np.zeros(0)
+
+    def prepare(self) -> None:
+        """Gives new goals their rows, and resets those that have learned nothing."""
+        if not self.totals.size:
+            self.totals.append(0.0)
+        self.goals.extend(len(self.advisers) - self.goals.size, 0.0)
+        for goal in np.flatnonzero(self.goals.rows[:, at.KEPT] == 0).tolist():
+            self.reset_goal(goal)
+
+    def reset_goal(self, goal: int) -> None:
+        row = self.goals.touch(goal)
+        row[:] = 0
+        row[at.DECAY] = 1
+        row[at.PRIOR : at.SPREAD] = (1 - PRIOR_SHARE) / PRIOR_SHARE
+        row[at.SPREAD + at.NEARBY :] = PRIOR_SHARE * self.scale**2
+        self.set_trend(goal, self._blank._replace(terms=self._blank.terms[:0]))
+
+    @property
+    def scale(self) -> float:
+        """The size of the largest reward so far. Everything is measured in it."""
+        return self.totals.data.item(0, at.LARGEST) or self.case_base.settings.reward_scale
+
+    def trend(self, goal: int) -> Trend:
+        terms, blocks, fits, groups = self._trends[goal]
+        return Trend(terms.rows, blocks.rows, fits.rows, groups.rows) if terms.size else self._blank
+
+    def set_trend(self, goal: int, fitted: Trend) -> None:
+        for table, part in zip(self._trends[goal], fitted, strict=True):
+            table.replace(np.ascontiguousarray(part))
+
+    def advice_index(self, goal: Goal) -> Index:
+        advisers = self.advisers[goal.number]
+        cached = self._advice_indexes.get(goal.number)
+        if cached is None or cached[0] is not advisers.data:
+            cached = self._advice_indexes[goal.number] = advisers.data, Index(self.case_base, goal, advisers)
+        return cached[1]
+
+    def index(self) -> Slots:
+        """Finds cells by key. It is rebuilt whenever the cells move."""
+        if self._indexed is not self.cells.data:
+            self._index = np.full(4 << len(self.cells.data).bit_length(), -1, np.int32)
+            fill_index(self._index, self.cells.rows)
+            self._indexed = self.cells.data
+        return self._index
+
+    def make_room(self, count: int) -> int:
+        """Lets a kernel add up to `count` cells. Returns the present size; resize the cells afterwards."""
+        size = self.cells.size
+        self.cells.resize(size + count)
+        self.cells.size = size
+        self.case_base.state.undo.append((self._drop_index,))
+        return size
+
+    def _drop_index(self) -> None:
+        self._indexed = np.zeros(0)
+
+    def keep_cells(self, kept: NDArray[np.bool_]) -> None:
+        if not kept.all():
+            self.cells.replace(self.cells.rows[kept])
+
+    def cells_of(self, goal: int, plans: list[int] | None = None) -> NDArray[np.bool_]:
+        places = self.case_base.places.data[self.cells.rows[:, at.CELL_CASE].astype(np.int64)]
+        # A withdrawn case has ~slot for its plan.
+        slots = np.maximum(places[:, PLAN], ~places[:, PLAN])
+        return (places[:, GOAL] == goal) & (plans is None or np.isin(slots, plans))  # type: ignore[no-any-return]
+
+    def prune(self) -> None:
+        """Keeps the cells bounded. Situations that never came back go first, and profiles' goals last."""
+        if self.cells.size < self.totals.data[0, at.PRUNED] * 1.25 + 2 * _LONE_CELLS:
+            return
+        cells = self.cells.rows
+        merit = (
+            np.where(np.isin(cells[:, at.CELL_LAYER], (at.SAME, at.PLAYER_SAME)), 0, 1e9) + cells[:, at.COUNT]
+        )
+        merit[-_LONE_CELLS:] += 1
+        kept = merit > 1
+        kept[np.argsort(merit, kind="stable")[: -limits.CELLS]] = False
+        self.keep_cells(kept)
+        self.totals.touch(0)[at.PRUNED] = self.cells.size

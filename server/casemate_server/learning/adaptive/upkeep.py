@@ -1,0 +1,100 @@
+"""Brings the default learner's tables in line with an edit, a reset or a deletion."""
+
+import numpy as np
+
+from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase, Goal
+from casemate_server.casebase.state import Records
+from casemate_server.learning.adaptive import appraisal
+from casemate_server.learning.adaptive import layout as at
+from casemate_server.learning.adaptive.advice import adopt, advise
+from casemate_server.learning.adaptive.cells import situation_hash
+from casemate_server.learning.adaptive.memory import Memory, memory_of
+from casemate_server.learning.adaptive.rehearsal import rehearse
+from casemate_server.retrieval.estimators import Query
+
+
+def _facts(case_base: CaseBase) -> Records[bool]:
+    return case_base.state.records("adaptive", bool)
+
+
+def _in_charge(case_base: CaseBase) -> bool:
+    return _facts(case_base).get("in charge", False)
+
+
+def start_from_cases(case_base: CaseBase) -> None:
+    """Makes the next `take_over` drop the shared experiences, and take every case as advice."""
+    _facts(case_base).put("in charge", False)
+
+
+def take_over(case_base: CaseBase, adaptive: bool) -> None:
+    """Follows any change to the definition or the seeded cases. `adaptive`: is it now the reviser?"""
+    memory = memory_of(case_base)
+    memory.prepare()
+    resumed = not _in_charge(case_base)
+    _facts(case_base).put("in charge", adaptive)
+    if not adaptive:
+        return
+    if resumed:
+        # Another reviser has had the certainties since. They hold all that was learned.
+        memory.experiences.replace(memory.experiences.rows[:0].copy())
+        memory.points.replace(memory.points.rows[:0].copy())
+        memory.keep_cells(memory.cells.rows[:, at.CELL_OWNER] != 0)
+        memory.totals.touch(0)[[at.CURSOR, at.WEIGHED]] = 0
+        for goal in range(memory.goals.size):
+            memory.reset_goal(goal)
+    _review(memory, adopt(memory, everything=resumed))
+
+
+def _review(memory: Memory, advice_changed: bool) -> None:
+    """Reads each experience's situation again under today's features and advice."""
+    case_base, experiences = memory.case_base, memory.experiences.rows.copy()
+    for experience, point in zip(experiences, memory.points.rows, strict=True):
+        experience[at.SITUATION] = situation_hash(point, memory.kinds)
+        if advice_changed:
+            number, plans = int(experience[at.GOAL]), experience[at.PLAN : at.START].astype(np.int64)
+            plans, values = plans[plans >= 0], case_base.columns.values(point)
+            out = np.zeros((appraisal.ROWS, len(plans)))
+            goal = case_base.numbered_goals[number]
+            query = Query(case_base, goal, memory.advice_index(goal), values, point, plans, "", True)
+            advise(memory, query, out)
+            experience[at.START : at.START + len(plans)] = out[appraisal.START]
+            experience[at.TRUST : at.TRUST + len(plans)] = out[appraisal.TRUST]
+    if not np.array_equal(experiences, memory.experiences.rows):
+        memory.experiences.replace(experiences)
+        rehearse(memory, fitting=True, revising=False)
+
+
+def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None:
+    """Cuts what some plans' experiences count for to `to` outcomes each. 0 forgets them, in profiles too."""
+    memory = memory_of(case_base)
+    experiences = memory.experiences.rows
+    rows = np.flatnonzero((experiences[:, at.GOAL] == goal.number) & np.isin(experiences[:, at.PLAN], plans))
+    plan = experiences[rows, at.PLAN].astype(np.int64)
+    memory.experiences.touch_all(rows.tolist())
+    experiences[rows, at.WEIGHT] *= to / np.maximum(
+        np.bincount(plan, experiences[rows, at.WEIGHT])[plan], to or 1
+    )
+    advisers = memory.advisers[goal.number].rows[:, 0]
+    advisers = advisers[np.isin(case_base.places.data[advisers, PLAN], plans)]
+    memory.advice.touch_all(advisers.tolist())
+    memory.advice.data[advisers, EVIDENCE] = np.minimum(memory.advice.data[advisers, EVIDENCE], to)
+    theirs = memory.cells_of(goal.number, plans)
+    if to:
+        cells = np.flatnonzero(theirs)
+        memory.cells.touch_all(cells.tolist())
+        for column in (at.COUNT, at.PAST):
+            memory.cells.data[cells, column] = np.minimum(memory.cells.data[cells, column], to)
+    else:
+        memory.keep_cells(~theirs)
+        if not experiences[experiences[:, at.GOAL] == goal.number, at.WEIGHT].any():
+            kept = memory.goals.data[goal.number, at.KEPT]
+            memory.reset_goal(goal.number)
+            memory.goals.data[goal.number, at.KEPT] = kept
+    if len(rows) and _in_charge(case_base):
+        rehearse(memory, fitting=True, revising=False)
+
+
+def forget(case_base: CaseBase, goal: Goal, plan: int) -> None:
+    """Drops all that play has taught about a plan. Call it after resetting the plan's cases."""
+    weaken(case_base, goal, [plan], 0.0)
+    take_over(case_base, _in_charge(case_base))
