@@ -2,9 +2,10 @@
 
 import argparse
 
-from benchmarks.speed import embedded, remote, start
+from benchmarks.speed import embedded, growth, load, remote, shapes, start
 from benchmarks.speed.workload import heading
 
+# These share one table.
 PEERS = {
     "cbrkit": embedded.against_cbrkit,
     "faiss": embedded.against_faiss,
@@ -12,14 +13,22 @@ PEERS = {
     "floor": remote.against_the_floor,
     "start": start.against_python,
 }
+PARTS = PEERS | {
+    "load": load.at_half_capacity,
+    "shapes": shapes.at_two_sizes,
+    "growth": growth.at_two_sizes,
+    "million": growth.a_million_cases,
+}
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PEERS)}; by default all")
-parser.add_argument("--seed", type=int, default=0, help="draws the cases and the situations")
-arguments = parser.parse_args()
-for unknown in set(arguments.parts) - PEERS.keys():
-    parser.error(f"unknown part {unknown}")
-
-heading("what", "Casemate", "beside", "ratio")
-for name in arguments.parts or PEERS:
-    PEERS[name](arguments.seed)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--seed", type=int, default=0, help="draws the cases and the situations")
+    arguments = parser.parse_args()
+    for unknown in set(arguments.parts) - PARTS.keys():
+        parser.error(f"unknown part {unknown}")
+    chosen = [name for name in PARTS if name in (arguments.parts or PARTS)]
+    if chosen[0] in PEERS:
+        heading("what", "Casemate", "beside", "ratio")
+    for name in chosen:
+        PARTS[name](arguments.seed)

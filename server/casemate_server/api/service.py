@@ -71,9 +71,10 @@ class Service:
             if self.shared:
                 self.shared.set_edition(name, _edition(definition))
             self._planners[name] = planner
-            self._note(definition)
+            self.note(definition)
 
-    def _note(self, definition: Definition) -> None:
+    def note(self, definition: Definition) -> None:
+        """Takes a definition that the store already has as one of this server's own."""
         settings = definition.settings
         self._learners.add((settings.estimator, settings.policy, settings.reviser))
         self.default = self.default or definition.name
@@ -99,7 +100,7 @@ class Service:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
-        return self._note(definition)
+        return self.note(definition)
 
     def restore(self, name: str, state: State, replace: bool) -> None:
         with self._defining:

@@ -6,7 +6,8 @@ import logging
 import os
 import re
 import threading
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,8 +22,6 @@ from casemate_server.cli.lifetime import Lifetime
 
 if TYPE_CHECKING:
     from casemate_server.api.server import Server
-    from casemate_server.api.service import Service
-    from casemate_server.casebase.definition import Definition
 
 log = logging.getLogger(__name__)
 
@@ -180,50 +179,38 @@ def command(
     gc.disable()
     from casemate_server.api.server import Server
     from casemate_server.api.service import Service
+    from casemate_server.api.sources import serve_files
+    from casemate_server.casebase import files
     from casemate_server.storage import open_store
 
-    definitions, sources = _load(paths)
     # The ports are taken before the store is opened, and given up before it is closed.
     with ExitStack() as outer, Server(settings) as server:
         service = outer.enter_context(closing(Service(open_store(location))))
-        for definition in definitions:
-            service.adopt(definition)
+        with _notice("Loading. A large file takes a while, unless it is unchanged since the last start"):
+            names = serve_files(service, paths or [files.bundled("wargus")])
         gc.freeze()
         gc.enable()
-        service.files.update(sources)
-        _warm_up(service)
+        with _notice("Compiling. Only the first start after an install does this"):
+            service.warm_up()
         gc.freeze()
         server.start(service)
-        _announce(server, settings, [definition.name for definition in definitions])
+        _announce(server, settings, names)
         lifetime.wait()
 
 
-def _warm_up(service: "Service") -> None:
-    notice = threading.Timer(3, log.info, ["Compiling. Only the first start after an install does this"])
+@contextmanager
+def _notice(message: str) -> Iterator[None]:
+    """Logs the message if the block takes long."""
+    notice = threading.Timer(3, log.info, [message])
     notice.start()
     try:
-        service.warm_up()
+        yield
     finally:
         notice.cancel()
 
 
 def _listed(values: list[str] | None) -> tuple[str, ...]:
     return tuple(item for value in values or () for item in value.replace(",", " ").split())
-
-
-def _load(paths: list[Path] | None) -> "tuple[list[Definition], dict[str, Path]]":
-    from casemate_server.casebase import files
-
-    sources: dict[str, Path] = {}
-    definitions = []
-    for path in paths or [files.bundled("wargus")]:
-        definition = files.load(path)
-        if definition.name in sources:
-            first = sources[definition.name]
-            raise InvalidArgument(f"{first} and {path} both name their case base {definition.name!r}")
-        sources[definition.name] = path
-        definitions.append(definition)
-    return definitions, sources
 
 
 def _announce(server: "Server", settings: Settings, names: list[str]) -> None:

@@ -34,6 +34,16 @@ def stored_definition(state: State) -> Definition | None:
 def rename(state: State, name: str) -> None:
     if (document := _facts(state).get("definition")) is not None:
         _facts(state).put("definition", msgspec.json.encode(msgspec.json.decode(document) | {"name": name}))
+        set_source(state, "")
+
+
+def source(state: State) -> str:
+    """What `set_source` said of the stored definition, or nothing once it has been edited."""
+    return str(_facts(state).get("source", ""))
+
+
+def set_source(state: State, checksum: str) -> None:
+    _facts(state).put("source", checksum)
 
 
 def drawn_seed(state: State) -> int:
@@ -61,6 +71,7 @@ def apply(state: State, definition: Definition) -> CaseBase | None:
     former = editions(state).get(facts.get("edition", ""), settings)
     _weaken(case_base, everything=former.discount != settings.discount)
     editions(state).put(digest(settings), settings)
+    set_source(state, "")
     facts.put("definition", document)
     facts.put("seeds", seeded)
     facts.put("edition", digest(settings))

@@ -1,0 +1,80 @@
+"""The 99th percentile with 64 clients at half of capacity, while others read and checkpoints are written."""
+
+import itertools
+import multiprocessing
+import random
+import threading
+import time
+
+import numpy as np
+from benchmarks.speed.remote import outcome, retrieval, stub_of
+from benchmarks.speed.workload import case_base, duration, heading, points, row, served, situations
+
+import casemate
+from casemate.v1 import planner_pb2
+
+CLIENTS, SECONDS, CASES = 64, 20, 1_000
+
+
+def client(stub, name, asked, pause, until, waits):
+    """With a `pause`, calls are due at random times, and each wait counts from when its call was due."""
+    chance, due = random.Random(name), time.perf_counter()
+
+    def call(method, request):
+        nonlocal due
+        due = due + chance.expovariate(1 / pause) if pause else time.perf_counter()
+        # A game has one call in flight, so one that comes due during the last starts after it.
+        due = max(due, time.perf_counter())
+        time.sleep(max(0, due - time.perf_counter()))
+        answer = method(request)
+        waits.append(time.perf_counter() - due)
+        return answer
+
+    for number in itertools.count():
+        if time.perf_counter() > until:
+            return
+        situation = chance.choice(asked)
+        answer = call(
+            stub.RetrieveCase, planner_pb2.RetrieveCaseRequest(**retrieval(name, number, situation))
+        )
+        report = outcome(number, answer.decision_id, answer.plan.id, situation)
+        call(stub.ReportOutcome, planner_pb2.ReportOutcomeRequest(**report))
+
+
+def play(server, label, asked, seconds, pause):
+    waits, until = [], time.perf_counter() + seconds
+    threads = [
+        threading.Thread(
+            target=client, args=(stub_of(server), f"{label}{number}", asked, pause, until, waits)
+        )
+        for number in range(CLIENTS)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return waits
+
+
+def onlooker(address, stop):
+    """Takes a whole snapshot every two seconds, and makes an open dashboard's calls."""
+    with casemate.connect(address, timeout=60) as planner:
+        while not stop.wait(2):
+            planner.snapshot()
+
+
+def at_half_capacity(seed):
+    asked = situations(points(1_000, seed + 1))
+    with served(case_base(points(CASES, seed))) as server:
+        capacity = len(play(server, "full", asked, 5, pause=0)) / 5
+        spawning = multiprocessing.get_context("spawn")
+        stop = spawning.Event()
+        reader = spawning.Process(target=onlooker, args=(server.ready["address"], stop))
+        reader.start()
+        time.sleep(1)
+        waits = play(server, "half", asked, SECONDS, pause=2 * CLIENTS / capacity)
+        stop.set()
+        reader.join()
+    heading(f"{CLIENTS} clients", "capacity", "load", "median", "99th percentile")
+    latencies = [duration(each) for each in np.percentile(waits, [50, 99])]
+    row("durable calls", f"{capacity:,.0f} calls/s", f"{len(waits) / SECONDS:,.0f} calls/s", *latencies)
