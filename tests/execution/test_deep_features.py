@@ -2,12 +2,15 @@
 
 import asyncio
 import random
+from contextlib import closing
 
 import pytest
 from tree_support import NUMBER, Game, act, case_base, plan
 
 import casemate
 import casemate_server
+from casemate_server.api.service import Service
+from casemate_server.casebase import files
 
 DEEP = {"type": "boolean", "deep": True}
 # Near the enemy, the way decides. Far off, waiting is best whatever it is. The weather never matters.
@@ -160,3 +163,19 @@ def test_the_asyncio_client_takes_plain_and_async_callbacks(host):
         return action.action, decision.result().plan.id, tick.result().outcome, tree.nodes[0].state
 
     assert asyncio.run(play(host(SEEDED).address)) == ("rush", "rush", "succeeded", "succeeded")
+
+
+def test_a_plan_behind_a_deep_condition_is_explored_long_after_the_first_choices():
+    source = {
+        "features": {"way": DEEP},
+        "plans": {"wait": plan("Win"), "hide": plan("Win")},
+        "learning": {"seed": 1},
+    }
+    with closing(Service(None)) as service:
+        service.define(files.load(source))
+        planner = casemate.Planner(service)
+        for _ in range(1000):
+            planner.episode().retrieve("Win", {"way": True}).failed(end_episode=True)
+        source["plans"]["rush"] = plan("Win", requires={"way": True})
+        service.define(files.load(source))
+        assert planner.episode().retrieve("Win", deep=Costly(way=True)).plan.id == "rush"

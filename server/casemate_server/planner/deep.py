@@ -16,14 +16,15 @@ from casemate_server.names import quoted, unknown
 from casemate_server.planner import candidates
 from casemate_server.planner.requests import Looking, Retrieval
 from casemate_server.retrieval.estimators import Estimates, Query
+from casemate_server.retrieval.policies import Chance, Policy
 
 Guess = dict[str, Any]
 
 # A feature that is never computed can never be found to matter. So each is asked for until a goal has
 # seen it this often, and from then on with a chance of this number over the times seen.
-_SURVEY = 16
-# A choice that might lose less than this share of the reward scale is not worth a computation.
-_TOLERANCE = 0.02
+_SURVEY = 32
+# A choice that might lose less than this share of what is at stake is not worth a computation.
+_TOLERANCE = 0.05
 _ROWS_SAMPLED, _VALUES_TRIED, _NEIGHBOURS_TRIED = 1_024, 8, 3
 
 
@@ -53,7 +54,10 @@ def look(definition: Definition, request: Looking) -> Sight:
 class Narrowing:
     """Tries the estimator on values that the pending features might have."""
 
-    def __init__(self, case_base: CaseBase, estimate: Callable[[Retrieval], tuple[Query, Estimates]]) -> None:
+    def __init__(
+        self, case_base: CaseBase, estimate: Callable[[Retrieval], tuple[Query, Estimates]], policy: Policy
+    ) -> None:
+        self._policy = policy
         self._case_base, self._definition, self._estimate = case_base, case_base.definition, estimate
         self._seen: Records[int] = case_base.state.records("deep features seen", int)
         self._deep = [name for name, feature in self._definition.features.items() if feature.deep]
@@ -65,13 +69,14 @@ class Narrowing:
                 key = f"{query.goal.number} {name}"
                 self._seen.put(key, self._seen.get(key, 0) + 1)
 
-    def needs(self, request: Retrieval, sight: Sight, draw: float) -> list[str]:
-        """The features to ask for next. `draw` is a chance from 0 to 1."""
+    def needs(self, request: Retrieval, sight: Sight, seed: int) -> list[str]:
+        """The features to ask for next."""
         features, goal = self._definition.features, self._case_base.goal(request.goal)
         if shallow := [name for name in sight.pending if not features[name].deep]:
             return shallow
         gates = self._gates(goal, request.plan_ids, sight)
-        probe = replace(request, situation=sight.situation, frozen=True)
+        # Private, so that no symbol gets a code.
+        probe = replace(request, situation=sight.situation, private=True, explain=False)
         try:
             query, estimates = self._estimate(probe)
         except candidates.NoPlanApplies:
@@ -81,10 +86,13 @@ class Narrowing:
         if len(query.candidates) + len(gates) < 2:
             return []
         if not (request.frozen or request.private):
+            # Drawn apart from the policy's chance, which must not depend on what was asked.
+            draw = Chance(~seed, self._case_base.state.decisions)()
             seen = [self._seen.get(f"{goal.number} {name}", 0) for name in sight.pending]
             if surveyed := [name for name, n in zip(sight.pending, seen, strict=True) if draw * n < _SURVEY]:
                 return surveyed
-        tolerance = _TOLERANCE * self._case_base.settings.reward_scale
+        # A game's rewards may be far smaller than their stated range.
+        tolerance = _TOLERANCE * min(self._case_base.settings.reward_scale, np.abs(estimates.value).max())
         choice = query.candidates.item(candidates.best_known(query, estimates))
         samples = {name: self._samples(goal, name) for name in sight.pending}
         samples = {name: values for name, values in samples.items() if values}
@@ -93,8 +101,8 @@ class Narrowing:
         def loss(guess: Guess) -> float:
             return self._loss(replace(probe, situation=sight.situation | guess), choice)
 
-        for witness in gates.values():
-            if loss(typical | witness) > tolerance:
+        for plan, witness in gates.items():
+            if self._choice(replace(probe, situation=sight.situation | typical | witness), seed) == plan:
                 return list(witness)
         # With the gated plans ruled out, only the others' values are in question.
         probe = replace(probe, plan_ids=tuple(goal.plan_ids[slot] for slot in query.candidates.tolist()))
@@ -143,6 +151,16 @@ class Narrowing:
             if (base := {name: stored.get(name, value) for name, value in typical.items()}) not in tried:
                 tried.append(base)
                 yield base
+
+    def _choice(self, probe: Retrieval, seed: int) -> str:
+        """The plan that would be chosen, or explored, if the situation were the probe's."""
+        query, estimates = self._estimate(probe)
+        if probe.frozen:
+            chosen = candidates.best_known(query, estimates)
+        else:
+            chance = Chance(seed, self._case_base.state.decisions)
+            chosen = self._policy.choose(estimates, self._case_base.settings, chance)
+        return query.goal.plan_ids[query.candidates.item(chosen)]
 
     def _loss(self, probe: Retrieval, choice: int) -> float:
         """What choosing that plan would lose, if the situation were the probe's."""

@@ -58,7 +58,7 @@ class Planner:
         self._seed = edits.drawn_seed(state) if seed is None else seed
         self._started = time.monotonic() - state.clock
         self._next_sweep = 0.0
-        self._narrowing = Narrowing(self.case_base, self.estimate)
+        self._narrowing = Narrowing(self.case_base, self.estimate, self.learner.policy)
         self._layers: dict[Any, Any] = {}
 
     def layer(self, make: "Callable[[Planner], T]") -> T:
@@ -145,9 +145,7 @@ class Planner:
             return None
         sight = look(self.case_base.definition, request)
         request.situation = sight.situation
-        # Drawn apart from the policy's chance, which must not depend on what was asked.
-        draw = Chance(~self._seed, self.state.decisions)()
-        needs = self._narrowing.needs(request, sight, draw) if sight.pending else None
+        needs = self._narrowing.needs(request, sight, self._seed) if sight.pending else None
         return {"needs": needs} if needs else None
 
     def _retrieve_frozen(self, request: Retrieval) -> Message:
