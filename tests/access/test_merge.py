@@ -42,8 +42,9 @@ def by_hand(certainty, count):
     return duel() | {"cases": [{"id": "a", "plan": "rush", "certainty": certainty, "visits": count}]}
 
 
-@pytest.mark.parametrize("preset", ["adaptive", "sarsa"])
-def test_an_export_serves_again_with_the_same_answers(preset):
+# The default learner fits its trends afresh.
+@pytest.mark.parametrize(("preset", "within"), [("adaptive", 0.1), ("sarsa", 0)])
+def test_an_export_serves_again_with_the_same_answers(preset, within):
     with embed(duel(preset=preset)) as original:
         play(original, 90)
         play(original, 20, winner="turtle", situation={"x": 0.8, "map": "isles"})
@@ -51,7 +52,12 @@ def test_an_export_serves_again_with_the_same_answers(preset):
         with embed(document) as again:
             assert learned(exported(again)) == learned(document) and visits(document) == 110
             for x in (0, 0.3, 0.8):
-                assert values(again, x=x) == pytest.approx(values(original, x=x), abs=1e-6)
+                assert values(again, x=x) == pytest.approx(values(original, x=x), abs=within)
+
+
+def remembered(document):
+    [whole] = trained(document, 0)["experience"]
+    return sum(map(len, whole["learner"]["decisions"].values()))
 
 
 def test_certainties_are_weighed_by_their_visits():
@@ -63,7 +69,7 @@ def test_a_shared_start_counts_once_and_order_and_repetition_change_nothing():
     start = trained(by_hand(0.5, 7), 30)
     a, b, c = (trained(start, 10 * n, winner, n) for n, winner in enumerate(["rush", "turtle", "turtle"], 1))
     whole = merge(a, b, c)
-    assert visits(whole) == 7 + 30 + 10 + 20 + 30
+    assert visits(whole) == 7 + 30 + 10 + 20 + 30 and remembered(whole) == 30 + 10 + 20 + 30
     for one, two, three in permutations([a, b, c]):
         assert merge(one, two, three, one) == whole
         assert merge(merge(one, two), three) == whole
@@ -88,14 +94,15 @@ def test_copies_of_a_data_folder_or_a_backup_are_told_apart(tmp_path):
             "RestoreCaseBase", {"upload_id": upload(planner, "", io.BytesIO(backup)), "replace": True}
         )
         play(planner, 10)
-        assert visits(merge(*copies, exported(planner))) == 30 + 3 * 10
+        whole = merge(*copies, exported(planner))
+    assert visits(whole) == remembered(whole) == 30 + 3 * 10
 
 
 def test_a_running_agent_takes_in_a_merge_once_and_keeps_its_newer_play(tmp_path):
     mine, theirs = trained(duel(), 20, data=tmp_path), trained(duel(), 50, seed=2)
     newer, merged = trained(duel(), 5, data=tmp_path), merge(mine, theirs)
     after = trained(merged, 0, data=tmp_path)
-    assert learned(after) == learned(merge(newer, theirs)) and visits(after) == 75
+    assert learned(after) == learned(merge(newer, theirs)) and visits(after) == remembered(after) == 75
     for document in (merged | {"description": "edited"}, duel()):
         assert learned(trained(document, 0, data=tmp_path)) == learned(after)
     assert visits(merge(trained(merged, 10, data=tmp_path), trained(merged, 10, seed=3), theirs)) == 95
@@ -107,6 +114,42 @@ def test_what_a_person_changes_in_an_export_stands():
     changed["certainty"] = -0.125
     for result in (trained(document, 0), merge(document)):
         assert learned(result) == learned(document) and removed["id"] not in learned(result)
+
+
+def test_merged_agents_know_what_each_one_knew():
+    documents = []
+    for seed, (x, winner) in enumerate([(0.1, "rush"), (0.9, "turtle")]):
+        with embed(duel(), seed=seed) as planner:
+            play(planner, 40, winner, situation={"x": x})
+            documents.append(exported(planner))
+    with embed(merge(*documents)) as planner:
+        low, high = values(planner, x=0.1), values(planner, x=0.9)
+        assert low["rush"] > 0.5 > low["turtle"] and high["turtle"] > 0.5 > high["rush"]
+
+
+def test_an_open_episode_goes_on_across_a_merge():
+    theirs = trained(duel(), 30, seed=2)
+    with embed(duel()) as planner:
+        play(planner, 5)
+        with planner.episode() as match:
+            match.retrieve("Win", {"x": 0}).succeeded()
+            planner.call("UpdateCaseBase", {"file": {"text": json.dumps(theirs), "name": "duel.json"}})
+            match.retrieve("Win", {"x": 1}).succeeded()
+            match.end(final_reward=1)
+        decisions = exported(planner)["experience"][0]["learner"]["decisions"].values()
+    assert sorted(map(len, decisions)) == [7, 30]
+    *_, first, second = min(decisions, key=len)
+    assert (first[6], second[4]) == (second[0], 1)
+
+
+@pytest.mark.parametrize("damage", [{"decisions": 3}, {"advice": {"a": [1]}}, {"decisions": {"s": [[1]]}}])
+def test_a_damaged_experience_is_refused_and_changes_nothing(damage):
+    document = trained(duel(), 5)
+    document["experience"][0]["learner"] |= damage
+    with embed(duel()) as planner:
+        with pytest.raises(casemate.InvalidArgument, match=r"experience\.learner"):
+            planner.call("UpdateCaseBase", {"file": {"text": json.dumps(document)}})
+        assert not planner.snapshot().cases
 
 
 def test_files_that_mean_different_things_are_refused():

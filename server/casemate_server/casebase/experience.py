@@ -32,7 +32,7 @@ class Experience(TypedDict):
     cases: dict[Name, Known]
     """By id: the certainty, the evidence, the immediate reward, and the visits by source."""
     learner: NotRequired[dict[str, Any]]
-    """The default learner's own tables."""
+    """The decisions that the default learner remembers, and the advice that it started from."""
 
 
 class Weighed(NamedTuple):
@@ -136,16 +136,3 @@ def _weigh(knowns: list[Known]) -> Weighed:
     )
     weighted = weighted if any(weighted) else [1.0] * len(knowns)
     return Weighed(_mean(certainties, weighted), evidence, _mean(immediates, weighted), joined(counts))
-
-
-def learner_shares(experiences: Sequence[Experience]) -> list[float]:
-    """What to scale the sums of each one's learner by, so that together they count every visit once."""
-    totals: list[Counts] = []
-    for experience in experiences:
-        totals.append(total := defaultdict[str, int](int))
-        for *_, visits in experience["cases"].values():
-            for source, count in visits.items():
-                total[source] += count
-    return [
-        weight / max(sum(total.values()), 1) for weight, total in zip(weights(totals), totals, strict=True)
-    ]

@@ -1,6 +1,9 @@
 """Keeps track of which source played each visit, takes in a file's experience, and gives out its own."""
 
+import math
 import secrets
+from bisect import bisect_left
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,7 +21,10 @@ from casemate_server.planner.learner import digest
 
 
 def _facts(state: State) -> Records[Any]:
-    """`source` is this copy's, `home` where it became that, and `revisions` those of the other sources."""
+    """`source` is this copy's, `home` where it became that, and `revisions` those of the other sources.
+
+    `former` lists the sources that it was before, each after the number of its last decision.
+    """
     return state.records("origin", Any)
 
 
@@ -36,6 +42,7 @@ def settle(case_base: CaseBase, home: str) -> None:
         for case in np.flatnonzero(case_base.learned.rows[:, PLAYED]).tolist():
             _inherited(state).put(str(case), _visits(case_base, case))
         facts.put("revisions", _revisions(state))
+        facts.put("former", [*facts.get("former", ()), (state.decisions, facts["source"])])
     facts.put("home", home)
     facts.put("source", secrets.token_hex(6))
 
@@ -58,6 +65,12 @@ def _revisions(state: State) -> Counts:
     return dict(facts.get("revisions", {})) | ({facts["source"]: state.revision} if playing else {})
 
 
+def _source_of(state: State) -> portable.SourceOf:
+    facts = _facts(state)
+    former = [*facts.get("former", ()), (math.inf, facts.get("source", ""))]
+    return lambda number: str(former[bisect_left(former, number, key=itemgetter(0))][1])
+
+
 def _visits(case_base: CaseBase, case: int) -> Counts:
     state, learned = case_base.state, case_base.learned.data[case]
     total, visits = int(learned[VISITS]), _inherited(state).get(str(case))
@@ -75,7 +88,11 @@ def own(case_base: CaseBase) -> Experience:
         learned = case_base.learned.data[case].tolist()
         visits = _visits(case_base, case)
         cases[case_base.id(case)] = learned[CERTAINTY], learned[EVIDENCE], learned[IMMEDIATE], visits
-    return {"revisions": _revisions(case_base.state), "cases": cases, "learner": portable.dump(case_base)}
+    return {
+        "revisions": _revisions(case_base.state),
+        "cases": cases,
+        "learner": portable.dump(case_base, _source_of(case_base.state)),
+    }
 
 
 def of_file(definition: Definition) -> list[Experience]:
@@ -127,7 +144,6 @@ def take_in(case_base: CaseBase, experiences: list[Experience]) -> None:
                 str(case), {name: count for name, count in visits.items() if name != source}
             )
     _facts(state).put("revisions", experience.joined(each["revisions"] for each in experiences))
-    learners = [each for each in experiences if each.get("learner")]
-    shares = zip(experience.learner_shares(learners), learners, strict=True)
+    parts = [portable.Part(each["learner"], each["cases"]) for each in experiences if each.get("learner")]
     with at("experience", "learner"):
-        portable.load(case_base, [(share, each["learner"]) for share, each in shares])
+        portable.load(case_base, parts, _source_of(state))

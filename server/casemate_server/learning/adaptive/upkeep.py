@@ -17,20 +17,15 @@ def _facts(case_base: CaseBase) -> Records[bool]:
     return case_base.state.records("adaptive", bool)
 
 
-def _in_charge(case_base: CaseBase) -> bool:
+def in_charge(case_base: CaseBase) -> bool:
     return _facts(case_base).get("in charge", False)
-
-
-def start_from_cases(case_base: CaseBase) -> None:
-    """Makes the next `take_over` drop the shared experiences, and take every case as advice."""
-    _facts(case_base).put("in charge", False)
 
 
 def take_over(case_base: CaseBase, adaptive: bool) -> None:
     """Follows any change to the definition or the seeded cases. `adaptive`: is it now the reviser?"""
     memory = memory_of(case_base)
     memory.prepare()
-    resumed = not _in_charge(case_base)
+    resumed = not in_charge(case_base)
     _facts(case_base).put("in charge", adaptive)
     if not adaptive:
         return
@@ -42,10 +37,10 @@ def take_over(case_base: CaseBase, adaptive: bool) -> None:
         memory.totals.touch(0)[[at.CURSOR, at.WEIGHED]] = 0
         for goal in range(memory.goals.size):
             memory.reset_goal(goal)
-    _review(memory, adopt(memory, everything=resumed))
+    review(memory, adopt(memory, everything=resumed))
 
 
-def _review(memory: Memory, advice_changed: bool) -> None:
+def review(memory: Memory, advice_changed: bool) -> None:
     """Reads each experience's situation again under today's features and advice."""
     case_base, experiences = memory.case_base, memory.experiences.rows.copy()
     for experience, point in zip(experiences, memory.points.rows, strict=True):
@@ -90,11 +85,11 @@ def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None
             kept = memory.goals.data[goal.number, at.KEPT]
             memory.reset_goal(goal.number)
             memory.goals.data[goal.number, at.KEPT] = kept
-    if len(rows) and _in_charge(case_base):
+    if len(rows) and in_charge(case_base):
         rehearse(memory, fitting=True, revising=False)
 
 
 def forget(case_base: CaseBase, goal: Goal, plan: int) -> None:
     """Drops all that play has taught about a plan. Call it after resetting the plan's cases."""
     weaken(case_base, goal, [plan], 0.0)
-    take_over(case_base, _in_charge(case_base))
+    take_over(case_base, in_charge(case_base))
