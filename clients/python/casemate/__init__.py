@@ -27,7 +27,20 @@ from casemate.errors import (
 from casemate.planners import AsyncPlanner, Planner
 from casemate.traces import TraceRecorder
 from casemate.trees import Action, Tick, Tree, TreeNode, finished
-from casemate.views import Candidate, Case, Ending, Excluded, Explanation, Plan, Report, Revision, Snapshot
+from casemate.views import (
+    Candidate,
+    Case,
+    Correction,
+    Ending,
+    Excluded,
+    Explanation,
+    ExportedProfile,
+    Plan,
+    Profile,
+    Report,
+    Revision,
+    Snapshot,
+)
 
 __all__ = [
     "Aborted",
@@ -41,12 +54,14 @@ __all__ = [
     "Candidate",
     "Case",
     "CasemateError",
+    "Correction",
     "DeadlineExceeded",
     "Decision",
     "Ending",
     "Episode",
     "Excluded",
     "Explanation",
+    "ExportedProfile",
     "FailedPrecondition",
     "InvalidArgument",
     "NotFound",
@@ -54,6 +69,7 @@ __all__ = [
     "PermissionDenied",
     "Plan",
     "Planner",
+    "Profile",
     "Report",
     "ResourceExhausted",
     "Revision",

@@ -17,7 +17,7 @@ from casemate.operations import (
     blocking_runner,
     operation,
 )
-from casemate.views import Snapshot
+from casemate.views import ExportedProfile, Profile, Snapshot
 
 E = TypeVar("E", bound=BaseEpisode[Any])
 B = TypeVar("B", bound=BaseBatch)
@@ -52,10 +52,28 @@ class BasePlanner(Generic[E, B]):
         request = self._request(goal=goal, episode_id=episode_id, profile=profile, page_size=page_size)
         for _ in range(_SNAPSHOT_RESTARTS):
             try:
-                return (yield from _snapshot(request))
+                return Snapshot((yield from _pages("Snapshot", request, "cases")))
             except Aborted:  # the server restarted, or dropped its copy, between two pages
                 continue
-        return (yield from _snapshot(request))
+        return Snapshot((yield from _pages("Snapshot", request, "cases")))
+
+    @operation
+    def profiles(self) -> Steps[list[Profile]]:
+        """Every profile, in order of their names."""
+        listing = yield from _pages("ListProfiles", self._request(), "profiles")
+        return [Profile(profile) for profile in listing["profiles"]]
+
+    @operation
+    def export_profile(self, name: str) -> Steps[ExportedProfile]:
+        """All that has been learned about one profile."""
+        exported = yield from _pages("ExportProfile", self._request(profile=name), "corrections")
+        return ExportedProfile(exported["profile"] | exported)
+
+    @operation
+    def delete_profile(self, name: str) -> Steps[bool]:
+        """Forgets a profile, and says whether there was one. What it has taught everyone stays."""
+        response = yield "DeleteProfile", self._request(profile=name, confirm=True)
+        return bool(response.get("deleted"))
 
     @operation
     def call(self, method: str, request: Plain | None = None) -> Steps[Plain]:
@@ -78,13 +96,14 @@ class BasePlanner(Generic[E, B]):
         return {name: value for name, value in {"case_base": self.case_base, **fields}.items() if value}
 
 
-def _snapshot(request: Plain) -> Steps[Snapshot]:
-    page = first = yield "Snapshot", request
-    cases = list(page.get("cases", ()))
+def _pages(method: str, request: Plain, field: str) -> Steps[Plain]:
+    """The first page, with the items of all."""
+    page = first = yield method, request
+    items = list(page.get(field, ()))
     while token := page.get("next_page_token"):
-        page = yield "Snapshot", request | {"page_token": token}
-        cases += page.get("cases", ())
-    return Snapshot(first | {"cases": cases})
+        page = yield method, request | {"page_token": token}
+        items += page.get(field, ())
+    return first | {field: items}
 
 
 class Planner(BasePlanner[Episode, Batch], Blocking):

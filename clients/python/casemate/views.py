@@ -164,3 +164,28 @@ class Snapshot(View):
     revision = Field(int, 0)
     full_goals: Field[list[str]] = Field(list, ())
     cases = each(Case)
+
+
+class Profile(View):
+    """A player or opponent that the case base adapts to."""
+
+    __slots__ = ()
+    name = Field(str, "")
+    decisions = Field(int, 0)
+
+
+class Correction(View):
+    """What a profile adds to a plan's value: at one case or, with no `case_id`, in every situation."""
+
+    __slots__ = ()
+    goal = Field(str, "")
+    plan_id = Field(str, "")
+    case_id = Field(str, "")
+    situation: Field[Plain] = Field(copied, {})
+    amount = Field(float, 0.0)
+    evidence = Field(float, 0.0)
+
+
+class ExportedProfile(Profile):
+    __slots__ = ()
+    corrections = each(Correction)

@@ -7,7 +7,7 @@ from typing import Any
 
 from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, ResourceExhausted
 from casemate_server import limits
-from casemate_server.api import callers, management
+from casemate_server.api import callers, management, profiles
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.replies import ReplyFull, Room
 from casemate_server.execution import trees
@@ -136,6 +136,9 @@ METHODS: dict[str, Method] = {
     "AddCases": Method(management.add_cases, Role.ADMIN),
     "RetireCases": Method(management.retire_cases, Role.ADMIN),
     "ResetPlan": Method(management.reset_plan, Role.ADMIN),
+    "ListProfiles": Method(profiles.list_profiles, Role.READ),
+    "ExportProfile": Method(profiles.export_profile, Role.READ),
+    "DeleteProfile": Method(profiles.delete_profile, Role.ADMIN),
     "ExportCaseBase": Method(management.export, Role.ADMIN, on_service=True),
     "BackUpCaseBase": Method(management.back_up, Role.ADMIN, on_service=True),
     "RestoreCaseBase": Method(management.restore, Role.ADMIN, on_service=True),

@@ -17,6 +17,7 @@ from casemate_server.api.transfers import Transfers
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.state import State
 from casemate_server.execution.trees import Trees
+from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import seeds
 from casemate_server.planner.durable import DurablePlanner
@@ -183,12 +184,14 @@ class Service:
                     {
                         "features": {"x": {"type": "number", "range": [0, 1]}},
                         "plans": {"a": {"goal": "g"}, "b": {"goal": "g"}},
+                        "cases": [{"plan": "a"}],
                         "learning": {"estimator": estimator, "policy": policy, "reviser": reviser},
                     }
                 )
             )
-            for turn in range(32):
+            for turn in range(8):
                 asked = {"episode_id": "e", "goal": "g", "situation": {"x": turn % 3 / 2}, "explain": True}
+                asked["profile"] = "p" * (turn % 2)
                 scratch.call("RetrieveCase", asked | {"frozen": True})
                 decision = scratch.call("RetrieveCase", asked)["decision_id"]
                 report = {
@@ -197,6 +200,7 @@ class Service:
                     "end_episode": turn % 4 == 3,
                 }
                 scratch.call("ReportOutcome", report | {"decision_id": decision})
+            scratch.planner("").run(lambda planner: upkeep.warm_up(planner.case_base))
 
     def close(self) -> None:
         self.transfers.close()

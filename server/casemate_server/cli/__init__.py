@@ -21,6 +21,7 @@ COMMANDS = {
     "tree": "tree",
     "case-base": "case_base",
     "cases": "cases",
+    "profiles": "profiles",
     "export": "export",
     "merge": "merge",
     "backup": "backup",

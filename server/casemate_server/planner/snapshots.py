@@ -12,6 +12,7 @@ from casemate.errors import Aborted, InvalidArgument
 from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
+from casemate_server.learning.adaptive.profiles import adjustments
 from casemate_server.planner.episodes import Episodes
 from casemate_server.planner.requests import Message, Page, checked
 from casemate_server.planner.revision import Traces
@@ -66,11 +67,14 @@ class Snapshots:
                 return name, pinned, 0
         goals = [case_base.goal(request.goal)] if request.goal else list(case_base.goals.values())
         cases = np.concatenate([case_base.live(goal) for goal in goals])
+        certainties = case_base.learned.data[cases, CERTAINTY]
+        if request.profile:
+            certainties += adjustments(case_base, request.profile)[cases]
         pinned = Pinned(
             filters,
             case_base.state.revision,
             cases,
-            case_base.learned.data[cases, CERTAINTY],
+            certainties,
             case_base.learned.data[cases, VISITS],
             self._episodes.eligibilities(request.episode_id) if request.episode_id else None,
             [goal.name for goal in goals if case_base.is_full(goal)],

@@ -245,3 +245,80 @@ class UploadRequest(_message.Message):
 class UploadResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class Profile(_message.Message):
+    __slots__ = ("name", "decisions")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    decisions: int
+    def __init__(self, name: _Optional[str] = ..., decisions: _Optional[int] = ...) -> None: ...
+
+class ListProfilesRequest(_message.Message):
+    __slots__ = ("case_base", "page_size", "page_token")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    page_size: int
+    page_token: str
+    def __init__(self, case_base: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListProfilesResponse(_message.Message):
+    __slots__ = ("profiles", "next_page_token")
+    PROFILES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    profiles: _containers.RepeatedCompositeFieldContainer[Profile]
+    next_page_token: str
+    def __init__(self, profiles: _Optional[_Iterable[_Union[Profile, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ExportProfileRequest(_message.Message):
+    __slots__ = ("case_base", "profile", "page_token")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    profile: str
+    page_token: str
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ExportProfileResponse(_message.Message):
+    __slots__ = ("profile", "corrections", "next_page_token")
+    class Correction(_message.Message):
+        __slots__ = ("goal", "plan_id", "case_id", "situation", "amount", "evidence")
+        GOAL_FIELD_NUMBER: _ClassVar[int]
+        PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+        CASE_ID_FIELD_NUMBER: _ClassVar[int]
+        SITUATION_FIELD_NUMBER: _ClassVar[int]
+        AMOUNT_FIELD_NUMBER: _ClassVar[int]
+        EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+        goal: str
+        plan_id: str
+        case_id: str
+        situation: _struct_pb2.Struct
+        amount: float
+        evidence: float
+        def __init__(self, goal: _Optional[str] = ..., plan_id: _Optional[str] = ..., case_id: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., amount: _Optional[float] = ..., evidence: _Optional[float] = ...) -> None: ...
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    profile: Profile
+    corrections: _containers.RepeatedCompositeFieldContainer[ExportProfileResponse.Correction]
+    next_page_token: str
+    def __init__(self, profile: _Optional[_Union[Profile, _Mapping]] = ..., corrections: _Optional[_Iterable[_Union[ExportProfileResponse.Correction, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class DeleteProfileRequest(_message.Message):
+    __slots__ = ("case_base", "profile", "confirm")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    CONFIRM_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    profile: str
+    confirm: bool
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., confirm: _Optional[bool] = ...) -> None: ...
+
+class DeleteProfileResponse(_message.Message):
+    __slots__ = ("deleted",)
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    deleted: bool
+    def __init__(self, deleted: _Optional[bool] = ...) -> None: ...

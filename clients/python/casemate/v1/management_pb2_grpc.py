@@ -85,6 +85,21 @@ class ManagementServiceStub:
                 request_serializer=casemate_dot_v1_dot_management__pb2.ResetPlanRequest.SerializeToString,
                 response_deserializer=casemate_dot_v1_dot_management__pb2.ResetPlanResponse.FromString,
                 _registered_method=True)
+        self.ListProfiles = channel.unary_unary(
+                '/casemate.v1.ManagementService/ListProfiles',
+                request_serializer=casemate_dot_v1_dot_management__pb2.ListProfilesRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_management__pb2.ListProfilesResponse.FromString,
+                _registered_method=True)
+        self.ExportProfile = channel.unary_unary(
+                '/casemate.v1.ManagementService/ExportProfile',
+                request_serializer=casemate_dot_v1_dot_management__pb2.ExportProfileRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_management__pb2.ExportProfileResponse.FromString,
+                _registered_method=True)
+        self.DeleteProfile = channel.unary_unary(
+                '/casemate.v1.ManagementService/DeleteProfile',
+                request_serializer=casemate_dot_v1_dot_management__pb2.DeleteProfileRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_management__pb2.DeleteProfileResponse.FromString,
+                _registered_method=True)
         self.ExportCaseBase = channel.unary_unary(
                 '/casemate.v1.ManagementService/ExportCaseBase',
                 request_serializer=casemate_dot_v1_dot_management__pb2.ExportCaseBaseRequest.SerializeToString,
@@ -193,6 +208,30 @@ class ManagementServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListProfiles(self, request, context):
+        """Names the profiles, in order of their names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportProfile(self, request, context):
+        """All that has been learned about one profile. It needs the read role.
+
+        NOT_FOUND: no decision of this profile has run, or it was deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteProfile(self, request, context):
+        """Forgets a profile. What its play has taught everyone stays. If it plays again, or reports a
+        decision that was still open, it starts anew.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ExportCaseBase(self, request, context):
         """The case base with what all have taught it, as a JSON case base file that serves again and that
         `casemate merge` takes. It shows one moment, and holds no episodes, profiles or history.
@@ -278,6 +317,21 @@ def add_ManagementServiceServicer_to_server(servicer, server):
                     servicer.ResetPlan,
                     request_deserializer=casemate_dot_v1_dot_management__pb2.ResetPlanRequest.FromString,
                     response_serializer=casemate_dot_v1_dot_management__pb2.ResetPlanResponse.SerializeToString,
+            ),
+            'ListProfiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProfiles,
+                    request_deserializer=casemate_dot_v1_dot_management__pb2.ListProfilesRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_management__pb2.ListProfilesResponse.SerializeToString,
+            ),
+            'ExportProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportProfile,
+                    request_deserializer=casemate_dot_v1_dot_management__pb2.ExportProfileRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_management__pb2.ExportProfileResponse.SerializeToString,
+            ),
+            'DeleteProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteProfile,
+                    request_deserializer=casemate_dot_v1_dot_management__pb2.DeleteProfileRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_management__pb2.DeleteProfileResponse.SerializeToString,
             ),
             'ExportCaseBase': grpc.unary_unary_rpc_method_handler(
                     servicer.ExportCaseBase,
@@ -549,6 +603,87 @@ class ManagementService:
             '/casemate.v1.ManagementService/ResetPlan',
             casemate_dot_v1_dot_management__pb2.ResetPlanRequest.SerializeToString,
             casemate_dot_v1_dot_management__pb2.ResetPlanResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProfiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.ManagementService/ListProfiles',
+            casemate_dot_v1_dot_management__pb2.ListProfilesRequest.SerializeToString,
+            casemate_dot_v1_dot_management__pb2.ListProfilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.ManagementService/ExportProfile',
+            casemate_dot_v1_dot_management__pb2.ExportProfileRequest.SerializeToString,
+            casemate_dot_v1_dot_management__pb2.ExportProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.ManagementService/DeleteProfile',
+            casemate_dot_v1_dot_management__pb2.DeleteProfileRequest.SerializeToString,
+            casemate_dot_v1_dot_management__pb2.DeleteProfileResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -123,9 +123,13 @@ class Memory:
     def _drop_index(self) -> None:
         self._indexed = np.zeros(0)
 
-    def keep_cells(self, kept: NDArray[np.bool_]) -> None:
-        if not kept.all():
-            self.cells.replace(self.cells.rows[kept])
+    def drop_cells(self, dropped: NDArray[np.bool_]) -> None:
+        """Blanks them, so that no other cell moves. `prune` takes their rows back."""
+        rows = np.flatnonzero(dropped)
+        self.cells.touch_all(rows.tolist())
+        self.cells.data[rows] = 0
+        self.cells.data[rows, at.CELL_LAYER] = at.SAME
+        self.case_base.state.undo.append((self._drop_index,))
 
     def cells_of(self, goal: int, plans: list[int] | None = None) -> NDArray[np.bool_]:
         places = self.case_base.places.data[self.cells.rows[:, at.CELL_CASE].astype(np.int64)]
@@ -144,5 +148,5 @@ class Memory:
         merit[-_LONE_CELLS:] += 1
         kept = merit > 1
         kept[np.argsort(merit, kind="stable")[: -limits.CELLS]] = False
-        self.keep_cells(kept)
+        self.cells.replace(cells[kept])
         self.totals.touch(0)[at.PRUNED] = self.cells.size

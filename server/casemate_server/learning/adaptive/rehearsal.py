@@ -87,7 +87,7 @@ class _Rehearsal:
             )
             if method != row[at.METHOD]:
                 row[at.METHOD], row[at.HOPE] = method, 0
-                memory.keep_cells(~memory.cells_of(goal))
+                memory.drop_cells(memory.cells_of(goal))
                 memory.set_trend(goal, trend.blank(0.0))
             ends = self.successors[members] == at.ENDED
             decay = diagnosis.decay(self.plan[members], self.reward[members], ends, length)
@@ -164,7 +164,7 @@ class _Rehearsal:
         smooth = np.isin(cells[:, at.CELL_LAYER], at.NEARBY) & (self.method == at.SMOOTH).any()
         current = np.isin(np.arange(len(cells)), self.rows) & (cells[:, at.CELL_OWNER] == 0)
         absent = ~np.isin(np.arange(len(cells)), self.rows) & (cells[:, at.CELL_OWNER] != 0)
-        memory.keep_cells(smooth | current | absent)
+        memory.drop_cells(~(smooth | current | absent))
         memory.totals.data[0, at.ALARM] = 0
         return True
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase, Goal
 from casemate_server.casebase.state import Records
-from casemate_server.learning.adaptive import appraisal
+from casemate_server.learning.adaptive import appraisal, steps, sweeps
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt, advise
 from casemate_server.learning.adaptive.cells import situation_hash
@@ -33,7 +33,7 @@ def take_over(case_base: CaseBase, adaptive: bool) -> None:
         # Another reviser has had the certainties since. They hold all that was learned.
         memory.experiences.replace(memory.experiences.rows[:0].copy())
         memory.points.replace(memory.points.rows[:0].copy())
-        memory.keep_cells(memory.cells.rows[:, at.CELL_OWNER] != 0)
+        memory.drop_cells(memory.cells.rows[:, at.CELL_OWNER] == 0)
         memory.totals.touch(0)[[at.CURSOR, at.WEIGHED]] = 0
         for goal in range(memory.goals.size):
             memory.reset_goal(goal)
@@ -80,13 +80,22 @@ def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None
         for column in (at.COUNT, at.PAST):
             memory.cells.data[cells, column] = np.minimum(memory.cells.data[cells, column], to)
     else:
-        memory.keep_cells(~theirs)
+        memory.drop_cells(theirs)
         if not experiences[experiences[:, at.GOAL] == goal.number, at.WEIGHT].any():
             kept = memory.goals.data[goal.number, at.KEPT]
             memory.reset_goal(goal.number)
             memory.goals.data[goal.number, at.KEPT] = kept
     if len(rows) and in_charge(case_base):
         rehearse(memory, fitting=True, revising=False)
+
+
+def warm_up(case_base: CaseBase) -> None:
+    """Runs the kernels that only long play reaches. The case base must be a throwaway."""
+    memory = memory_of(case_base)
+    if experiences := memory.experiences.size:
+        tables = memory.goals.data, memory.index(), memory.cells.data
+        steps.replay(memory.experiences.data, experiences, 0, *tables)
+        sweeps.create_all(memory.experiences.data, np.zeros(0, np.int64), *tables, 0)
 
 
 def forget(case_base: CaseBase, goal: Goal, plan: int) -> None:

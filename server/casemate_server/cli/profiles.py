@@ -1,0 +1,46 @@
+"""`casemate profiles`"""
+
+import json
+from typing import Annotated
+
+import typer
+
+import casemate
+from casemate.errors import NotFound
+from casemate_server.cli.managing import Yes, confirm, managing
+from casemate_server.cli.printing import counted, table
+
+command = typer.Typer(help="List, export and delete the profiles of a running server.", no_args_is_help=True)
+
+
+@command.command("list")
+@managing
+def list_profiles(
+    planner: casemate.Planner,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+) -> None:
+    """Show every profile, and how many of its decisions have run."""
+    profiles = planner.profiles()
+    if as_json:
+        typer.echo(json.dumps([profile.to_dict() for profile in profiles], indent=2))
+        return
+    if profiles:
+        typer.echo(table(["profile", ">decisions"], [[each.name, each.decisions] for each in profiles]))
+    typer.echo(f"{counted(len(profiles), 'profile')}.")
+
+
+@command.command()
+@managing
+def export(planner: casemate.Planner, name: str) -> None:
+    """Print what has been learned about one profile, as JSON."""
+    typer.echo(json.dumps(planner.export_profile(name).to_dict(), indent=2))
+
+
+@command.command()
+@managing
+def delete(planner: casemate.Planner, name: str, yes: Yes = False) -> None:
+    """Forget a profile. What it has taught everyone stays."""
+    confirm(f"forget the profile {name!r}", yes)
+    if not planner.delete_profile(name):
+        raise NotFound(f"profile {name!r} is unknown")
+    typer.echo(f"Deleted {name!r}.")
