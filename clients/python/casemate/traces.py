@@ -9,6 +9,9 @@ from typing import Any, Self
 
 from casemate.errors import FailedPrecondition, InvalidArgument
 
+# A name, or a mapping of `goal` and `args`.
+Goal = str | Mapping[str, Any]
+
 
 class TraceRecorder:
     """One match. It is added to the file in one write when it ends, so no frame waits for the disk.
@@ -46,15 +49,24 @@ class TraceRecorder:
         action: str,
         args: Mapping[str, Any] | None = None,
         *,
-        goals: Iterable[str | Mapping[str, Any]] = (),
+        goals: str | Iterable[Goal] = (),
+        bind: Mapping[str, Any] | None = None,
     ) -> None:
-        """What the player starts doing in the latest situation, and optionally the goals that it is for."""
-        self._check_open()
-        if not self._lines:
-            raise FailedPrecondition("call observe() before act(): an action needs its situation")
-        given = {"action": action, "args": args, "goals": [goals] if isinstance(goals, str) else list(goals)}
+        """What the player starts doing in the latest situation.
+
+        `goals` are those that it is for. `bind` chooses arguments in another match, as in a step.
+        """
+        listed = [goals] if isinstance(goals, str | Mapping) else list(goals)
+        given = {"action": action, "args": args, "bind": bind, "goals": listed}
         entry = _plain({key: value for key, value in given.items() if value})
         self._now().setdefault("actions", []).append(entry)
+
+    def pursue(self, *goals: Goal) -> None:
+        """The goals that the player is after from now on. Actions that name none of their own serve these."""
+        entry = _plain({"goals": goals})
+        if self._now().get("actions"):
+            self._lines.append({"time": self._time})
+        self._now().update(entry)
 
     def end(self, result: float | None = None) -> None:
         """Writes the match. `result` is its final reward, such as 1 for a win; None if there was none."""
@@ -74,6 +86,9 @@ class TraceRecorder:
             self.end()
 
     def _now(self) -> dict[str, Any]:
+        self._check_open()
+        if not self._lines:
+            raise FailedPrecondition("call observe() first: actions and goals need their situation")
         if self._lines[-1]["time"] != self._time:
             self._lines.append({"time": self._time})
         return self._lines[-1]

@@ -16,13 +16,19 @@ from casemate_server.acquisition.timeline import Timeline
 from casemate_server.acquisition.traces import matches
 
 
-def learn(domain: Domain, traces: Sequence[Trace], progress: Callable[[float], Any] = float) -> Learned:
-    """The domain, with the plans and cases that the traces show. `progress` is told the traces done."""
+def learn(
+    domain: Domain, traces: Sequence[Trace], goal: str = "", progress: Callable[[float], Any] = float
+) -> Learned:
+    """The domain, with the plans and cases that the traces show.
+
+    `goal` is that of a whole match. `progress` is told how many traces are done.
+    """
+    whole_match = domain.whole_match(goal)
     library = Library(domain)
     for done, trace in enumerate(traces):
         for match in matches(trace, domain):
             if library.admit(match):
-                pursuits = goal_matrix.pursuits(domain, Timeline(match))
+                pursuits = goal_matrix.pursuits(domain, Timeline(match), whole_match)
                 composer = Composer(domain, pursuits)
                 library.add(match, [(each, composer.compose(each)) for each in pursuits])
             progress(done + match.share_read)

@@ -83,7 +83,7 @@ class Composer:
                     bits[position[node]] |= 1 << position[node_of[earlier]]
         for node, direct in zip(nodes, dependencies.reduced(bits), strict=True):
             node.after = [nodes[each] for each in direct]
-        return _without_stages(nodes)
+        return _without_stages(self._domain, nodes)
 
     def _parts(self, whole: Pursuit, before: dict[Act, list[Act]]) -> list[Pursuit]:
         """The largest plans inside this one that make no step wait longer than it did when demonstrated."""
@@ -111,14 +111,16 @@ class Composer:
         return parts
 
 
-def _without_stages(nodes: list[Node]) -> list[Node]:
+def _without_stages(domain: Domain, nodes: list[Node]) -> list[Node]:
     """Shortens "train until 2, train until 3" to its last step, if nothing else waited for the first."""
     followers = Counter(earlier for node in nodes for earlier in node.after)
     passed = set()
     for node in nodes:
         if node.amounts and len(node.after) == 1:
             [stage] = node.after
-            if followers[stage] == 1 and stage.kind == node.kind and node.outdoes(stage):
+            # Where play changed its means, such as from footmen to archers, there is a choice to keep.
+            same_means = action_node(domain, stage.act).kind == action_node(domain, node.act).kind
+            if followers[stage] == 1 and stage.kind == node.kind and node.outdoes(stage) and same_means:
                 node.after = stage.after
                 passed.add(stage)
     return [node for node in nodes if node not in passed]

@@ -9,10 +9,10 @@ from casemate_server.acquisition.lines import Trace
 from casemate_server.casebase import templates
 from casemate_server.casebase.definition import GoalDeclaration, define
 from casemate_server.casebase.validation import Fault, at
-from casemate_server.names import quoted
+from casemate_server.names import quoted, unknown
 from casemate_server.retrieval import measures
 
-# The goal of a whole match, where none is declared.
+# The goal of a whole match, unless another is named.
 WHOLE_MATCH = "Win"
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "symbol", list: "set"}
 
@@ -51,6 +51,17 @@ class Domain:
     def goal(self, name: str) -> GoalDeclaration:
         return self.goals.get(name) or GoalDeclaration()
 
+    def whole_match(self, named: str) -> str | None:
+        """The goal that each whole match is a plan for. None if the goal matrix finds its plans instead."""
+        name = named or WHOLE_MATCH
+        if self.closed and name not in self.goal_names:
+            if named:
+                raise Fault(("goal",), unknown("goal", name, self.goal_names))
+            return None
+        if named and self.goal(name).params and not self.goal(name).success:
+            raise Fault(("goal",), f"{quoted(name)} has parameters; annotate the traces with their values")
+        return None if self.goal(name).success or self.goal(name).params else name
+
     def bind(self, written: Mapping[str, Any], args: Args, situation: Args) -> tuple[Check, ...]:
         """A condition's comparisons. Equal ones are one object, so that results can be kept by it."""
         checks = []
@@ -71,6 +82,7 @@ class Domain:
         in_keys = [name for each in conditions for key in each for name in templates.key_references(key)]
         if (known := key_of(action, args, [situation.get(name) for name in in_keys])) not in self._meanings:
             with at("args"):
+                templates.check_names(in_keys, [*args, *situation])
                 self._meanings[known] = Meaning(*(self.bind(each, args, situation) for each in conditions))
         return self._meanings[known]
 

@@ -9,7 +9,7 @@ from typing import Any
 from casemate.errors import InvalidArgument
 from casemate_server.acquisition import dependencies
 from casemate_server.acquisition.checks import Args, Check, names_in, show
-from casemate_server.acquisition.domain import WHOLE_MATCH, Domain
+from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.timeline import Timeline
 from casemate_server.acquisition.traces import NEVER, Act, Aim
 from casemate_server.casebase import templates
@@ -29,18 +29,15 @@ class Pursuit:
     whole_match: bool = False
 
 
-def pursuits(domain: Domain, timeline: Timeline) -> list[Pursuit]:
+def pursuits(domain: Domain, timeline: Timeline, whole_match: str | None) -> list[Pursuit]:
     found = list(_annotated(domain, timeline))
     # The demonstrator's word counts for more than the matrix.
     annotated = {each.aim.goal for each in found}
-    for name in domain.goals if domain.closed else [WHOLE_MATCH]:
-        goal = domain.goal(name)
-        if name in annotated:
-            continue
-        if goal.success:
+    for name, goal in domain.goals.items():
+        if goal.success and name not in annotated:
             found += _Column(domain, timeline, name).pursuits()
-        elif not goal.params and sum(not each.success for each in domain.goals.values()) <= 1:
-            found.append(Pursuit(Aim(name, {}), timeline.acts, len(timeline.values), timeline, None, True))
+    if whole_match and whole_match not in annotated:
+        found.append(Pursuit(Aim(whole_match, {}), timeline.acts, len(timeline.values), timeline, None, True))
     return [each for each in found if each.acts]
 
 

@@ -110,10 +110,10 @@ class Library:
         new = {name: each.document() for name, each in self._drafts.items() if name not in domain.plans}
         plans = domain.plans | dict(sorted(_usable(new, domain, notes).items()))
         if not plans:
-            raise InvalidArgument("; ".join([self._why_nothing(), *notes]))
+            raise InvalidArgument(notes[0] if notes else self._why_nothing())
         cases = self._cases(plans)
         content = domain.document | {"plans": plans, "cases": cases, "learned_from": sorted(self._seen)}
-        document = {key: content[key] for key in (*_SECTIONS, "learned_from") if key in content}
+        document = {key: content[key] for key in _SECTIONS if key in content} | content
         planned = define(document).plans_by_goal
         notes += [
             f"no match shows a plan for goal {quoted(goal)}" for goal in domain.goals if goal not in planned
@@ -180,7 +180,7 @@ def _usable(new: dict[str, Any], domain: Domain, notes: list[str]) -> dict[str, 
     usable = {name: plan for name, plan in new.items() if len(key_of(plan)) <= limits.PLAN_BYTES}
     if too_long := len(new) - len(usable):
         limit = f"{limits.PLAN_BYTES >> 10} KiB"
-        notes.append(f"left out {too_long:,} plans over {limit}; declare subgoals that break them up")
+        notes.append(f"plans over {limit} were left out ({too_long:,}); declare subgoals that break them up")
     while True:
         planned = {plan["goal"] for plan in (*usable.values(), *domain.plans.values())}
         whole = {

@@ -14,6 +14,7 @@ from casemate_server.management import backups, cases, exports
 from casemate_server.names import quoted
 from casemate_server.planner import edits, origins
 from casemate_server.planner.answers import key_of
+from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
 
@@ -60,12 +61,18 @@ def _done(service: "Service", event: str, name: str) -> Message:
     return service.planner(name).run(summary, {})
 
 
+def text_of(service: "Service", path: Path, file: Message) -> str:
+    """Of a file that came in the request, or as an upload."""
+    if "upload_id" not in file:
+        return str(file.get("text", ""))
+    with service.transfers.received(file["upload_id"]) as upload:
+        return files.text_of(path, upload)
+
+
 def _definition(service: "Service", request: Message) -> Definition:
     file = request.get("file", {})
-    path, text = Path(file.get("name") or "file"), file.get("text", "")
-    if "upload_id" in file:
-        with service.transfers.received(file["upload_id"]) as upload:
-            text = files.text_of(path, upload)
+    path = Path(file.get("name") or "file")
+    text = text_of(service, path, file)
 
     def check(document: Any) -> Definition:
         if isinstance(document, dict):
@@ -153,13 +160,16 @@ def reset_plan(planner: Planner, request: Message) -> Message:
     return first or planner.change(reset)
 
 
+def exported(planner: DurablePlanner) -> exports.Document:
+    # From a copy, so that play need not wait.
+    return exports.export(Planner.of(backups.state_of(planner.entries())).case_base)
+
+
 def export(service: "Service", request: Message) -> Message:
     planner = service.planner(request.get("case_base", ""))
 
     def write(file: IO[bytes]) -> None:
-        # From a copy, so that play need not wait.
-        copy = Planner.of(backups.state_of(planner.entries()))
-        file.write(msgspec.json.encode(exports.export(copy.case_base)))
+        file.write(msgspec.json.encode(exported(planner)))
 
     return service.transfers.page(f"export {planner.name}", request.get("page_token", ""), write)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, ResourceExhausted
 from casemate_server import limits
-from casemate_server.api import callers, management, profiles
+from casemate_server.api import callers, demonstrations, management, profiles
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.replies import ReplyFull, Room
 from casemate_server.execution import trees
@@ -142,6 +142,7 @@ METHODS: dict[str, Method] = {
     "ExportCaseBase": Method(management.export, Role.ADMIN, on_service=True),
     "BackUpCaseBase": Method(management.back_up, Role.ADMIN, on_service=True),
     "RestoreCaseBase": Method(management.restore, Role.ADMIN, on_service=True),
+    "LearnPlans": Method(demonstrations.learn_plans, Role.ADMIN, on_service=True),
     "Upload": Method(management.upload, Role.ADMIN, on_service=True),
 }
 

@@ -36,6 +36,14 @@ def command(
             help="The case base to write. It may be the domain, to add to it.",
         ),
     ] = Path("learned.yaml"),
+    goal: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            show_default=False,
+            help="A goal without `success` that each whole match is a plan for. By default Win.",
+        ),
+    ] = "",
     force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Learn plans from recorded play, and write them as a case base."""
@@ -61,7 +69,7 @@ def command(
             known = files.read(domain, lambda document: Domain(document, output.stem))
         else:
             known = inferred(traces, output.stem)
-        learned = acquisition.learn(known, traces, lambda done: progress.update(task, completed=done))
+        learned = acquisition.learn(known, traces, goal, lambda done: progress.update(task, completed=done))
 
     adding = bool(domain and output.exists() and output.samefile(domain))
     try:

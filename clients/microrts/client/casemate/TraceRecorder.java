@@ -58,13 +58,17 @@ public final class TraceRecorder implements AutoCloseable {
 
     /** The same, with the goals that it is for: each a name, or a map of {@code goal} and {@code args}. */
     public void act(String action, Map<String, ?> args, List<?> goals) {
-        checkOpen();
-        if (lines.isEmpty()) {
-            throw new IllegalStateException("call observe() before act(): an action needs its situation");
-        }
+        act(action, args, goals, Map.of());
+    }
+
+    /** The same, saying how to choose arguments in another match, as a step's {@code bind} does. */
+    public void act(String action, Map<String, ?> args, List<?> goals, Map<String, ?> bind) {
         Map<String, Object> entry = new LinkedHashMap<>(Map.of("action", action));
         if (!args.isEmpty()) {
             entry.put("args", args);
+        }
+        if (!bind.isEmpty()) {
+            entry.put("bind", bind);
         }
         if (!goals.isEmpty()) {
             entry.put("goals", goals);
@@ -73,6 +77,12 @@ public final class TraceRecorder implements AutoCloseable {
         Map<String, Object> line = now();
         actions.add(entry);
         line.put("actions", actions);
+    }
+
+    /** The goals that the player is after from now on. Actions that name none of their own serve these. */
+    public void pursue(List<?> goals) {
+        Map<String, Object> entry = plain(Map.of("goals", goals));
+        (now().containsKey("actions") ? newLine() : now()).putAll(entry);
     }
 
     /** Writes the match. The result is its final reward, such as 1 for a win. */
@@ -104,6 +114,10 @@ public final class TraceRecorder implements AutoCloseable {
     }
 
     private Map<String, Object> now() {
+        checkOpen();
+        if (lines.isEmpty()) {
+            throw new IllegalStateException("call observe() first: actions and goals need their situation");
+        }
         return lineTime == time ? lines.get(lines.size() - 1) : newLine();
     }
 

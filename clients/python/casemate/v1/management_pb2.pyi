@@ -230,6 +230,47 @@ class RestoreCaseBaseResponse(_message.Message):
     summary: CaseBaseSummary
     def __init__(self, summary: _Optional[_Union[CaseBaseSummary, _Mapping]] = ...) -> None: ...
 
+class LearnPlansRequest(_message.Message):
+    __slots__ = ("case_base", "traces", "domain", "page_token", "goal")
+    class Trace(_message.Message):
+        __slots__ = ("name", "text", "upload_id")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        TEXT_FIELD_NUMBER: _ClassVar[int]
+        UPLOAD_ID_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        text: str
+        upload_id: str
+        def __init__(self, name: _Optional[str] = ..., text: _Optional[str] = ..., upload_id: _Optional[str] = ...) -> None: ...
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    TRACES_FIELD_NUMBER: _ClassVar[int]
+    DOMAIN_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    traces: _containers.RepeatedCompositeFieldContainer[LearnPlansRequest.Trace]
+    domain: CaseBaseFile
+    page_token: str
+    goal: str
+    def __init__(self, case_base: _Optional[str] = ..., traces: _Optional[_Iterable[_Union[LearnPlansRequest.Trace, _Mapping]]] = ..., domain: _Optional[_Union[CaseBaseFile, _Mapping]] = ..., page_token: _Optional[str] = ..., goal: _Optional[str] = ...) -> None: ...
+
+class LearnPlansResponse(_message.Message):
+    __slots__ = ("data", "next_page_token", "matches", "repeats", "new_plans", "new_cases", "notes")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    REPEATS_FIELD_NUMBER: _ClassVar[int]
+    NEW_PLANS_FIELD_NUMBER: _ClassVar[int]
+    NEW_CASES_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    next_page_token: str
+    matches: int
+    repeats: int
+    new_plans: int
+    new_cases: int
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, data: _Optional[bytes] = ..., next_page_token: _Optional[str] = ..., matches: _Optional[int] = ..., repeats: _Optional[int] = ..., new_plans: _Optional[int] = ..., new_cases: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class UploadRequest(_message.Message):
     __slots__ = ("case_base", "upload_id", "offset", "data")
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]

@@ -115,6 +115,11 @@ class ManagementServiceStub:
                 request_serializer=casemate_dot_v1_dot_management__pb2.RestoreCaseBaseRequest.SerializeToString,
                 response_deserializer=casemate_dot_v1_dot_management__pb2.RestoreCaseBaseResponse.FromString,
                 _registered_method=True)
+        self.LearnPlans = channel.unary_unary(
+                '/casemate.v1.ManagementService/LearnPlans',
+                request_serializer=casemate_dot_v1_dot_management__pb2.LearnPlansRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_management__pb2.LearnPlansResponse.FromString,
+                _registered_method=True)
         self.Upload = channel.unary_unary(
                 '/casemate.v1.ManagementService/Upload',
                 request_serializer=casemate_dot_v1_dot_management__pb2.UploadRequest.SerializeToString,
@@ -261,6 +266,17 @@ class ManagementServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LearnPlans(self, request, context):
+        """Turns recorded play into a case base file, as `casemate learn` does. It changes nothing: pass
+        the file to CreateCaseBase or UpdateCaseBase. docs/demonstrations.md gives the trace format.
+
+        INVALID_ARGUMENT: a trace has a fault (the message gives its name and line), or shows no plan.
+        ABORTED: the page token is stale; start again without one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Upload(self, request, context):
         """Sends a file in pieces, for a later call to name. It is kept for five minutes after its last use.
 
@@ -347,6 +363,11 @@ def add_ManagementServiceServicer_to_server(servicer, server):
                     servicer.RestoreCaseBase,
                     request_deserializer=casemate_dot_v1_dot_management__pb2.RestoreCaseBaseRequest.FromString,
                     response_serializer=casemate_dot_v1_dot_management__pb2.RestoreCaseBaseResponse.SerializeToString,
+            ),
+            'LearnPlans': grpc.unary_unary_rpc_method_handler(
+                    servicer.LearnPlans,
+                    request_deserializer=casemate_dot_v1_dot_management__pb2.LearnPlansRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_management__pb2.LearnPlansResponse.SerializeToString,
             ),
             'Upload': grpc.unary_unary_rpc_method_handler(
                     servicer.Upload,
@@ -765,6 +786,33 @@ class ManagementService:
             '/casemate.v1.ManagementService/RestoreCaseBase',
             casemate_dot_v1_dot_management__pb2.RestoreCaseBaseRequest.SerializeToString,
             casemate_dot_v1_dot_management__pb2.RestoreCaseBaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LearnPlans(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.ManagementService/LearnPlans',
+            casemate_dot_v1_dot_management__pb2.LearnPlansRequest.SerializeToString,
+            casemate_dot_v1_dot_management__pb2.LearnPlansResponse.FromString,
             options,
             channel_credentials,
             insecure,

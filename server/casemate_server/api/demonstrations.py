@@ -1,0 +1,43 @@
+"""The handler of LearnPlans."""
+
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import msgspec
+
+from casemate.errors import InvalidArgument
+from casemate_server import acquisition
+from casemate_server.acquisition.domain import Domain
+from casemate_server.acquisition.lines import Trace
+from casemate_server.api import management
+from casemate_server.casebase import files, writing
+from casemate_server.planner.requests import Message
+
+if TYPE_CHECKING:
+    from casemate_server.api.service import Service
+
+
+def learn_plans(service: "Service", request: Message) -> Message:
+    counts: Message = {}
+
+    def write(file: IO[bytes]) -> None:
+        traces = []
+        for position, trace in enumerate(request.get("traces", ())):
+            name = trace.get("name") or f"traces[{position}]"
+            traces.append(Trace(name, partial(management.text_of, service, Path(name), trace)))
+        if not traces:
+            raise InvalidArgument("traces: give at least one")
+        learned = acquisition.learn(_domain(service, request), traces, request.get("goal", ""))
+        file.write(writing.text(learned.document).encode())
+        counts.update({key: value for key, value in vars(learned).items() if key != "document"})
+
+    return service.transfers.page("learned", request.get("page_token", ""), write) | counts
+
+
+def _domain(service: "Service", request: Message) -> Domain:
+    if "domain" not in request:
+        return Domain(msgspec.to_builtins(management.exported(service.planner(request.get("case_base", "")))))
+    path = Path(request["domain"].get("name") or "domain")
+    text = management.text_of(service, path, request["domain"])
+    return files.parse(path, text, lambda document: Domain(document, path.stem))
