@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from casemate.errors import InvalidArgument
 from casemate_server.casebase import files
-from casemate_server.casebase.validation import STRICT, Fault, Name, validate
+from casemate_server.casebase.validation import STRICT, Fault, Name, check_encodes, validate
 from casemate_server.names import quoted
 
 
@@ -89,6 +89,7 @@ def _parse(content: str) -> Line:
         raise ValueError(f"{cause}{where}; each line must be one whole JSON object") from None
     if not isinstance(line, dict):
         raise Fault((), f"a line is a JSON object with `time`, but found {quoted(line)}")
+    check_encodes(line)
     actions = line.get("actions")
     for holder in (line, *(actions if isinstance(actions, list) else ())):
         if isinstance(holder, dict) and (goals := holder.get("goals")):

@@ -20,7 +20,7 @@ from casemate_server.casebase.conditions import Condition
 from casemate_server.casebase.experience import Experience
 from casemate_server.casebase.features import Feature, Reader, Values
 from casemate_server.casebase.settings import Learning, Settings
-from casemate_server.casebase.validation import STRICT, Fault, Model, Name, at, validate
+from casemate_server.casebase.validation import STRICT, Fault, Model, Name, at, check_encodes, validate
 from casemate_server.names import quoted, unknown
 
 _SPELLINGS_CHECKED = 64
@@ -203,6 +203,7 @@ def define(document: Any, name: str = "default") -> Definition:
                 raise Fault(("renamed_from",), f"another plan also claims {quoted(plan.renamed_from)}")
             if plan.renamed_from:
                 renamed.add(plan.renamed_from)
+    check_encodes({key: given[key] for key in given if key not in ("cases", "experience")}, stored=True)
     definition.cases[:] = check_seeds(definition, definition.cases)
     return definition
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, StringConstraints, TypeAdapter, ValidationError, model_validator
 
 from casemate.errors import InvalidArgument
@@ -51,6 +52,38 @@ def at(*place: str | int) -> Iterator[None]:
         raise Fault(place + fault.place, fault.cause) from None
     except (ValueError, InvalidArgument) as error:
         raise Fault(place, str(error)) from None
+
+
+def _listed(value: Any) -> Any:
+    """NumPy's text is a subclass of str, and its arrays may hold text."""
+    return value.tolist() if hasattr(value, "tolist") else None
+
+
+_as_json = msgspec.json.Encoder(enc_hook=_listed).encode
+_as_stored = msgspec.msgpack.Encoder(enc_hook=_listed).encode
+
+
+def check_encodes(value: Any, stored: bool = False) -> None:
+    """Python and JSON can hold half of a surrogate pair, which no store or reply can.
+
+    What is `stored` as it was written cannot have a whole number past 64 bits either.
+    """
+    try:
+        (_as_stored if stored else _as_json)(value)
+        return
+    except UnicodeEncodeError:
+        cause = "it holds a lone surrogate, which is not Unicode text"
+    except OverflowError:
+        cause = "this whole number is too long; write it like 1e20, or in quotes"
+    except (TypeError, ValueError, RecursionError):  # What reads it will say how it is malformed.
+        return
+    for key, inner in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        with at(key if isinstance(key, int) else str(key).encode(errors="backslashreplace").decode()):
+            check_encodes(key, stored)
+            check_encodes(inner, stored)
+    raise Fault((), cause)
 
 
 def validate(adapter: TypeAdapter[T], document: Any) -> T:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from casemate_server import limits
-from casemate_server.casebase.validation import Fault, at
+from casemate_server.casebase.validation import Fault, at, check_encodes
 from casemate_server.learning.dynamic_programming import Chain, DecisionProcess, Solution, Vector
 from casemate_server.names import quoted, unknown
 
@@ -19,6 +19,7 @@ MAX_REWARD = 1e100
 
 def parse(document: Any, default_name: str) -> DecisionProcess | Chain:
     """Checks a model. A fault names the state and the action."""
+    check_encodes(document)
     with at():
         if isinstance(document, dict):
             _check_keys(document, ("name", "goal", "discount", "states", "chain", "damping"))

@@ -7,6 +7,7 @@ import msgspec
 from casemate.errors import InvalidArgument
 from casemate_server import limits
 from casemate_server.casebase.settings import Settings
+from casemate_server.casebase.validation import check_encodes
 from casemate_server.names import unknown
 from casemate_server.retrieval.measures import number
 
@@ -16,10 +17,6 @@ OutcomeName = Literal[
     "OUTCOME_UNSPECIFIED", "OUTCOME_SUCCEEDED", "OUTCOME_FAILED", "OUTCOME_INTERRUPTED", "OUTCOME_CANCELLED"
 ]
 R = TypeVar("R", bound="Request")
-# NumPy's text is a subclass of str, and its arrays may hold text.
-_encode = msgspec.json.Encoder(
-    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else None
-).encode
 
 
 class Request(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -74,29 +71,9 @@ class Page(Request, kw_only=True):
     page_token: Id = ""
 
 
-def _check_text(message: Message) -> None:
-    """Python's strings can hold half of a surrogate pair, which no store or reply can."""
-    if not _encodes(message):
-        field = next(field for field, value in message.items() if not _encodes((field, value)))
-        if isinstance(values := message[field], dict):
-            field += "".join([f".{key}" for key, value in values.items() if not _encodes((key, value))][:1])
-        shown = field[:200].encode(errors="backslashreplace").decode()
-        raise InvalidArgument(f"{shown}: it holds a lone surrogate, which is not Unicode text")
-
-
-def _encodes(value: Any) -> bool:
-    try:
-        _encode(value)
-    except UnicodeEncodeError:
-        return False
-    except (TypeError, ValueError, RecursionError):  # Its handler will say how it is malformed.
-        pass
-    return True
-
-
 def checked(message: Message, kind: type[R]) -> R:
+    check_encodes(message)
     try:
-        _check_text(message)
         return msgspec.convert(message, kind)
     except msgspec.ValidationError as error:
         for field in message.keys() - kind.__struct_fields__:

@@ -13,6 +13,7 @@ from pydantic import Field
 from casemate_server import limits
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.settings import Share
+from casemate_server.casebase.validation import check_encodes
 from casemate_server.names import quoted, unknown
 
 _EXACT_INTEGERS = 1 << 53
@@ -36,6 +37,8 @@ def symbol(value: Any) -> str:
     if isinstance(value, str):
         if len(value) > limits.SYMBOL_LENGTH:
             raise ValueError(f"a symbol has at most {limits.SYMBOL_LENGTH:,} characters")
+        if not value.isascii():
+            check_encodes(value)
         return str.__str__(value)
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
