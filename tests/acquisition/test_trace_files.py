@@ -70,6 +70,7 @@ def test_interleaved_matches_are_told_apart_by_their_labels():
             "'footman'",
         ),
         ('{"time": 1, "actions": [{"action": "scout", "bind": {"who": {"amongst": "x"}}}]}', "'among'"),
+        ('{"time": 1, "actions": [{"action": "Biuld"}]}', "did you mean 'build'"),
         ("[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:40],

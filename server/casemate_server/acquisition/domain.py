@@ -1,5 +1,6 @@
 """What is known before any match is watched: a case base file that need not have plans yet."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from casemate_server.retrieval import measures
 
 # The goal of a whole match, unless another is named.
 WHOLE_MATCH = "Win"
+# How alike two names are when one is a slip for the other.
+_SLIP = 0.8
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "symbol", list: "set"}
 
 
@@ -38,6 +41,7 @@ class Domain:
         # Without declared goals, annotations may name any.
         self.closed = bool(self.goals)
         self.goal_names = {*self.goals, *(definition.plans[name].goal for name in self.plans)}
+        self._undeclared = {step.action for plan in definition.plans.values() for step in plan.steps}
         self._checks: dict[bytes, Check] = {}
         self._meanings: dict[bytes, Meaning] = {}
 
@@ -77,6 +81,7 @@ class Domain:
     def meaning(self, action: str, args: Args, situation: Args) -> Meaning:
         declared = self.actions.get(action)
         if declared is None:
+            self._check_spelling(action)
             return Meaning()
         conditions = declared.requires, declared.achieves
         in_keys = [name for each in conditions for key in each for name in templates.key_references(key)]
@@ -85,6 +90,15 @@ class Domain:
                 templates.check_names(in_keys, [*args, *situation])
                 self._meanings[known] = Meaning(*(self.bind(each, args, situation) for each in conditions))
         return self._meanings[known]
+
+    def _check_spelling(self, action: str) -> None:
+        """An action need not be declared, but one that is nearly a declared one is taken for a slip."""
+        if action not in self._undeclared:
+            names = [name.casefold() for name in self.actions]
+            if difflib.get_close_matches(action.casefold(), names, cutoff=_SLIP):
+                cause = unknown("action", action, self.actions)
+                raise Fault(("action",), f"{cause} If not, list it under `actions` in the domain")
+            self._undeclared.add(action)
 
     def amounts(self, name: str, is_goal: bool) -> dict[str, tuple[str, str]]:
         """The arguments that only say how far to go, each with its feature's key and "min" or "max"."""

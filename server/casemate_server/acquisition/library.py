@@ -16,7 +16,7 @@ from casemate_server.acquisition.drafts import Draft
 from casemate_server.acquisition.goal_matrix import Pursuit
 from casemate_server.acquisition.traces import NEVER, Match
 from casemate_server.casebase.definition import case_id, define
-from casemate_server.names import quoted, unknown
+from casemate_server.names import quoted
 
 # A failure that more plans than this could have been the start of says too little about any.
 _MOST_SUSPECTS = 4
@@ -119,7 +119,7 @@ class Library:
             f"no match shows a plan for goal {quoted(goal)}" for goal in domain.goals if goal not in planned
         ]
         for action in sorted(self._actions - domain.actions.keys()) if domain.actions else ():
-            notes.append(f"nothing is declared of {unknown('action', action, domain.actions)}")
+            notes.append(f"nothing is declared of action {quoted(action)}, so it never runs beside another")
         new_plans, new_cases = len(plans) - len(domain.plans), len(cases) - len(domain.definition.cases)
         return Learned(document, self._matches, self._repeats, new_plans, new_cases, notes)
 
@@ -127,8 +127,8 @@ class Library:
         if not self._actions:
             return "nothing to learn: the traces hold no actions"
         return (
-            "nothing to learn: no action led to a goal; check each goal's `success` and what the actions "
-            "achieve, or annotate the actions with their goals"
+            "nothing to learn: no action led to a goal. Check each goal's `success`, what the actions "
+            "achieve, and that a line's situation is the one before its actions; or annotate the goals"
         )
 
     def _cases(self, plans: dict[str, Any]) -> list[dict[str, Any]]:

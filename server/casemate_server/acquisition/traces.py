@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from casemate_server import limits
 from casemate_server.acquisition.checks import Args, key_of, plain
 from casemate_server.acquisition.domain import Domain, Meaning
 from casemate_server.acquisition.lines import Action, Annotation, Line, Trace
@@ -17,8 +18,6 @@ from casemate_server.casebase.features import Values
 from casemate_server.casebase.validation import Fault, at, validate
 from casemate_server.names import unknown
 
-MATCH_LINES = 1_000_000
-MATCH_ACTIONS = 10_000
 NEVER = 1 << 60
 
 
@@ -85,8 +84,8 @@ class _Reading:
         if line["time"] < self.time:
             advice = 'end each match with a "result" (null if it had none), or label its lines with "match"'
             raise Fault(("time",), f"{line['time']:g} comes after {self.time:g}; {advice}")
-        if len(match.values) >= MATCH_LINES:
-            raise ValueError(f"a match has at most {MATCH_LINES:,} lines")
+        if len(match.values) >= limits.MATCH_LINES:
+            raise ValueError(f"a match has at most {limits.MATCH_LINES:,} lines")
         self.time = line["time"]
         if (situation := line.get("situation")) is not None:
             self.situation, self.values = situation, self.domain.definition.reader.read(situation)
@@ -108,8 +107,8 @@ class _Reading:
 
     def _act(self, action: Action) -> Act:
         acts = self.match.acts
-        if len(acts) >= MATCH_ACTIONS:
-            raise ValueError(f"a match has at most {MATCH_ACTIONS:,} actions")
+        if len(acts) >= limits.MATCH_ACTIONS:
+            raise ValueError(f"a match has at most {limits.MATCH_ACTIONS:,} actions")
         with at("args"):
             check_args(action.get("args"))
         args, bind = plain(action.get("args") or {}), action.get("bind") or {}
