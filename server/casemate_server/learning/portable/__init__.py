@@ -5,7 +5,7 @@ is then a union, from which it learns everything again.
 """
 
 from collections.abc import Callable, Container, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,12 +14,13 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.state import Table
-from casemate_server.learning.adaptive import Blend, upkeep
+from casemate_server.learning.adaptive import Blend, trend, upkeep
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt
 from casemate_server.learning.adaptive.blend import note_choice
 from casemate_server.learning.adaptive.memory import Memory, memory_of
 from casemate_server.learning.adaptive.rehearsal import rehearse
+from casemate_server.learning.portable import nearby
 from casemate_server.retrieval.estimators import Query
 from casemate_server.retrieval.similarity import Index
 
@@ -31,6 +32,7 @@ Count = Annotated[float, msgspec.Meta(ge=0, le=1 << 53)]
 
 # Each builds on the trends and values of the one before, as in play.
 _REHEARSALS = 4
+_METHODS = {"exact": at.EXACT, "smooth": at.SMOOTH}
 
 
 class Played(msgspec.Struct, array_like=True, gc=False):
@@ -53,6 +55,10 @@ class Dump(msgspec.Struct, forbid_unknown_fields=True):
     advice: dict[str, tuple[Amount, Count, Count]]
     # By source, the oldest first.
     decisions: dict[str, list[Played]]
+    # The goals that are not learned by regression. Late play alone may not show why.
+    methods: dict[str, Literal["exact", "smooth"]] = {}
+    # For those learned smoothly: by the id of one case at each stored situation, the plans' values there.
+    nearby: dict[str, dict[str, tuple[Amount, Count]]] = {}
 
 
 class Part(NamedTuple):
@@ -111,10 +117,18 @@ def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
         result.decisions.setdefault(source, []).append(played)
         remembered.add(case)
     advisers = {case for table in memory.advisers for case in table.rows[:, 0].tolist()}
+    names: dict[float, Any] = {method: name for name, method in _METHODS.items()}
+    visited = set()
     for case in sorted(in_use):
-        method = memory.goals.data[case_base.place(case)[0].number, at.METHOD]
-        # A trend knows no more than its remembered decisions. The other methods' cases may.
-        if method == at.SMOOTH or (method == at.EXACT and case not in remembered):
+        goal, row, _ = case_base.place(case)
+        method = memory.goals.data.item(goal.number, at.METHOD)
+        if method in names:
+            result.methods[goal.name] = names[method]
+        if method == at.SMOOTH and (goal.number, row) not in visited:
+            visited.add((goal.number, row))
+            result.nearby[case_base.id(case)] = nearby.read(memory, case)
+        # A trend knows no more than its remembered decisions. An exact situation's case may.
+        if method == at.EXACT and case not in remembered:
             result.advice[case_base.id(case)] = _as_advice(case_base, case)
         elif case in advisers:
             result.advice[case_base.id(case)] = tuple(memory.advice.data[case].tolist())
@@ -147,9 +161,31 @@ def load(case_base: CaseBase, parts: Sequence[Part], source_of: SourceOf) -> Non
                         known.following, known.reward = played.following, played.reward
                     known.weight = min(known.weight, played.weight)
     _take_decisions(memory, arrivals, cases, source_of)
+    _take_methods(memory, [each for each, _ in dumps])
     upkeep.review(memory, advice_changed=True)
     for _ in range(_REHEARSALS):
         rehearse(memory, fitting=True, revising=False)
+    _take_nearby(memory, [each for each, _ in dumps], cases)
+
+
+def _take_methods(memory: Memory, dumps: list[Dump]) -> None:
+    for name, goal in memory.case_base.goals.items():
+        method = max((_METHODS[each.methods[name]] for each in dumps if name in each.methods), default=None)
+        if method not in (None, memory.goals.data[goal.number, at.METHOD]):
+            memory.goals.touch(goal.number)[at.METHOD] = method
+            memory.keep_cells(~memory.cells_of(goal.number) | (memory.cells.rows[:, at.CELL_OWNER] != 0))
+            memory.set_trend(goal.number, trend.blank(0.0))
+
+
+def _take_nearby(memory: Memory, dumps: list[Dump], cases: dict[str, int]) -> None:
+    by_situation: dict[tuple[int, int], tuple[int, list[nearby.Values]]] = {}
+    for each in dumps:
+        for name in sorted(each.nearby.keys() & cases.keys()):
+            goal, row, _ = memory.case_base.place(cases[name])
+            if memory.goals.data[goal.number, at.METHOD] == at.SMOOTH:
+                by_situation.setdefault((goal.number, row), (cases[name], []))[1].append(each.nearby[name])
+    for case, sources in by_situation.values():
+        nearby.write(memory, case, sources)
 
 
 def _take_advice(memory: Memory, dumps: list[tuple[Dump, Container[str]]], cases: dict[str, int]) -> None:
