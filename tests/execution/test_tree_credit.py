@@ -1,5 +1,7 @@
 """What each plan of a tree learns, on numbers that can be worked out on paper. α is 1 and γ is 0.5."""
 
+import random
+
 import pytest
 from tree_support import Game, act, case_base, plan, sub
 
@@ -104,3 +106,21 @@ def test_the_default_learner_finds_the_winning_plan_at_each_level():
         for _ in range(60):
             play(planner)
         assert play(planner, frozen=True) == ["heavy", "flank"]
+
+
+def test_subgoals_that_share_a_result_each_learn_their_own_feature():
+    plans = {"top": plan("Win", sub("Army"), sub("Attack"))}
+    plans |= {"light": plan("Army"), "heavy": plan("Army"), "front": plan("Attack"), "flank": plan("Attack")}
+    features = {name: {"type": "number", "range": [0, 1]} for name in "xy"}
+    for seed in range(6):
+        chance, right = random.Random(seed), []
+        with casemate_server.embed({"features": features, "plans": plans}, seed=seed) as planner:
+            for _ in range(300):
+                x, y = chance.random(), chance.random()
+                game = Game(planner, situation={"x": x, "y": y})
+                [army] = game.tick()
+                [attack] = game.tick(army)
+                right.append(((army == "heavy") == (x > 0.5)) + ((attack == "flank") == (y > 0.5)))
+                game.match.end(1 if chance.random() < 0.1 + 0.4 * right[-1] else -1)
+        # Choosing in step, they could get no more than 1.5 of the 2 right.
+        assert sum(right[-100:]) / 100 > 1.6

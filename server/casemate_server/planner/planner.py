@@ -31,7 +31,7 @@ from casemate_server.planner.requests import (
 )
 from casemate_server.planner.snapshots import Snapshots
 from casemate_server.retrieval.estimators import Estimates, Query
-from casemate_server.retrieval.policies import Chance
+from casemate_server.retrieval.policies import Chance, dithered
 from casemate_server.retrieval.similarity import Index
 
 T = TypeVar("T")
@@ -170,7 +170,8 @@ class Planner:
         case_base, power = self.case_base, power_ratio(request.power)
         query, estimates = self.estimate(request)
         chance = Chance(self._seed, self.state.decisions)
-        chosen = self.learner.policy.choose(estimates, case_base.settings, chance)
+        offered = dithered(estimates, chance) if parent else estimates
+        chosen = self.learner.policy.choose(offered, case_base.settings, chance)
         response: Message = {}
         if request.explain:
             response["explanation"] = candidates.explain(query, estimates, chosen, request.plan_ids)

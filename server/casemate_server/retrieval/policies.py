@@ -2,6 +2,9 @@
 
 from typing import Protocol
 
+import msgspec
+import numpy as np
+
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.settings import Settings
 from casemate_server.kernels import kernel
@@ -52,6 +55,21 @@ def best(scores: Floats, estimates: Estimates, chance: Chance) -> int:
     """The highest score. Ties go to the more similar case, then to chance."""
     tied = leaders(scores, estimates.similarity)
     return tied[int(chance() * len(tied)) if len(tied) > 1 else 0]
+
+
+def dithered(estimates: Estimates, chance: Chance) -> Estimates:
+    """Scales the optimism of each plan that has been tried by a chance factor from 0.5 to 1.5.
+
+    Subgoals that share one result would otherwise explore in step, and never find out whose choice
+    earned it. The best score among those plans stays, so an untried plan gets its turn as before.
+    """
+    tried = np.flatnonzero(estimates.evidence > 0)
+    if estimates.optimism is None or len(tried) < 2:
+        return estimates
+    value, optimism = estimates.value[tried], estimates.optimism.copy()
+    scaled = optimism[tried] * [0.5 + chance() for _ in tried]
+    optimism[tried] = scaled + (value + optimism[tried]).max() - (value + scaled).max()
+    return msgspec.structs.replace(estimates, optimism=optimism)
 
 
 class Greedy:
