@@ -71,7 +71,7 @@ def text_of(path: Path, file: IO[bytes]) -> str:
         raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 30} GiB")
     data = file.read()
     # A byte order mark decides, and then the first of these that fits.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
     if text is None or "\0" in text:
         raise InvalidArgument(f"{path}: this is not text in a known encoding; save it as UTF-8")
     return text
