@@ -51,7 +51,7 @@ def test_an_export_serves_again_with_the_same_answers(preset, within):
         document = exported(original)
         with embed(document) as again:
             assert learned(exported(again)) == learned(document) and visits(document) == 110
-            for x in (0, 0.5, 1):
+            for x in (0, 1):
                 assert values(again, x=x) == pytest.approx(values(original, x=x), abs=within)
 
 

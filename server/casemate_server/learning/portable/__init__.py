@@ -173,7 +173,7 @@ def _take_methods(memory: Memory, dumps: list[Dump]) -> None:
         method = max((_METHODS[each.methods[name]] for each in dumps if name in each.methods), default=None)
         if method not in (None, memory.goals.data[goal.number, at.METHOD]):
             memory.goals.touch(goal.number)[at.METHOD] = method
-            memory.keep_cells(~memory.cells_of(goal.number) | (memory.cells.rows[:, at.CELL_OWNER] != 0))
+            memory.drop_cells(memory.cells_of(goal.number) & (memory.cells.rows[:, at.CELL_OWNER] == 0))
             memory.set_trend(goal.number, trend.blank(0.0))
 
 

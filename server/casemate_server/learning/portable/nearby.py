@@ -7,8 +7,9 @@ import numpy as np
 
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.cells import Hashes, create, find, locate
+from casemate_server.learning.adaptive.cells import Hashes, find, locate
 from casemate_server.learning.adaptive.memory import Memory
+from casemate_server.learning.adaptive.sweeps import create_all
 
 # By plan id, its value around one stored situation, and how many outcomes that rests on.
 Values = dict[str, tuple[float, float]]
@@ -18,7 +19,7 @@ def _only_at(memory: Memory, case: int) -> tuple[Floats, Hashes, Floats]:
     """A decision whose one neighbour is the case's situation, with its places and their weights."""
     goal, row, _ = memory.case_base.place(case)
     decision, places, weights = np.zeros(at.EXPERIENCE), np.empty(at.PLACES, np.uint64), np.empty(at.PLACES)
-    decision[at.NEAR : at.APART] = -1
+    decision[at.NEAR : at.APART] = decision[at.PLAN : at.START] = -1
     decision[[at.GOAL, at.SHARED, at.NEAR, at.CASE]] = goal.number, 1, row, case
     locate(decision, float(at.SMOOTH), places, weights)
     return decision, places, weights
@@ -46,7 +47,9 @@ def write(memory: Memory, case: int, sources: Iterable[Values]) -> None:
     for plan, found in sorted(by_plan.items()):
         worths, counts = np.array(sorted(found)).T
         decision[at.PLAN], size = goal.slot_of[plan], memory.make_room(at.PLACES)
-        memory.cells.size = create(memory.index(), memory.cells.data, size, decision, places, weights, slots)
+        index, cells, only = memory.index(), memory.cells.data, np.zeros(1, np.int64)
+        memory.cells.size = create_all(decision[None], only, memory.goals.data, index, cells, size)
+        find(index, cells, places, weights, goal.slot_of[plan], slots)
         cell = memory.cells.touch(int(slots.max()))
         cell[at.SHIFT] = np.average(worths, weights=counts + 1e-9) - memory.goals.data[goal.number, at.HOPE]
         # Some of their outcomes may be the same ones.
