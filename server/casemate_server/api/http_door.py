@@ -18,6 +18,7 @@ from casemate_server.api.connect import ConnectEndpoint, refusal
 from casemate_server.api.dispatch import Dispatcher
 from casemate_server.api.settings import DEFAULT_HTTP_PORT, Settings
 from casemate_server.api.site_guard import SiteGuard, origin_of
+from casemate_server.dashboard import routes as dashboard
 
 
 class HttpDoor:
@@ -42,6 +43,7 @@ class HttpDoor:
             Route("/casemate.{method:path}", ConnectEndpoint(dispatcher)),
             Route("/metrics", lambda request: _metrics(dispatcher, request)),
             Route("/healthz", JSONResponse({"status": "SERVING"})),
+            *dashboard.routes(),
         ]
 
     def start(self, dispatcher: Dispatcher, grace: int) -> None:

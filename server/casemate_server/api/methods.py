@@ -11,6 +11,8 @@ from casemate_server.api import callers, demonstrations, management, profiles
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.replies import ReplyFull, Room
 from casemate_server.execution import trees
+from casemate_server.history import choices, matches, progress, strategy
+from casemate_server.history.slices import Reading
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Method:
     # Takes the planner of the request's case base, and the request.
-    handler: Callable[[Any, Message], Message]
+    handler: Callable[[Any, Message], Any]
     role: Role
     _: KW_ONLY
     # Holds a request to the one profile that a token is bound to. None: such a token is refused.
@@ -30,6 +32,8 @@ class Method:
     only_reads: Callable[[Message], bool] | None = None
     # The handler takes the service in place of a planner. No bound token may call it.
     on_service: bool = False
+    # The handler is a long read, which gives way to play: see history/slices.py.
+    sliced: bool = False
 
 
 def admit(name: str, request: Message, caller: Caller) -> Message:
@@ -54,7 +58,8 @@ def fitted(planner: Planner, name: str, request: Message) -> Message:
         return batch(planner, request, Room())
     if name in OPERATIONS.values():
         return Room().run(name, METHODS[name].handler, planner, request)
-    return METHODS[name].handler(planner, request)
+    response: Message = METHODS[name].handler(planner, request)
+    return response
 
 
 def batch(planner: Planner, request: Message, room: Room | None = None) -> Message:
@@ -117,6 +122,12 @@ def _all_frozen(request: Message) -> bool:
     return bool(operations) and all(_frozen(each.get("retrieve_case", {})) for each in operations)
 
 
+def _insight(handler: Callable[[Planner, Message], Reading[Message]]) -> Method:
+    return Method(
+        handler, Role.READ, confine=lambda caller, request: caller.own("profile", request), sliced=True
+    )
+
+
 METHODS: dict[str, Method] = {
     "RetrieveCase": Method(
         Planner.retrieve, Role.PLAY, confine=callers.playing_own_profile, only_reads=_frozen
@@ -127,6 +138,16 @@ METHODS: dict[str, Method] = {
     "GetTree": Method(trees.get_tree, Role.READ, confine=callers.in_own_episode),
     "Batch": Method(batch, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
     "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile),
+    "GetOverview": _insight(progress.overview),
+    "GetLearningCurve": _insight(progress.learning_curve),
+    "GetPreferences": _insight(choices.preferences),
+    "GetPlanHistory": _insight(progress.plan_history),
+    "GetStrategy": _insight(strategy.strategy),
+    "ListSituations": _insight(choices.situations),
+    "GetChoiceMap": _insight(choices.choice_map),
+    "GetFeatureImportance": _insight(choices.feature_importance),
+    "ListMatches": _insight(matches.list_matches),
+    "GetMatch": _insight(matches.get_match),
     "ListCaseBases": Method(management.list_case_bases, Role.READ, on_service=True),
     "GetCaseBase": Method(management.summary, Role.READ),
     "CreateCaseBase": Method(management.create, Role.ADMIN, on_service=True),

@@ -69,7 +69,13 @@ def delete_profile(planner: Planner, message: Message) -> Message:
     name = _named(request.profile)
     if not request.confirm:
         raise FailedPrecondition(f"confirm: this would forget {quoted(name)}; set `confirm` to go ahead")
-    return {"deleted": planner.change(profiles.delete, planner.case_base, name)}
+
+    def delete() -> bool:
+        for listener in planner.learner.listeners:
+            listener.profile_deleted(planner.case_base, name)
+        return profiles.delete(planner.case_base, name)
+
+    return {"deleted": planner.change(delete)}
 
 
 def _named(profile: str) -> str:

@@ -17,6 +17,8 @@ from casemate_server.api.transfers import Transfers
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.state import State
 from casemate_server.execution.trees import Trees
+from casemate_server.history import slices
+from casemate_server.history.recorder import History
 from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import seeds
@@ -128,7 +130,7 @@ class Service:
             raise NotFound(unknown("case base", name, names))
 
     def _new_planner(self, name: str) -> DurablePlanner:
-        planner = DurablePlanner(name, self._store, layers=[Trees])
+        planner = DurablePlanner(name, self._store, layers=[Trees, History])
         planner.measure(self._meter_of(name))
         return planner
 
@@ -171,8 +173,11 @@ class Service:
             if self.shared and entry.role is Role.ADMIN:
                 # Uploads and pages stay on one replica, so all of them must go to the owner.
                 self.shared.hold(request.get("case_base") or self.default)
-            return entry.handler(self, request)
+            response: Message = entry.handler(self, request)
+            return response
         planner = self.planner(request.get("case_base", ""))
+        if entry.sliced:
+            return slices.read(planner, entry.handler, request)
         return planner.run(fitted, method, request) if sent else planner.run(entry.handler, request)
 
     def warm_up(self) -> None:

@@ -19,6 +19,7 @@ COMMANDS = {
     "snapshot": "snapshot",
     "explain": "explain",
     "tree": "tree",
+    "report": "report",
     "case-base": "case_base",
     "cases": "cases",
     "profiles": "profiles",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import casemate
+from casemate_server.cli.lifetime import Lifetime
 
 if TYPE_CHECKING:
     from casemate_games.wargus import Round
@@ -27,6 +28,9 @@ def command(
         Path | None,
         typer.Option(metavar="FILE.html", dir_okay=False, help="Save the paper's Figures 7 and 8."),
     ] = None,
+    dashboard: Annotated[
+        bool, typer.Option("--dashboard", help="Afterwards, leave the server and its dashboard running.")
+    ] = False,
 ) -> None:
     """Run the paper's experiment over real gRPC, and show the certainties moving."""
     from casemate_games import wargus
@@ -58,23 +62,30 @@ def command(
         # A first run compiles the server's inner loops.
         with casemate.connect(server.address, timeout=120) as planner:
             history, refusal = _play(planner, rounds, endless, seed)
+        if history:
+            _conclude(history, truth)
+        if chart:
+            refused = f"; round {len(history) + 1} was refused at the certainty bound" if refusal else ""
+            _save_chart(chart, history, setup + refused, truth)
+        if refusal:
+            typer.echo(
+                f"\nThe certainties diverged. In round {len(history) + 1} the server refused: {refusal}"
+            )
+        if dashboard:
+            lifetime = Lifetime(with_parent=False)
+            typer.echo(f"\nThe dashboard is at {server.url}/ until Ctrl-C. Nothing is kept after that.")
+            lifetime.wait()
+        else:
+            typer.echo("\nTo look at what it learned in a browser: casemate demo --dashboard")
 
-    if history:
-        _conclude(history, truth)
-    if chart:
-        from casemate_games import wargus_chart
 
-        subtitle = setup + (
-            f"; round {len(history) + 1} was refused at the certainty bound" if refusal else ""
-        )
-        page = wargus_chart.chart(
-            history, "Certainty and eligibility of the paper's four cases", subtitle, truth
-        )
-        chart.parent.mkdir(parents=True, exist_ok=True)
-        chart.write_text(page, encoding="utf-8")
-        typer.echo(f"Saved Figures 7 and 8 in {chart}.")
-    if refusal:
-        typer.echo(f"\nThe certainties diverged. In round {len(history) + 1} the server refused: {refusal}")
+def _save_chart(chart: Path, history: "list[Round]", subtitle: str, truth: dict[str, float]) -> None:
+    from casemate_games import wargus_chart
+
+    page = wargus_chart.chart(history, "Certainty and eligibility of the paper's four cases", subtitle, truth)
+    chart.parent.mkdir(parents=True, exist_ok=True)
+    chart.write_text(page, encoding="utf-8")
+    typer.echo(f"Saved Figures 7 and 8 in {chart}.")
 
 
 def _play(

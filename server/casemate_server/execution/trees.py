@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -69,6 +70,8 @@ class Trees:
         # Only a shortcut: without an entry the tree is walked, with the same result.
         self._calm: dict[str, Calm] = {}
         self._warned_of_loop = False
+        # Each is given an episode's id and an R that the game sent, which no outcome shows by itself.
+        self.on_reward: list[Callable[[str, float], None]] = []
         planner.episodes.before_end.append(self._fell)
 
     def advance(self, message: Message) -> Message:
@@ -116,6 +119,8 @@ class Trees:
         if reward:
             nodes = Nodes(self._nodes, key, tree)
             Ledger(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
+            for hear in self.on_reward:
+                hear(request.episode_id, reward)
         calm = self._calm.get(key)
         if calm is not None and calm.lasts(request, sight, tree.time):
             return {}
@@ -199,6 +204,22 @@ class Trees:
                 ledger.close(nodes[plan], Status.CANCELLED if truncated else None)
             nodes.clear()
             agent = tree.older_agent
+
+    def shown(self, episode: str, most_nodes: int, most_bytes: int) -> list[Message]:
+        """The first nodes of an episode's trees, by agent, the newest agent first."""
+        trees, agent = list[Message](), self._newest_agents.get(episode)
+        while agent is not None:
+            tree = self._trees[key := key_of(episode, agent)]
+            nodes = Nodes(self._nodes, key, tree)
+            trees.append({"agent_id": agent, "nodes": []})
+            for number in nodes:
+                node = _show(tree, number, nodes[number])
+                most_nodes, most_bytes = most_nodes - 1, most_bytes - len(msgspec.json.encode(node))
+                if min(most_nodes, most_bytes) < 0:
+                    return trees
+                trees[-1]["nodes"].append(node)
+            agent = tree.older_agent
+        return trees
 
     def read(self, message: Message) -> Message:
         request = checked(message, TreePage)

@@ -85,3 +85,6 @@ class Listener:
 
     def plan_reset(self, case_base: CaseBase, goal: Goal, slot: int) -> None:
         """All that was learned of this plan is to be forgotten. Its cases have been reset already."""
+
+    def profile_deleted(self, case_base: CaseBase, profile: str) -> None:
+        """All that is kept about this profile is to be forgotten."""

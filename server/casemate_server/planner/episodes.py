@@ -79,6 +79,10 @@ class Episodes:
             total.update(self._branches[key].traces)
         return dict(total)
 
+    def traces(self, decision: Decision) -> Traces:
+        """Those of the decision's own branch."""
+        return self._branches[key_of(decision.episode, decision.branch)].traces
+
     def touch(self, name: str) -> Episode:
         """Notes that an episode is in use, and starts it if it is new."""
         episode, now, edition = self.episodes.get(name), self._state.clock, self._learner.edition

@@ -1,0 +1,70 @@
+"""Samples of each plan's certainty and eligibility over time: the paper's Figures 7 and 8."""
+
+from operator import itemgetter
+
+import numpy as np
+
+from casemate_server import limits
+from casemate_server.casebase.cases import CERTAINTY, PLAN, VISITS, CaseBase, Goal
+from casemate_server.casebase.features import Floats
+from casemate_server.history.series import Point, Series
+from casemate_server.planner.revision import Traces
+
+LINES = 32
+# Early on every decision is sampled. The gap then grows with the decisions so far, up to this.
+_WIDEST_GAP = 200
+# A sample reads all the goal's cases, so a large goal is sampled less often.
+_CASES_PER_DECISION = 100
+
+
+class Frame(Point, frozen=True):
+    slots: list[int]
+    certainties: list[float]
+    # By slot, those that are not 0.
+    eligibilities: dict[int, float]
+
+
+def by_plan(case_base: CaseBase, goal: Goal) -> tuple[Floats, Floats]:
+    """By slot: the visits of the plan's cases, and their mean certainty by visits. NaN if it has none."""
+    members, count = goal.members.rows[:, 0], len(goal.plan_ids)
+    learned = case_base.learned.data
+    # Withdrawn cases gather in a first bin, which is left out.
+    bins = np.maximum(case_base.places.data[:, PLAN][members], -1) + 1
+    visits = learned[:, VISITS][members]
+    # Unvisited cases count only until some case has a visit.
+    weights = visits + 1e-12
+    total, weight, visited = (
+        np.bincount(bins, each, count + 1)[1:]
+        for each in (weights * learned[:, CERTAINTY][members], weights, visits)
+    )
+    return visited.astype(float), total / np.where(weight > 0, weight, np.nan)
+
+
+class Frames:
+    def __init__(self, case_base: CaseBase) -> None:
+        self._case_base = case_base
+        self.series = Series(case_base.state, "history/frames", Frame, itemgetter(-1))
+        self._limit = min(max(limits.FRAMES // len(case_base.goals), 8), limits.FRAMES_PER_GOAL)
+        # By goal number, the decision from which another sample is due.
+        self.due = [self._next_due(goal) for goal in case_base.numbered_goals]
+
+    def _next_due(self, goal: Goal) -> int:
+        latest, goals = self.series.latest(str(goal.number)), len(self._case_base.goals)
+        gap = max(min(latest // 100, _WIDEST_GAP * goals), goal.members.size // _CASES_PER_DECISION, 1)
+        return latest and latest + gap
+
+    def take(self, goal: Goal, at: int, traces: Traces) -> Frame:
+        visits, certainties = by_plan(self._case_base, goal)
+        slots = goal.offered[~np.isnan(certainties[goal.offered])]
+        slots = slots[np.argsort(-visits[slots], kind="stable")[:LINES]]
+        eligibilities: dict[int, float] = {}
+        for case, trace in traces.items():
+            its_goal, _, slot = self._case_base.place(case)
+            if its_goal is goal and (slot in eligibilities or len(eligibilities) < LINES):
+                eligibilities[slot] = eligibilities.get(slot, 0.0) + trace
+        return Frame(at, slots.tolist(), certainties[slots].tolist(), eligibilities)
+
+    def add(self, goal: Goal, at: int, traces: Traces) -> None:
+        self.series.add(str(goal.number), self.take(goal, at, traces), self._limit)
+        self._case_base.state.undo.append((self.due.__setitem__, goal.number, self.due[goal.number]))
+        self.due[goal.number] = self._next_due(goal)
