@@ -1,8 +1,8 @@
 """Four agents that learn apart and are merged, beside one that plays all their matches.
 
-    python benchmarks/learning/merging.py [--seeds 5] [--preset adaptive] [TASK...]
+    python benchmarks/learning/merging.py [--seeds 3] [--preset adaptive] [TASK...]
 
-Each is exported, served again, and judged by its mean regret in new matches, frozen.
+Each is judged by its mean regret in new matches, frozen.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from casemate_server.cli.managing import download
 from casemate_server.management.exports import merge
 
 AGENTS = 4
+COLUMNS = ("one of the four", "four merged", "one with all", "its export")
 JUDGED = {"matches": 500, "tables": 100, "control": 10}
 
 
@@ -30,65 +31,54 @@ def exported(agent: Casemate) -> Any:
 
 
 class Team:
-    """Its agents take turns until training is over. Then `judged(agents)` plays on, frozen."""
+    """Its agents take turns for the first `training` matches. Later ones are played by `frozen`."""
 
-    def __init__(self, task: Task, seed: int, agents: int, training: int, judged: Any, preset: str) -> None:
-        self.agents = [Casemate(task, seed * AGENTS + number, preset=preset) for number in range(agents)]
-        self.training, self.judged, self.matches, self.frozen = training, judged, 0, None
+    def __init__(self, agents: list[Casemate], training: int, frozen: Any = None) -> None:
+        self.agents, self.training, self.matches = agents, training, 0
+        self.frozen = frozen and frozen.episode(frozen=True)
 
     @property
-    def agent(self) -> Casemate:
-        return self.agents[self.matches % len(self.agents)]
+    def learner(self) -> Casemate | None:
+        learning = not self.frozen and self.matches < self.training
+        return self.agents[self.matches % len(self.agents)] if learning else None
 
     def choose(self, goal: str, situation: Situation) -> int:
-        if self.matches < self.training:
-            return self.agent.choose(goal, situation)
-        self.frozen = self.frozen or self.judged(self.agents).episode(frozen=True)
-        return self.agent.places[self.frozen.retrieve(goal, situation).plan.id]
+        if self.frozen and self.matches >= self.training:
+            return self.agents[0].places[self.frozen.retrieve(goal, situation).plan.id]
+        return self.learner.choose(goal, situation) if self.learner else 0
 
     def reward(self, reward: float) -> None:
-        if self.matches < self.training:
-            self.agent.reward(reward)
+        if self.learner:
+            self.learner.reward(reward)
 
     def end(self, final_reward: float, truncated: bool) -> None:
-        if self.matches < self.training:
-            self.agent.end(final_reward, truncated)
+        if self.learner:
+            self.learner.end(final_reward, truncated)
         self.matches += 1
 
 
-def merged(agents: list[Casemate]) -> Any:
-    documents = {str(number): files.load(exported(agent)) for number, agent in enumerate(agents)}
-    return casemate_server.embed(merge(documents))
-
-
-def first(agents: list[Casemate]) -> Any:
-    return agents[0].planner
-
-
-TEAMS = {
-    "one of the four": (AGENTS, first),
-    "four merged": (AGENTS, merged),
-    "one with all": (1, first),
-    "its export": (1, merged),
-}
+def regrets(task: Task, seed: int, preset: str) -> list[float]:
+    """In the order of COLUMNS. A seed draws one game, so it is played again from the start to be judged."""
+    longer, found = replace(task, episodes=task.episodes + JUDGED[task.family]), []
+    for count in (AGENTS, 1):
+        agents = [Casemate(task, seed * AGENTS + number, preset=preset) for number in range(count)]
+        longer.play(Team(agents, task.episodes), seed)
+        joined = merge({str(number): files.load(exported(agent)) for number, agent in enumerate(agents)})
+        for planner in (agents[0].planner, casemate_server.embed(joined)):
+            found.append(np.mean(longer.play(Team(agents, task.episodes, planner), seed)[task.episodes :]))
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=[task.name for task in MATCHES])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--preset", default="adaptive")
     options = parser.parse_args()
-    print("| task |", " | ".join(TEAMS), "|\n|" + " --- |" * (len(TEAMS) + 1))
+    print("| task |", " | ".join(COLUMNS), "|\n|" + " --- |" * (len(COLUMNS) + 1))
     table = []
     for task in [task for task in (*MATCHES, *TABLES, *CONTROL) if task.name in options.tasks]:
-        longer, row = replace(task, episodes=task.episodes + JUDGED[task.family]), []
-        for agents, judged in TEAMS.values():
-            runs = [
-                longer.play(Team(task, seed, agents, task.episodes, judged, options.preset), seed)
-                for seed in range(100, 100 + options.seeds)
-            ]
-            row.append(np.mean([regrets[task.episodes :] for regrets in runs]))
+        row = np.mean([regrets(task, 100 + seed, options.preset) for seed in range(options.seeds)], axis=0)
         table.append(row)
         print(f"| {task.name} |", " | ".join(f"{regret:.3f}" for regret in row), "|", flush=True)
     print("| mean |", " | ".join(f"{regret:.3f}" for regret in np.mean(table, axis=0)), "|")

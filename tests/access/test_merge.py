@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import casemate
-from casemate_server import embed
+from casemate_server import embed, limits
 from casemate_server.casebase import experience, files
 from casemate_server.cli.managing import download, upload
 from casemate_server.management import exports
@@ -125,6 +125,34 @@ def test_merged_agents_know_what_each_one_knew():
     with embed(merge(*documents)) as planner:
         low, high = values(planner, x=0.1), values(planner, x=0.9)
         assert low["rush"] > 0.5 > low["turtle"] and high["turtle"] > 0.5 > high["rush"]
+
+
+def test_a_maze_is_still_solved_after_its_first_wanderings_are_forgotten(monkeypatch):
+    monkeypatch.setattr(limits, "EXPERIENCES", 400)
+    moves = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+    maze = {"features": {"at": {"type": "symbol"}}, "plans": {move: {"goal": "Go"} for move in moves}}
+
+    def steps(planner, frozen=False):
+        with planner.episode(frozen=frozen) as match:
+            x = y = taken = 0
+            while (x, y) != (4, 4) and taken < 100:
+                decision = match.retrieve("Go", {"at": f"{x} {y}"})
+                x, y = (min(max(a + b, 0), 4) for a, b in zip((x, y), moves[decision.plan.id], strict=True))
+                taken += 1
+                if not frozen:
+                    decision.succeeded(case_reward=-1)
+            match.end(truncated=taken == 100)
+        return taken
+
+    documents = []
+    for seed in (1, 2):
+        with embed(maze, seed=seed) as planner:
+            for _ in range(80):
+                steps(planner)
+            documents.append(exported(planner))
+    for document in (documents[0], merge(*documents)):
+        with embed(document) as planner:
+            assert steps(planner, frozen=True) == 8
 
 
 def test_an_open_episode_goes_on_across_a_merge():

@@ -1,11 +1,11 @@
 """What the default learner knows beside the cases, as plain values for a file.
 
 It learns from remembered decisions and from advice, so those travel, by name. Joining several copies
-is then a union, from which it learns everything again.
+is then a union, from which it learns again.
 """
 
 from collections.abc import Callable, Container, Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,25 +14,23 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.state import Table
-from casemate_server.learning.adaptive import Blend, trend, upkeep
+from casemate_server.learning.adaptive import Blend, upkeep
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt
 from casemate_server.learning.adaptive.blend import note_choice
 from casemate_server.learning.adaptive.memory import Memory, memory_of
 from casemate_server.learning.adaptive.rehearsal import rehearse
-from casemate_server.learning.portable import nearby
+from casemate_server.learning.portable import tabled
+from casemate_server.learning.portable.tabled import Amount, Count
 from casemate_server.retrieval.estimators import Query
 from casemate_server.retrieval.similarity import Index
 
 # Names the source that made the decision with this number, in this copy's own past.
 SourceOf = Callable[[int], str]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Amount = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
-Count = Annotated[float, msgspec.Meta(ge=0, le=1 << 53)]
 
 # Each builds on the trends and values of the one before, as in play.
 _REHEARSALS = 4
-_METHODS = {"exact": at.EXACT, "smooth": at.SMOOTH}
 
 
 class Played(msgspec.Struct, array_like=True, gc=False):
@@ -55,10 +53,8 @@ class Dump(msgspec.Struct, forbid_unknown_fields=True):
     advice: dict[str, tuple[Amount, Count, Count]]
     # By source, the oldest first.
     decisions: dict[str, list[Played]]
-    # The goals that are not learned by regression. Late play alone may not show why.
-    methods: dict[str, Literal["exact", "smooth"]] = {}
-    # For those learned smoothly: by the id of one case at each stored situation, the plans' values there.
-    nearby: dict[str, dict[str, tuple[Amount, Count]]] = {}
+    # The goals that are not learned by regression.
+    goals: dict[str, tabled.Tabled] = {}
 
 
 class Part(NamedTuple):
@@ -93,7 +89,7 @@ def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
     if not upkeep.in_charge(case_base):
         return {}
     memory, identity, in_use = memory_of(case_base), _identify(case_base, source_of), set(case_base.in_use())
-    rows, result, remembered = memory.experiences.rows, Dump({}, {}), set()
+    rows, result = memory.experiences.rows, Dump({}, {})
     for row in np.argsort(rows[:, at.NUMBER]).tolist():
         experience = rows[row].tolist()
         case = int(experience[at.CASE])
@@ -115,23 +111,11 @@ def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
             experience[at.WEIGHT],
         )
         result.decisions.setdefault(source, []).append(played)
-        remembered.add(case)
-    advisers = {case for table in memory.advisers for case in table.rows[:, 0].tolist()}
-    names: dict[float, Any] = {method: name for name, method in _METHODS.items()}
-    visited = set()
-    for case in sorted(in_use):
-        goal, row, _ = case_base.place(case)
-        method = memory.goals.data.item(goal.number, at.METHOD)
-        if method in names:
-            result.methods[goal.name] = names[method]
-        if method == at.SMOOTH and (goal.number, row) not in visited:
-            visited.add((goal.number, row))
-            result.nearby[case_base.id(case)] = nearby.read(memory, case)
-        # A trend knows no more than its remembered decisions. An exact situation's case may.
-        if method == at.EXACT and case not in remembered:
-            result.advice[case_base.id(case)] = _as_advice(case_base, case)
-        elif case in advisers:
-            result.advice[case_base.id(case)] = tuple(memory.advice.data[case].tolist())
+    for case in sorted(in_use & {case for table in memory.advisers for case in table.rows[:, 0].tolist()}):
+        result.advice[case_base.id(case)] = tuple(memory.advice.data[case].tolist())
+    for name, goal in case_base.goals.items():
+        if values := tabled.read(memory, goal):
+            result.goals[name] = values
     return msgspec.json.decode(msgspec.json.encode(result))  # type: ignore[no-any-return]
 
 
@@ -161,31 +145,19 @@ def load(case_base: CaseBase, parts: Sequence[Part], source_of: SourceOf) -> Non
                         known.following, known.reward = played.following, played.reward
                     known.weight = min(known.weight, played.weight)
     _take_decisions(memory, arrivals, cases, source_of)
-    _take_methods(memory, [each for each, _ in dumps])
+    tables = [
+        (goal, found)
+        for name, goal in case_base.goals.items()
+        if (found := [each.goals[name] for each, _ in dumps if name in each.goals])
+    ]
+    for goal, found in tables:
+        tabled.adopt_method(memory, goal, found)
     upkeep.review(memory, advice_changed=True)
-    for _ in range(_REHEARSALS):
+    for turn in range(_REHEARSALS):
         rehearse(memory, fitting=True, revising=False)
-    _take_nearby(memory, [each for each, _ in dumps], cases)
-
-
-def _take_methods(memory: Memory, dumps: list[Dump]) -> None:
-    for name, goal in memory.case_base.goals.items():
-        method = max((_METHODS[each.methods[name]] for each in dumps if name in each.methods), default=None)
-        if method not in (None, memory.goals.data[goal.number, at.METHOD]):
-            memory.goals.touch(goal.number)[at.METHOD] = method
-            memory.drop_cells(memory.cells_of(goal.number) & (memory.cells.rows[:, at.CELL_OWNER] == 0))
-            memory.set_trend(goal.number, trend.blank(0.0))
-
-
-def _take_nearby(memory: Memory, dumps: list[Dump], cases: dict[str, int]) -> None:
-    by_situation: dict[tuple[int, int], tuple[int, list[nearby.Values]]] = {}
-    for each in dumps:
-        for name in sorted(each.nearby.keys() & cases.keys()):
-            goal, row, _ = memory.case_base.place(cases[name])
-            if memory.goals.data[goal.number, at.METHOD] == at.SMOOTH:
-                by_situation.setdefault((goal.number, row), (cases[name], []))[1].append(each.nearby[name])
-    for case, sources in by_situation.values():
-        nearby.write(memory, case, sources)
+        # Values are kept relative to a goal's hope, which the first rehearsal has found.
+        for goal, found in () if turn else tables:
+            tabled.write(memory, goal, found)
 
 
 def _take_advice(memory: Memory, dumps: list[tuple[Dump, Container[str]]], cases: dict[str, int]) -> None:
@@ -252,10 +224,7 @@ def _note(case_base: CaseBase, indexes: list[Index], case: int, played: Played) 
     goal, _, slot = case_base.place(case)
     rivals = (goal.slot_of[plan] for plan in played.rivals if plan in goal.slot_of)
     candidates = np.array(list(dict.fromkeys([slot, *rivals])), np.int64)
-    # A feature may have been taken out of the file since.
-    situation = {name: it for name, it in played.situation.items() if name in case_base.definition.features}
-    values = case_base.definition.reader.read(situation)
-    point = case_base.columns.point(values, situation)
+    values, point = tabled.read_situation(case_base, played.situation)
     query = Query(case_base, goal, indexes[goal.number], values, point, candidates, "", True)
     return np.frombuffer(note_choice(query, Blend().estimate(query), 0, private=False)), point
 
