@@ -2,8 +2,8 @@
 
     python benchmarks/soak.py
 
-The server's clock is simulated, so that a day of play passes in minutes. Every match has a new player
-and a new map name, so that each thing that can grow does.
+The server's clock is simulated, so that a day of play passes in under half an hour. No situation comes twice,
+and every match has a new map name.
 """
 
 import argparse
@@ -19,8 +19,10 @@ from pathlib import Path
 
 import psutil
 
+from casemate_server import limits
 from casemate_server.api.service import Service
 from casemate_server.casebase import files
+from casemate_server.planner import durable
 from casemate_server.storage import open_store
 
 DECISIONS_A_SECOND, AT_ONCE, ABANDONED = 25, 100, 0.3
@@ -30,6 +32,7 @@ GAME = {
     | {"map": {"type": "symbol"}},
     "plans": {f"{goal}{n}": {"goal": goal} for goal in GOALS for n in range(4)},
 }
+CAPS = [(limits, "SYMBOLS_PER_FEATURE"), (limits, "ANSWER_BYTES"), (durable, "CHECKPOINT_BYTES")]
 RESTART = """
 import sys, time
 from casemate_server.api.service import Service
@@ -40,14 +43,18 @@ print(time.process_time() - started)
 """
 
 
-def player(numbers, chance):
+def player(numbers, chance, profiles):
     """Yields operations, and is sent their results."""
     for number in numbers:
         match = {"episode_id": f"match-{number}"}
         quits_at = chance.randrange(10) if chance.random() < ABANDONED else None
         for turn in range(10):
             situation = {f"f{n}": chance.random() for n in range(8)} | {"map": f"map-{number}"}
-            asked = {"goal": GOALS[turn % 2], "situation": situation, "profile": f"player-{number}"}
+            asked = {
+                "goal": GOALS[turn % 2],
+                "situation": situation,
+                "profile": f"player-{number % profiles}",
+            }
             decision = yield "retrieve_case", match | asked | {"request_id": f"{chance.getrandbits(96):024x}"}
             if turn == quits_at:
                 break
@@ -70,17 +77,24 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--decisions", type=int, default=2_000_000)
+    parser.add_argument("--profiles", type=int, default=10_000)
+    parser.add_argument("--shrink", type=int, default=1, help="divides the play, its rate and the caps")
     parser.add_argument("--preset", default="adaptive")
     options = parser.parse_args()
+    for module, cap in CAPS:
+        setattr(module, cap, getattr(module, cap) // options.shrink)
+    options.decisions //= options.shrink
+    options.profiles //= options.shrink
+    learning = {"preset": options.preset, "seed": 1, "retain_limit": 10_000 // options.shrink}
     decisions, numbers, chance = 0, itertools.count(), random.Random(1)
-    time.monotonic = lambda: decisions / DECISIONS_A_SECOND
-    players = [player(numbers, chance) for _ in range(AT_ONCE)]
+    time.monotonic = lambda: decisions * options.shrink / DECISIONS_A_SECOND
+    players = [player(numbers, chance, options.profiles) for _ in range(AT_ONCE)]
     print(
         "| decisions | hours | open episodes | cases | memory, MB | disk, MB | restart, s | µs a decision |"
     )
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as data, closing(Service(store := open_store(data))) as service:
-        service.define(files.load(GAME | {"learning": {"preset": options.preset, "seed": 1}}))
+        service.define(files.load(GAME | {"learning": learning}))
         service.warm_up()
         answers = [None] * AT_ONCE
         for tenth in range(1, 11):

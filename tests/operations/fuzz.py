@@ -6,7 +6,6 @@ Further options are libFuzzer's. Put each finding in test_fuzz_findings.py.
 """
 
 import json
-import os
 import random
 import sys
 import traceback
@@ -15,9 +14,14 @@ from pathlib import Path
 
 import atheris
 
-# Numba cannot compile instrumented code, and plain Python checks each index.
-os.environ["NUMBA_DISABLE_JIT"] = "1"
-with atheris.instrument_imports(include=["casemate_server"]):
+# Numba cannot compile instrumented code.
+SOURCE = Path(__file__).parents[2] / "server"
+COMPILED = [
+    ".".join(path.relative_to(SOURCE).with_suffix("").parts)
+    for path in SOURCE.rglob("*.py")
+    if "import kernel" in path.read_text()
+]
+with atheris.instrument_imports(include=["casemate_server"], exclude=COMPILED):
     import readers
 
     from casemate.errors import CasemateError

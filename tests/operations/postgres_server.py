@@ -27,18 +27,21 @@ class Postgres:
     def __init__(self, initdb):
         self._server, self._numbers = Path(initdb).resolve().with_name("postgres"), itertools.count()
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="casemate-postgres")), free_port()
-        # It refuses to run as root.
-        self._as = {"cwd": self.folder, "user": "postgres" if os.geteuid() == 0 else None}
-        if self._as["user"]:
+        # It refuses to run as root. Popen's own `user` would fork, which gRPC's threads do not survive.
+        self._as = []
+        if os.geteuid() == 0:
+            self._as = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
             shutil.chown(self.folder, "postgres")
         options = ["--no-sync", "--auth=trust", "--username=casemate", "--encoding=UTF8", "--no-locale"]
-        subprocess.run([initdb, *options, "data"], check=True, stdout=subprocess.DEVNULL, **self._as)
+        subprocess.run(
+            [*self._as, initdb, *options, "data"], check=True, stdout=subprocess.DEVNULL, cwd=self.folder
+        )
         self.start()
 
     def start(self):
         options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen([self._server, *options], stderr=log, **self._as)
+            self.process = subprocess.Popen([*self._as, self._server, *options], stderr=log, cwd=self.folder)
         while True:
             assert self.process.poll() is None, (self.folder / "log").read_text()
             try:

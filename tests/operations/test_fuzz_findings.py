@@ -6,6 +6,7 @@ import pytest
 import readers
 
 from casemate.errors import InvalidArgument
+from casemate_server.casebase import yaml_text
 
 HALF, LONG = "\ud800", -(2**64)
 
@@ -45,6 +46,19 @@ FINDINGS = [
 def test_it_is_refused_with_its_place(reader, document, message):
     with pytest.raises(InvalidArgument, match=message):
         readers.READERS[reader](json.dumps(document).encode())
+
+
+@pytest.mark.parametrize(
+    "bind", [{"<<": {"among": "units", "like": {"hp": "$gold"}}}, {"n": {"among": "units", "like": None}}]
+)
+def test_a_trace_with_an_odd_binding_gives_a_case_base_that_serves(bind):
+    lines = [json.loads(line) for line in readers.examples(readers.trace)[0].splitlines()]
+    lines[3]["actions"][0]["bind"] = bind
+    readers.trace("\n".join(map(json.dumps, lines)).encode())
+
+
+def test_a_quoted_merge_key_is_an_ordinary_key():
+    assert yaml_text.parse('a: {"<<": {b: 1}}\nc: {<<: {b: 1}}') == {"a": {"<<": {"b": 1}}, "c": {"b": 1}}
 
 
 @pytest.mark.parametrize("reader", readers.READERS.values())

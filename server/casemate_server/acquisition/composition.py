@@ -44,7 +44,7 @@ class Node:
 
 def _sort(binding: object) -> object:
     """A binding without the measurements of the demonstrated object, which no two matches share."""
-    if not isinstance(binding, dict) or "like" not in binding:
+    if not isinstance(binding, dict) or not binding.get("like"):
         return binding
     return binding | {"like": {key: each for key, each in binding["like"].items() if isinstance(each, str)}}
 

@@ -79,13 +79,16 @@ class _Builder:
 
     def mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        merges = False
         while type(key := next(self.events)) is not yaml.MappingEndEvent:
             if type(key) is not yaml.ScalarEvent:
                 raise _fault(key, "a key must be plain text")
             if key.value in mapping:
                 raise _fault(key, f"{quoted(key.value)} is given twice")
             mapping[key.value] = self.value(next(self.events), depth)
-        if "<<" in mapping:
+            # In quotes it is a key like any other.
+            merges |= key.value == "<<" and not key.style
+        if merges:
             merged = mapping.pop("<<")
             for other in merged if isinstance(merged, list) else [merged]:
                 if not isinstance(other, dict):
