@@ -22,7 +22,7 @@ import casemate
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "operations"))
 from forked_servers import Forked
-from histories import Players, case_base_files, check
+from histories import Players, case_base_files, check_at
 from nginx_proxy import Nginx
 from postgres_server import Postgres, initdb
 
@@ -117,8 +117,7 @@ def main():
                 workload.row(fault.name, f"{time.monotonic() - struck:.1f}")
                 owner.kill()
                 owner.start(same_ports=True)
-        with casemate.connect(proxy.address) as planner:
-            check(players.history, planner.call)
+        check_at(proxy, players)
         print(f"\nAll {len(players.history):,} calls fit the model: nothing was lost or doubled.")
 
 

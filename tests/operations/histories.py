@@ -136,6 +136,11 @@ class Players:
             raise self._faults[0]
 
 
+def check_at(server, players):
+    with casemate.connect(server.address) as planner:
+        check(players.history, planner.call)
+
+
 def check(history, call):
     """Fails unless the history, and what `call` now finds, fit the model."""
 

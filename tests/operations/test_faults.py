@@ -14,7 +14,7 @@ import histories
 import psutil
 import pytest
 from forked_servers import until
-from histories import CASE_BASES, Players, check, matches, resending
+from histories import CASE_BASES, Players, check, check_at, matches, resending
 
 import casemate
 from casemate.errors import FailedPrecondition
@@ -26,11 +26,6 @@ from casemate_server.storage.postgres import PostgresJournal
 from casemate_server.storage.sqlite import SqliteJournal
 
 OFTEN = {"planner.durable.CHECKPOINT_BYTES": 20_000}
-
-
-def check_at(server, players):
-    with casemate.connect(server.address) as planner:
-        check(players.history, planner.call)
 
 
 def test_kills_at_random_moments(forked, tmp_path, share):

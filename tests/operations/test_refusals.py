@@ -13,7 +13,9 @@ import pytest
 
 import casemate_server
 from casemate.errors import InvalidArgument, ResourceExhausted, Unauthenticated
-from casemate_server import limits
+from casemate_server import acquisition, limits
+from casemate_server.acquisition.domain import inferred
+from casemate_server.acquisition.lines import Trace
 from casemate_server.api.keys import Keys
 from casemate_server.api.tokens import Gate
 from casemate_server.casebase import files
@@ -130,6 +132,24 @@ def test_what_is_open(monkeypatch, share, cap, figure, place):
         planner.call("RetrieveCase", ASK | place(number))
     with unchanged(planner), refused(ResourceExhausted, f"{count:,}"):
         planner.call("RetrieveCase", ASK | place(count))
+
+
+def test_the_nodes_of_all_trees(monkeypatch):
+    assert f"{limits.NODES:,}" in TABLE
+    monkeypatch.setattr(limits, "NODES", 64)
+    # Each tree has a goal, a plan and two actions.
+    planner = casemate_server.embed({"plans": {"p": {"goal": "g", "steps": [{"action": "a"}] * 2}}})
+    for number in range(16):
+        planner.call("Advance", ASK | {"agent_id": str(number)})
+    with unchanged(planner), refused(ResourceExhausted, "64"):
+        planner.call("Advance", ASK | {"agent_id": "more"})
+
+
+def test_the_actions_of_a_recorded_match():
+    line = {"time": 0, "goals": ["g"], "situation": {}, "actions": [{"action": "a"}] * 10_001}
+    traces = [Trace("long", lambda: json.dumps(line))]
+    with refused(InvalidArgument, "10,000"):
+        acquisition.learn(inferred(traces), traces)
 
 
 def test_uploads_under_way():

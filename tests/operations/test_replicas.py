@@ -14,7 +14,7 @@ import histories
 import pytest
 import trustme
 from forked_servers import until
-from histories import CASE_BASES, Players, check
+from histories import CASE_BASES, Players, check_at
 from nginx_proxy import Nginx
 
 import casemate
@@ -74,11 +74,6 @@ def forwarded(server):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{server.url}/metrics") as page:
         [line] = [line for line in page if line.startswith(b"casemate_forwarded_calls_total")]
     return float(line.split()[1])
-
-
-def check_at(server, players):
-    with casemate.connect(server.address) as planner:
-        check(players.history, planner.call)
 
 
 def test_a_call_at_the_wrong_replica_is_answered_at_both_doors(replicas, owner_of):

@@ -128,7 +128,8 @@ class PlannerServiceServicer:
 
     def Batch(self, request, context):
         """Runs many operations for the price of one round trip and one write to disk. Resending a batch
-        is as safe as resending each of its operations.
+        is as safe as resending each of its operations. Once the reply holds 3.5 MiB, the remaining
+        operations get RESOURCE_EXHAUSTED and change nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
