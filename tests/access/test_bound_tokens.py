@@ -86,6 +86,7 @@ def test_it_teaches_nobody_else(host, preset):
         play(alice, 40, winner="turtle")
         play(alice, 5, winner="turtle", situation={"x": 0.25, "map": "her own"})
         assert shared() == before
+        assert values(alice)["turtle"] > values(alice)["rush"]
 
 
 def test_it_may_be_allowed_to_teach_all(host):
