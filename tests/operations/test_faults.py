@@ -159,6 +159,23 @@ def test_the_nth_write_fails_for_every_n(new_location, monkeypatch, share, took_
     assert len(failed) > 3 and len(set(failed)) >= share(1, 3)
 
 
+def test_a_slow_checkpoint_holds_calls_back_so_that_the_journal_stays_bounded(tmp_path, monkeypatch):
+    checkpoint, held = SqliteJournal.checkpoint, []
+
+    def slow(journal, position, parts):
+        time.sleep(0.2)
+        held.append(sum(len(entry) for is_part, entry in journal.read() if not is_part))
+        checkpoint(journal, position, parts)
+
+    monkeypatch.setattr(durable, "CHECKPOINT_BYTES", 60_000)
+    monkeypatch.setattr(SqliteJournal, "checkpoint", slow)
+    with opened(tmp_path) as service:
+        for _ in range(300):
+            service.call("RetrieveCase", {"case_base": "textbook", "episode_id": "e" * 200, "goal": "win"})
+            service.call("EndEpisode", {"case_base": "textbook", "episode_id": "e" * 200, "truncated": True})
+    assert len(held) > 3 and max(held) < 4 * durable.CHECKPOINT_BYTES
+
+
 def test_a_torn_tail_loses_only_the_write_that_it_tore(tmp_path, share):
     live, chance, moments = tmp_path / "live", random.Random(1), []
     with opened(live) as service:

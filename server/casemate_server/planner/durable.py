@@ -41,6 +41,10 @@ class Tenure:
         # For each copy being taken, the journal entries since it began.
         self.copies: dict[object, list[bytes]] = {}
 
+    @property
+    def overgrown(self) -> bool:
+        return self.journal_bytes > max(CHECKPOINT_BYTES, self.checkpoint_bytes)
+
 
 class DurablePlanner:
     def __init__(
@@ -71,6 +75,9 @@ class DurablePlanner:
         finally:
             if tenure is not None and tenure.journal is not None:
                 self._sync(tenure, revision)
+                # Calls that outran a checkpoint by a whole journal wait for it, so the store stays bounded.
+                if tenure.overgrown and self._checkpointer is not None:
+                    self._checkpointer.join()
 
     def peek(self, call: Callable[[Planner], T]) -> T | None:
         """For monitoring: waits for no disk, and gives None if the case base is not in memory."""
@@ -240,12 +247,13 @@ class DurablePlanner:
             self.meter.synced(time.perf_counter() - started)
         tenure.synced = revision
         tenure.journal_bytes += len(entry)
-        if tenure.journal_bytes > max(CHECKPOINT_BYTES, tenure.checkpoint_bytes):
+        if tenure.overgrown:
             with self._calls:
                 if not (self._closed or (self._checkpointer and self._checkpointer.is_alive())):
                     tenure.journal_bytes = 0
-                    self._checkpointer = threading.Thread(target=self._checkpoint, args=(tenure, position))
-                    self._checkpointer.start()
+                    thread = threading.Thread(target=self._checkpoint, args=(tenure, position))
+                    thread.start()
+                    self._checkpointer = thread
 
     def _checkpoint(self, tenure: Tenure, position: int) -> None:
         assert tenure.journal is not None

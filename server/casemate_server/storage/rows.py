@@ -13,7 +13,7 @@ LAST_POSITION = (1 << 44) - 1
 
 Kind = Literal["parts", "journal"]
 # No statement holds up another's write for long.
-_AT_ONCE: dict[Kind, int] = {"parts": 4, "journal": 256}
+_AT_ONCE: dict[Kind, int] = {"parts": 4, "journal": 64}
 
 
 def check_format(store: object, version: int) -> None:

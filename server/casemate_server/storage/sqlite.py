@@ -89,6 +89,8 @@ class SqliteStore:
         # On macOS a plain sync stops at the drive's cache.
         self.database.execute("PRAGMA fullfsync = ON")
         self.database.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        # Some builds write zeros over every freed page, which would write the whole journal twice.
+        self.database.execute("PRAGMA secure_delete = FAST")
         if empty:
             self.database.executescript(_SCHEMA)
 
