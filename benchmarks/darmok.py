@@ -76,13 +76,26 @@ def without_results(document):
     }
 
 
+def replayed(domain, paths):
+    """The pool's score with the plans of one script alone. It shows what skill the bot adds."""
+    definitions = {
+        path.stem: files.load(acquisition.learn(domain, [Trace.file(path)]).document) for path in paths
+    }
+    means = {}
+    for name, definition in definitions.items():
+        with local_server(definition) as server, Arena(server.address, definition.name) as arena:
+            means[name] = fmean(arena.request(game, tree=True, frozen=True).score for game in POOL)
+    return means
+
+
 def measure(folder, seed, passes):
     with Arena() as arena:
         paths = record(arena, folder)
         demonstrators = {
             name: scores(lambda game, name=name: arena.follow(game, script(name))) for name in ENGINE_SCRIPTS
         }
-    learned = acquisition.learn(files.read(DOMAIN, Domain), [Trace.file(path) for path in paths])
+    domain = files.read(DOMAIN, Domain)
+    learned = acquisition.learn(domain, [Trace.file(path) for path in paths])
     writing.write(folder / "learned.yaml", learned.document)
     similarity_only, _, _ = play(without_results(learned.document), seed)
     without, revised, curve = play(learned.document, seed, passes)
@@ -92,6 +105,7 @@ def measure(folder, seed, passes):
         "plans": learned.new_plans,
         "cases": learned.new_cases,
         "demonstrators": demonstrators,
+        "replayed": replayed(domain, paths),
         "without_revision_or_results": similarity_only,
         "without_revision": without,
         "with_revision": revised,
@@ -104,7 +118,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="of the learner, and of the order of games")
     parser.add_argument(
-        "--passes", type=int, default=20, help=f"through the pool's {len(POOL)} games, with revision"
+        "--passes", type=int, default=30, help=f"through the pool's {len(POOL)} games, with revision"
     )
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="a new folder for the traces and the case base"
@@ -128,6 +142,8 @@ def main():
         table.add_row(name, *(f"{score:.2f}" for score in row.values()))
     Console().print(table)
     print(f"{run['plans']} plans and {run['cases']} cases from {run['matches']} distinct matches.")
+    alone = ", ".join(f"{name} {score:.2f}" for name, score in run["replayed"].items())
+    print(f"On the pool, with the plans learned from one script alone: {alone}.")
     print("Score in each pass with revision:", *(f"{score:.2f}" for score in run["curve"]))
 
 
