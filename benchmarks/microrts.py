@@ -1,7 +1,7 @@
 """Learns microRTS from no experience with the default learner, then plays frozen.
 
 The learner is run twice: over all the bot's plans, and over the engine's eight scripts alone. A score is the
-mean over games, with a half for a draw. Every bot here is deterministic, so each plan meets each game once.
+mean over games, with a half for a draw.
 """
 
 import argparse
@@ -10,6 +10,8 @@ import math
 import random
 import sys
 from collections import Counter, defaultdict
+from functools import partial
+from itertools import chain
 from statistics import fmean
 
 from rich.console import Console
@@ -22,6 +24,9 @@ from casemate_server.casebase import files
 MOST_GAMES = 3000
 # Training stops early only after this many passes in a row in which it won every game.
 PERFECT_PASSES = 3
+# The competition bots use chance that cannot be seeded, so the pool's games against them are scored
+# over this many plays. Its other opponents always play the same way.
+REPEATS = {"CoacAI": 5, "mayari": 5}
 
 NEW_MAPS = (
     *("basesWorkers8x8A", "basesWorkers12x12A", "basesWorkers16x16E", "basesWorkers24x24H"),
@@ -38,20 +43,35 @@ def passes(seed, most_games):
     return [chance.sample(POOL, len(POOL)) for _ in range(most_games // len(POOL))]
 
 
-def script_scores(definition, held_out):
-    """Each plan's score in each game, when it is followed from start to end."""
-    every_game = POOL + [game for group in held_out.values() for game in group]
+def sample(play, among):
+    """The results of each game's plays."""
+    return {
+        game: [play(game) for _ in range(REPEATS.get(game.opponent, 1) if game in POOL else 1)]
+        for game in among
+    }
+
+
+def scored(results):
+    return {game: [result.score for result in plays] for game, plays in results.items()}
+
+
+def mean(own, among):
+    """Each game counts the same, however often it was played."""
+    return fmean(fmean(own[game]) for game in among)
+
+
+def script_scores(definition, every_game):
+    """Each plan's scores in each game, when it is followed from start to end."""
     with Arena() as arena:
         return {
-            name: {game: arena.follow(game, plan["steps"]).score for game in every_game}
+            name: scored(sample(partial(arena.follow, steps=plan["steps"]), every_game))
             for name, plan in definition.document()["plans"].items()
         }
 
 
 def best_script(scores, among):
     """The name and score of the best single plan in these games, in hindsight."""
-    means = {name: fmean(own[game] for game in among) for name, own in scores.items()}
-    return max(means.items(), key=lambda item: item[1])
+    return max(((name, mean(own, among)) for name, own in scores.items()), key=lambda item: item[1])
 
 
 def best_per(key, scores):
@@ -80,11 +100,12 @@ def ucb1(scores, schedule, seed):
     def train(game):
         name = choose(game, bonus=1)
         pulls[game.map, game.opponent][name] += 1
-        totals[game.map, game.opponent][name] += scores[name][game]
-        return scores[name][game]
+        score = chance.choice(scores[name][game])
+        totals[game.map, game.opponent][name] += score
+        return score
 
     curve = [fmean(map(train, one_pass)) for one_pass in schedule]
-    frozen = fmean(scores[choose(game, bonus=0)][game] for game in POOL)
+    frozen = mean({game: scores[choose(game, bonus=0)][game] for game in POOL}, POOL)
     return {"learned": frozen, "training_score": fmean(curve), "curve": curve}
 
 
@@ -98,21 +119,16 @@ def learn(definition, scores, schedule, seed, held_out):
             print(f"{len(plans)} plans, {len(curve) * len(POOL)} games: {curve[-1]:.2f}", file=sys.stderr)
             if curve[-PERFECT_PASSES:] == [1] * PERFECT_PASSES:
                 break
+        results = sample(partial(arena.play, frozen=True, plans=plans), chain(POOL, *held_out.values()))
 
-        def frozen(among):
-            return {game: arena.play(game, frozen=True, plans=plans) for game in among}
-
-        results = frozen(POOL)
-        unseen = {
-            kind: fmean(each.score for each in frozen(group).values()) for kind, group in held_out.items()
-        }
-
+    frozen = scored(results)
+    in_pool = [(game, result) for game in POOL for result in results[game]]
     best_name, best_score = best_script(scores, POOL)
     records = defaultdict(lambda: {"won": 0, "drew": 0, "lost": 0})
-    for game, result in results.items():
+    for game, result in in_pool:
         records[game.opponent][result.verdict] += 1
     return {
-        "learned": fmean(result.score for result in results.values()),
+        "learned": mean(frozen, POOL),
         "best_script": best_score,
         "best_script_name": best_name,
         "best_script_per_map": best_per(lambda game: game.map, scores),
@@ -122,14 +138,14 @@ def learn(definition, scores, schedule, seed, held_out):
         "curve": curve,
         "ucb1": ucb1(scores, schedule[: len(curve)], seed),
         "records": records,
-        "plans_used": Counter(plan for result in results.values() for plan in result.plans),
+        "plans_used": Counter(plan for _, result in in_pool for plan in result.plans),
         "held_out": {
             kind: {
                 "games": len(group),
-                "learned": unseen[kind],
-                "pool_best_script": fmean(scores[best_name][game] for game in group),
+                "learned": mean(frozen, group),
+                "pool_best_script": mean(scores[best_name], group),
                 "best_script": best_script(scores, group)[1],
-                "mean_script": fmean(own[game] for own in scores.values() for game in group),
+                "mean_script": fmean(mean(own, group) for own in scores.values()),
             }
             for kind, group in held_out.items()
         },
@@ -169,14 +185,14 @@ def main():
 
     definition = files.load(files.bundled("microrts"))
     held_out = {} if options.no_held_out else HELD_OUT
-    scores = script_scores(definition, held_out)
+    scores = script_scores(definition, list(chain(POOL, *held_out.values())))
     schedule = passes(options.seed, options.games)
     every, engine = (
         learn(definition, {name: scores[name] for name in plans}, schedule, options.seed, held_out)
         for plans in (scores, ENGINE_SCRIPTS)
     )
     if options.json:
-        scripts = {name: fmean(own[game] for game in POOL) for name, own in scores.items()}
+        scripts = {name: mean(own, POOL) for name, own in scores.items()}
         print(json.dumps({"seed": options.seed, **every, "scripts": scripts, "engine_scripts_only": engine}))
         return
     table = Table("", "all plans", "the engine's scripts")

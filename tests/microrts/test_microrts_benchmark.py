@@ -6,14 +6,20 @@ benchmark = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "be
 POOL = benchmark.POOL
 # One script wins on the small map, and the other from seat 0 on the large one.
 SCORES = {
-    "small": {game: float("16x16" in game.map) for game in POOL},
-    "large": {game: float("24x24" in game.map and game.seat == 0) for game in POOL},
+    "small": {game: [float("16x16" in game.map)] for game in POOL},
+    "large": {game: [float("24x24" in game.map and game.seat == 0)] for game in POOL},
 }
 
 
 def test_the_baselines_are_the_best_in_hindsight():
     assert benchmark.best_script(SCORES, POOL) == ("small", 0.5)
     assert benchmark.best_per(lambda game: game.map, SCORES) == 0.75
+
+
+def test_a_game_that_is_played_more_often_counts_no_more():
+    scores = benchmark.sample(lambda game: float(game.opponent == "CoacAI"), POOL)
+    assert sum(map(len, scores.values())) == 60
+    assert benchmark.mean(scores, POOL) == 1 / 7
 
 
 def test_ucb1_tries_every_script_and_finds_the_best_for_each_map():

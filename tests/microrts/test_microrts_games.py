@@ -63,7 +63,9 @@ def test_every_decision_is_reported_with_every_feature(arena, server):
     assert visits() == before + len(result.plans)
 
 
-@pytest.mark.parametrize(("plan", "opponent"), [("LightRush", "mayari"), ("guarded_ranged", "CoacAI")])
+@pytest.mark.parametrize(
+    ("plan", "opponent"), [("LightRush", "HeavyRush"), ("guarded_ranged", "LightDefense")]
+)
 def test_a_plan_chosen_at_every_decision_plays_as_the_script_alone(arena, plan, opponent):
     # The benchmark's baselines rest on this, and on a game not depending on those before it.
     game = Game("basesWorkers16x16A", opponent, 1)

@@ -28,7 +28,7 @@ public final class CasemateBot extends AI {
      * @param opponent the profile to adapt to, or empty
      * @param frozen play the best known plans and learn nothing
      * @param plans the plans to choose among, or empty for all
-     * @param lockstep wait for each answer, which makes a game repeatable; otherwise the strategy
+     * @param lockstep wait for each answer, so that its delay cannot change the game; otherwise the strategy
      *     in use plays on until the answer comes, and no cycle waits
      */
     public record Options(String opponent, boolean frozen, List<String> plans, boolean lockstep) {}
