@@ -17,9 +17,10 @@ class Casemate:
         self.planner = casemate_server.embed(definition, seed=seed)
         self.places = {plan: place for plans in task.plans.values() for place, plan in enumerate(plans)}
         self.match: Any = None
+        self.profile = ""
 
     def choose(self, goal: str, situation: Situation) -> int:
-        self.match = self.match or self.planner.episode()
+        self.match = self.match or self.planner.episode(profile=self.profile)
         self.decision = self.match.retrieve(goal, situation)
         return self.places[self.decision.plan.id]
 

@@ -30,10 +30,10 @@ class VowpalWabbit:
 
     GRID = grid(
         explore=[
-            *(f"--squarecb --gamma_scale {scale}" for scale in (1, 10, 100)),
+            *(f"--squarecb --gamma_scale {scale}" for scale in (1, 10, 30, 100, 1000)),
             *(f"--epsilon {epsilon}" for epsilon in (0.05, 0.2)),
         ],
-        rate=[0.03, 0.1, 0.5],
+        rate=[0.03, 0.1, 0.5, 1.5],
     )
 
     def __init__(self, task: Task, seed: int, explore: str, rate: float) -> None:
@@ -65,7 +65,7 @@ class VowpalWabbit:
 class LinUcb:
     """Li et al. (2010), with a ridge regression for each plan."""
 
-    GRID = grid(alpha=[0.25, 0.5, 1.0, 2.0], ridge=[1.0, 10.0, 30.0])
+    GRID = grid(alpha=[0.25, 0.5, 1.0, 2.0], ridge=[1.0, 10.0, 30.0, 100.0])
 
     def __init__(self, task: Task, seed: int, alpha: float, ridge: float) -> None:
         size = 1 + sum(4 if feature["type"] == "symbol" else 1 for feature in task.features.values())

@@ -15,38 +15,34 @@ from casemate_server.retrieval.scan import Ints
 # untried plan at the goal's hope, and is what earlier decisions learn from.
 VALUE, EVIDENCE, UNCERTAINTY, SIMILARITY, OPTIMISM, HOPED, BASE, OWN, START, TRUST, DOUBT = range(11)
 ROWS = 11
-# The bonus, in standard errors of the trend and of the corrections.
-_TREND_BONUS = 1.8
-_LOCAL_BONUS = 1.2
 # After about this many decisions for a goal, resemblance to seeded cases has stopped counting.
 _ADVICE_LASTS = 200.0
 
 
 @kernel
+def _add_neighbour(note: Floats, row: int, distance: float) -> None:
+    for rank in range(at.NEIGHBOURS):
+        if note[at.NEAR + rank] == row:
+            return
+    rank = at.NEIGHBOURS - 1
+    while rank and note[at.APART + rank - 1] > distance:
+        note[at.NEAR + rank], note[at.APART + rank] = note[at.NEAR + rank - 1], note[at.APART + rank - 1]
+        rank -= 1
+    note[at.NEAR + rank], note[at.APART + rank] = row, distance
+
+
+@kernel
 def begin_note(
-    point: Floats, kinds: Floats, cases: Ints, similarity: Floats, places: NDArray[np.int32], new_row: int
+    point: Floats, kinds: Floats, cases: Ints, similarity: Floats, places: NDArray[np.int32]
 ) -> Floats:
-    """Notes the exact situation and the nearest stored ones, with the row that it is about to get."""
+    """Notes the exact situation and the nearest stored ones."""
     note = np.zeros(at.NOTED)
     note[at.SHARED], note[at.SITUATION] = 1, situation_hash(point, kinds)
-    near, apart = note[at.NEAR : at.APART], note[at.APART : at.PLAN]
-    near[:], apart[:] = -1, 1
-    if new_row >= 0:
-        near[0], apart[0] = new_row, 0
+    note[at.NEAR : at.APART], note[at.APART : at.PLAN] = -1, 1
     for plan in range(len(cases) - 1):
         for rank in range(cases.shape[1]):
-            distance = 1 - similarity[plan, rank]
-            if distance >= apart[-1]:
-                break
-            row, known = places[cases[plan, rank], ROW], False
-            for place in range(at.NEIGHBOURS):
-                known |= near[place] == row
-            place = at.NEIGHBOURS - 1
-            while not known and place and apart[place - 1] > distance:
-                near[place], apart[place] = near[place - 1], apart[place - 1]
-                place -= 1
-            if not known:
-                near[place], apart[place] = row, distance
+            if 1 - similarity[plan, rank] < note[at.PLAN - 1]:
+                _add_neighbour(note, np.int64(places[cases[plan, rank], ROW]), 1 - similarity[plan, rank])
     return note
 
 
@@ -78,6 +74,8 @@ def appraise(
     cells: Floats,
     scale: float,
     satisfying: float,
+    trend_bonus: float,
+    local_bonus: float,
     with_errors: bool,
 ) -> None:
     """Completes an appraisal whose START, TRUST and DOUBT are filled in."""
@@ -97,7 +95,7 @@ def appraise(
         shared, own, advised = worth(cells, slots, weights, start, base, out[TRUST, position])
 
         variance = _variance(fits[block], values, scratch) if with_errors else 0.0
-        bonus, played, local, untried = _TREND_BONUS**2 * variance, 0.0, 0.0, 1.0
+        bonus, played, local, untried = trend_bonus**2 * variance, 0.0, 0.0, 1.0
         for layer in range(at.LAYERS):
             prior, unknown, count, used = goal[at.PRIOR + layer], 1.0, 0.0, False
             for place in range(at.EDGES[layer], at.EDGES[layer + 1]):
@@ -114,7 +112,7 @@ def appraise(
             elif used:
                 # A layer's own outcomes also settle what the layers before it left uncertain.
                 kept, added = unknown * unknown, goal[at.SPREAD + layer] * max(unknown, 0.0)
-                variance, bonus = variance * kept + added, bonus * kept + _LOCAL_BONUS**2 * added
+                variance, bonus = variance * kept + added, bonus * kept + local_bonus**2 * added
                 local, untried = max(local, count), untried * (unknown if layer < at.PLAYER else 1.0)
 
         value = hoped = shared + own
@@ -123,7 +121,15 @@ def appraise(
         elif not played:
             # What other plans have earned is a reason to try this one, and not yet to rely on it.
             value -= (1 - advised) * max(base, 0.0) / 2
-        score = hoped + (np.sqrt(bonus * (1 - advised)) if regression else 0.0)
+        score = hoped
+        if regression:
+            # Each plan gets a hearing, as when it is new or rewritten, once there has been time for all.
+            hearing = (
+                max(0.0, 1 - max(local, played) / 1.5)
+                * goal[at.KEPT]
+                / (goal[at.KEPT] + 10 * len(candidates))
+            )
+            score += np.sqrt(bonus * (1 - advised)) + 2 * scale * hearing * (1 - advised)
         # A plan that no seeded case recommends here waits until the others fall short of satisfying.
         doubt = out[DOUBT, position] / (1 + local) / (1 + (goal[at.KEPT] / _ADVICE_LASTS) ** 4)
         score -= doubt * max(score - start - satisfying, 0.0)
@@ -136,8 +142,12 @@ def appraise(
 
 
 @kernel
-def complete_note(note: Floats, appraisal: Floats, candidates: Ints, chosen: int, private: bool) -> None:
-    """Notes the chosen plan and its strongest rivals."""
+def complete_note(
+    note: Floats, appraisal: Floats, candidates: Ints, chosen: int, new_row: int, private: bool
+) -> None:
+    """Notes the chosen plan, its strongest rivals, and the row that the situation is about to get, if any."""
+    if new_row >= 0:
+        _add_neighbour(note, new_row, 0.0)
     hoped = appraisal[HOPED].copy()
     note[at.VALUE], note[at.BEST], note[at.BASE] = hoped[chosen], hoped.max(), appraisal[BASE, chosen]
     note[at.PLAN : at.START] = -1

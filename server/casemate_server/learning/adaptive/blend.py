@@ -5,8 +5,8 @@ import numpy as np
 
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import appraisal as rows
+from casemate_server.learning.adaptive import basis, trend
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive import trend
 from casemate_server.learning.adaptive.advice import advise
 from casemate_server.learning.adaptive.memory import Memory, memory_of, owner_of, short_hash
 from casemate_server.learning.adaptive.trend import Trend
@@ -15,6 +15,9 @@ from casemate_server.retrieval.estimators import Estimates, Query
 _canonical = msgspec.msgpack.Encoder(order="sorted", enc_hook=repr).encode
 # By method, the share of the usual retention radius that is used. Control needs a finer picture.
 _RADIUS = {at.REGRESSION: 1.0, at.SMOOTH: 0.3, at.EXACT: 0.0}
+# Optimism, in standard errors of the trend and of the corrections.
+_TREND_BONUS = 1.8
+_LOCAL_BONUS = 0.8
 _NO_TREND = trend.blank(0.0)
 
 
@@ -30,14 +33,8 @@ class Blend:
         if threshold:
             threshold = 1 - (1 - threshold) * _RADIUS[memory.goals.data.item(goal.number, at.METHOD)]
         new = query.is_new(neighbours, threshold)
-        stored = new and not (query.frozen or case_base.is_full(goal))
         note = rows.begin_note(
-            query.point,
-            memory.kinds,
-            neighbours.cases,
-            neighbours.similarity,
-            case_base.places.data,
-            goal.situations.size if stored else -1,
+            query.point, memory.kinds, neighbours.cases, neighbours.similarity, case_base.places.data
         )
         out = np.zeros((rows.ROWS, len(query.candidates)))
         advise(memory, query, out)
@@ -62,6 +59,19 @@ def personalise(query: Query, estimates: Estimates) -> Estimates:
     )
 
 
+def _familiar(query: Query, fitted: Trend) -> Floats:
+    """The point, with each symbol that the trend lacks replaced by a similar one that it has."""
+    point, factors = query.point.copy(), fitted.terms.reshape(-1, 4)
+    for column, measure in query.case_base.columns.compared:
+        codes = np.unique(factors[(factors[:, 0] == column.start) & (factors[:, 1] == basis.EQUALS), 2])
+        if column.symbols and column.name in query.values and len(codes) and point[column.start] not in codes:
+            known = [column.symbols.parsed[int(code)] for code in codes]
+            similarities = np.asarray(measure.compare(query.values[column.name], known))
+            if similarities.max() > 0.5:
+                point[column.start] = codes[similarities.argmax()]
+    return point
+
+
 def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Floats) -> None:
     note[at.GOAL] = query.goal.number
     if query.profile:
@@ -72,7 +82,7 @@ def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Fl
     rows.appraise(
         out,
         note,
-        query.point,
+        _familiar(query, fitted) if query.case_base.columns.compared else query.point,
         query.candidates,
         fitted.terms,
         fitted.blocks,
@@ -82,6 +92,8 @@ def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Fl
         memory.cells.data,
         memory.scale,
         satisfying,
+        _TREND_BONUS,
+        _LOCAL_BONUS,
         query.explained or not query.frozen,
     )
 
@@ -89,5 +101,7 @@ def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Fl
 def note_choice(query: Query, estimates: Estimates, chosen: int, private: bool) -> bytes:
     """What the teacher will need to know of this decision."""
     note, out = estimates.workings
-    rows.complete_note(note, out, query.candidates, chosen, private)
+    stored = estimates.new and not (query.frozen or query.case_base.is_full(query.goal))
+    new_row = query.goal.situations.size if stored else -1
+    rows.complete_note(note, out, query.candidates, chosen, new_row, private)
     return note.tobytes()  # type: ignore[no-any-return]

@@ -59,8 +59,9 @@ def locate(experience: Floats, method: float, places: Hashes, weights: Floats) -
                 places[1 + rank] = mix(nearby, np.uint64(experience[at.NEAR + rank]))
                 weights[1 + rank] = weight
                 total += weight
-        for rank in range(at.NEIGHBOURS if total > 1 or (total and method == at.SMOOTH) else 0):
-            weights[1 + rank] /= total
+        # Neighbours that are all far away have less than a full say.
+        for rank in range(at.NEIGHBOURS):
+            weights[1 + rank] /= max(total, 0.5 if method == at.SMOOTH else 1.0)
     if experience[at.OWNER]:
         player = at.EDGES[at.PLAYER]
         places[player] = mix(mix(goal, np.uint64(at.PLAYER)), np.uint64(experience[at.OWNER]))
@@ -93,10 +94,16 @@ def find(index: Slots, cells: Floats, places: Hashes, weights: Floats, plan: int
 
 @kernel
 def create(
-    index: Slots, cells: Floats, size: int, experience: Floats, places: Hashes, weights: Floats, slots: Slots
+    index: Slots,
+    cells: Floats,
+    size: int,
+    experience: Floats,
+    plan: int,
+    places: Hashes,
+    weights: Floats,
+    slots: Slots,
 ) -> int:
-    """Like `find` for the chosen plan, but adds the cells that are missing. Returns the new size."""
-    plan = int(experience[at.PLAN])
+    """Like `find`, but adds the cells that are missing. Returns the new size."""
     find(index, cells, places, weights, plan, slots)
     for layer in range(at.LAYERS):
         for place in range(at.EDGES[layer], at.EDGES[layer + 1]):
@@ -105,7 +112,7 @@ def create(
                 cells[size] = 0
                 cells[size, at.KEY], cells[size, at.CELL_LAYER] = key, layer
                 cells[size, at.CELL_OWNER] = experience[at.OWNER] if layer >= at.PLAYER else 0
-                cells[size, at.CELL_CASE] = experience[at.CASE]
+                cells[size, at.CELL_CASE], cells[size, at.CELL_PLAN] = experience[at.CASE], plan
                 index[probe(index, cells, key)] = slots[place] = size
                 size += 1
     return size

@@ -1,5 +1,7 @@
 """What the experiences say about the game: how to learn it, how noisy it is, and whether it has changed."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,8 @@ from casemate_server.retrieval.scan import Ints
 
 # In standard errors, how far below expectation recent play must be for the game to count as changed.
 _CHANGED = 4.0
+# With more features that vary, too few situations are near each other for neighbours alone.
+_SMOOTH_FEATURES = 6
 
 
 def _counts(*labels: NDArray[np.generic]) -> Ints:
@@ -25,26 +29,43 @@ def _pairs(*labels: NDArray[np.generic]) -> float:
     return float(counts @ (counts - 1)) / 2
 
 
-def method(former: float, roots: Floats, exact: Floats, stored: Ints, following: Ints) -> float:
-    """How to learn a goal, from its latest experiences.
+class Latest(NamedTuple):
+    """A goal's latest experiences."""
 
-    For each, the arguments give its line of decisions, its exact situation, the stored situation that
-    stood in, and the next decision's stored situation or -1.
-    """
-    count, linked = len(roots), following >= 0
-    if count < 20 or len(_counts(stored)) < 4 or linked.sum() < count / 2:
+    roots: Floats
+    # Hashes of each one's situation and of the next decision's, or 0 if none is known.
+    here: Floats
+    there: Floats
+    rewards: Floats
+    # The columns that the learner heeds, and how each changed by the next decision for this goal, or NaN.
+    points: Floats
+    steps: Floats
+
+
+def method(former: float, latest: Latest) -> float:
+    """How to learn a goal. Regression gives way only on clear evidence, and seldom comes back."""
+    count, linked = len(latest.roots), latest.there != 0
+    if count < 12 or len(_counts(latest.here)) < 4 or linked.sum() < count / 2:
         return former
-    here, there = stored[linked], following[linked]
+    here, there = latest.here[linked], latest.there[linked]
     # Two decisions in one situation lead to one situation this often, and this often by chance alone.
     steered, chance = _pairs(here, there), _pairs(here) * _pairs(there) / _pairs(here * 0)
-    if former != at.REGRESSION:
-        return at.REGRESSION if count >= 256 and steered < 1.1 * chance and chance > count else former
-    if steered < 1.3 * chance + 2 * np.sqrt(chance) or len(_counts(stored)) > count / 2:
+    if former == at.EXACT:
+        return at.REGRESSION if count >= 256 and chance > count and steered < 1.1 * chance else former
+    if len(_counts(latest.roots, latest.here)) < 0.8 * count and steered > 1.3 * chance + 2 * np.sqrt(chance):
+        return at.EXACT if former == at.REGRESSION or len(_counts(here)) < count / 4 else former
+    # A result at the end is better spread by regression, unless the way there is very long.
+    length = 12 if np.count_nonzero(latest.rewards) > count / 2 else 48
+    if count < length * len(_counts(latest.roots)) or len(_counts(latest.here)) < 0.7 * count:
         return former
-    if len(_counts(roots, exact)) < 0.8 * count:
-        return at.EXACT
-    lingers, novel = (here == there).mean() > 0.25, len(_counts(exact)) > 0.7 * count
-    return at.SMOOTH if lingers and novel and count >= 20 * len(_counts(roots)) else former
+    moved = np.isfinite(latest.steps).all(axis=1)
+    spreads = np.ptp(latest.points[moved], axis=0) if moved.sum() > count / 2 else np.zeros(0)
+    varying = np.flatnonzero(spreads)
+    if not 0 < len(varying) <= _SMOOTH_FEATURES:
+        return former
+    steps, points = (each[moved][:, varying] / spreads[varying] for each in (latest.steps, latest.points))
+    # Between unrelated situations the ratio would be about 1.1.
+    return at.SMOOTH if (np.abs(steps).mean(axis=0) / points.std(axis=0)).mean() < 0.5 else former
 
 
 def decay(plans: Ints, rewards: Floats, ends: NDArray[np.bool_], length: float) -> float:

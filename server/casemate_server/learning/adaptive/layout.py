@@ -37,8 +37,8 @@ PROFILE_MEMORY = 32.0
 
 # A cell is one plan's correction in one place. PAST is the part of COUNT that is no longer in the
 # experiences, and PAST_SHIFT what that part taught.
-KEY, SHIFT, COUNT, PAST, PAST_SHIFT, CELL_LAYER, CELL_OWNER, CELL_CASE = range(8)
-CELL = 8
+KEY, SHIFT, COUNT, PAST, PAST_SHIFT, CELL_LAYER, CELL_OWNER, CELL_CASE, CELL_PLAN = range(9)
+CELL = 9
 
 # How a goal is learned: by regression, or, where play wanders at length through situations that recur,
 # by dynamic programming over exact situations or by temporal differences over nearby ones.

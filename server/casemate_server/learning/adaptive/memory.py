@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server import limits
-from casemate_server.casebase.cases import GOAL, PLAN, CaseBase, Goal
+from casemate_server.casebase.cases import GOAL, CaseBase, Goal
 from casemate_server.casebase.state import Records
 from casemate_server.learning.adaptive import basis, trend
 from casemate_server.learning.adaptive import layout as at
@@ -133,9 +133,16 @@ class Memory:
 
     def cells_of(self, goal: int, plans: list[int] | None = None) -> NDArray[np.bool_]:
         places = self.case_base.places.data[self.cells.rows[:, at.CELL_CASE].astype(np.int64)]
-        # A withdrawn case has ~slot for its plan.
-        slots = np.maximum(places[:, PLAN], ~places[:, PLAN])
+        slots = self.cells.rows[:, at.CELL_PLAN]
         return (places[:, GOAL] == goal) & (plans is None or np.isin(slots, plans))  # type: ignore[no-any-return]
+
+    def rescale_hopes(self, scale: float) -> None:
+        """Before the first reward, hope is measured in the declared range. Now there is a real unit."""
+        for goal in np.flatnonzero(self.goals.rows[:, at.HOPE]).tolist():
+            rows = np.flatnonzero(self.cells_of(goal))
+            self.cells.touch_all(rows.tolist())
+            self.cells.data[rows, at.SHIFT] *= scale / self.scale
+            self.goals.touch(goal)[at.HOPE] *= scale / self.scale
 
     def prune(self) -> None:
         """Keeps the cells bounded. Situations that never came back go first, and profiles' goals last."""

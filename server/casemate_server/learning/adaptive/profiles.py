@@ -51,5 +51,5 @@ def delete(case_base: CaseBase, profile: str) -> bool:
     for table, columns in ((shared, [at.OWNER, at.OWN_SITUATION]), (own, list(range(at.EXPERIENCE)))):
         rows = np.flatnonzero(table.rows[:, at.OWNER] == owner)
         table.touch_all(rows.tolist())
-        table.data[np.ix_(rows, columns)] = 0
+        table.data[rows[:, None], columns] = 0
     return True

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server import limits
-from casemate_server.casebase.cases import CERTAINTY, ROW
+from casemate_server.casebase.cases import CERTAINTY
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import basis, diagnosis, sweeps, trend
 from casemate_server.learning.adaptive import layout as at
@@ -19,6 +19,8 @@ _JUDGED = 1024
 _HORIZON = 10_000.0
 # So many changed certainties are listed in a response. The rest are written only if they moved visibly.
 _LISTED = 256
+# With more cells than this, the same goes for them, which keeps the journal short.
+_MANY_CELLS = 4096
 
 
 def rehearse(memory: Memory, fitting: bool, revising: bool = True) -> None:
@@ -75,16 +77,26 @@ class _Rehearsal:
     def _column(self, column: int) -> Floats:
         return self.memory.experiences.data[:, column].take(self.order)
 
+    def _latest(self, members: Ints) -> diagnosis.Latest:
+        memory, successors = self.memory, self.successors[members]
+        rows, onward = self.order[members], self.order[np.maximum(successors, 0)]
+        experiences, heeded = memory.experiences.data, np.flatnonzero(memory.kinds)
+        points, later = (np.nan_to_num(memory.points.data[each][:, heeded]) for each in (rows, onward))
+        stays = (successors >= 0) & (experiences[onward, at.GOAL] == experiences[rows, at.GOAL])
+        there = (experiences[onward, at.SITUATION] + experiences[onward, at.GOAL] + 1) * (successors >= 0)
+        steps = np.where(stays[:, None], later / 2 - points / 2, np.nan)
+        roots, here = experiences[rows, at.ROOT], experiences[rows, at.SITUATION]
+        return diagnosis.Latest(roots, here, there, self.reward[members], points / 2, steps)
+
     def _choose_methods(self) -> None:
-        memory, roots, exact = self.memory, self._column(at.ROOT), self._column(at.SITUATION)
-        stored = memory.case_base.places.data[self.case, ROW] * memory.goals.size + self.goal
-        following = np.where(self.successors >= 0, stored[np.maximum(self.successors, 0)], -1)
-        length = len(roots) / max(int(np.sum(self.successors < 0)), 1)
+        memory = self.memory
+        length = len(self.order) / max(int(np.sum(self.successors < 0)), 1)
         for goal, members in self.members.items():
-            latest, row = members[:_JUDGED], memory.goals.touch(goal)
-            method = diagnosis.method(
-                row[at.METHOD], roots[latest], exact[latest], stored[latest], following[latest]
-            )
+            row = memory.goals.touch(goal)
+            method = row[at.METHOD]
+            # In a match this short, no goal comes up often enough for anything but regression.
+            if length > 3:
+                method = diagnosis.method(method, self._latest(members[:_JUDGED]))
             if method != row[at.METHOD]:
                 row[at.METHOD], row[at.HOPE] = method, 0
                 memory.drop_cells(memory.cells_of(goal))
@@ -244,7 +256,10 @@ class _Rehearsal:
         memory = self.memory
         passes = _EXACT_PASSES if (self.method == at.EXACT).any() else _PASSES
         common = self._sweep(int(self.fitting), passes)[sweeps.COMMON]
-        changed = (self.cells != memory.cells.data[self.rows]).any(axis=1)
+        moved = np.abs(self.cells - memory.cells.data[self.rows])
+        if len(moved) > _MANY_CELLS and passes == _PASSES:
+            moved[:, at.SHIFT] *= moved[:, at.SHIFT] > 0.002 * self.scale
+        changed = (moved > 1e-12 * np.abs(self.cells)).any(axis=1)
         memory.cells.touch_all(self.rows[changed].tolist())
         memory.cells.data[self.rows[changed]] = self.cells[changed]
         waiting = np.flatnonzero(self.successors == at.WAITING)[: limits.EXPERIENCES // 16]

@@ -8,14 +8,16 @@ import numpy as np
 from casemate_server.casebase.features import Floats
 from casemate_server.kernels import kernel
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.cells import Slots, create, find, locate, worth
+from casemate_server.learning.adaptive.cells import Hashes, Slots, create, find, locate, worth
 
 # How many earlier decisions hear of an error at once.
 TRACE = 8
 # Replay: its step size and λ, how often it runs along a branch, and how far back it goes then and at the end.
 _REPLAY_STEP = 0.4
-_REPLAY_DECAY = 0.9
-_REPLAY_EVERY = 16
+_REPLAY_DECAY = 0.85
+# An error says something of the situation, so the plans that were not chosen take this share of the step.
+_SPILL = 0.4
+_REPLAY_EVERY = 8
 _REPLAY_AT_END = 256
 
 
@@ -62,6 +64,31 @@ def _nudge(cells: Floats, slots: Slots, weights: Floats, goal: Floats, error: fl
 
 
 @kernel
+def _inherit(
+    experience: Floats, index: Slots, cells: Floats, size: int, places: Hashes, weights: Floats
+) -> int:
+    """At the nearest situation, plans that have no cell start from what its neighbours say of them."""
+    slots, nearest = np.empty(at.PLACES, np.int32), np.zeros(at.PLACES)
+    nearest[1] = 1
+    for rival in range(at.RIVALS):
+        plan = int(experience[at.PLAN + rival])
+        if plan < 0:
+            break
+        find(index, cells, places, weights, plan, slots)
+        if slots[1] < 0:
+            said, total = 0.0, 0.1 * weights[1]
+            for place in range(2, at.EDGES[at.SAME]):
+                if slots[place] >= 0:
+                    said, total = (
+                        said + weights[place] * cells[slots[place], at.SHIFT],
+                        total + weights[place],
+                    )
+            size = create(index, cells, size, experience, plan, places, nearest, slots)
+            cells[slots[1], at.SHIFT] = said / total
+    return size
+
+
+@kernel
 def count(
     experience: Floats, goals: Floats, index: Slots, cells: Floats, size: int
 ) -> tuple[Floats, int, float]:
@@ -77,9 +104,12 @@ def count(
     if experience[at.SHARED] and goal[at.METHOD] != at.REGRESSION:
         base = goal[at.HOPE]
     log = np.empty((at.PLACES, at.CELL + 1))
-    find(index, cells, places, weights, int(experience[at.PLAN]), slots)
+    plan = int(experience[at.PLAN])
+    find(index, cells, places, weights, plan, slots)
     logged = _log(cells, slots, log, 0)
-    size = create(index, cells, size, experience, places, weights, slots)
+    if goal[at.METHOD] == at.SMOOTH and weights[1] and slots[1] < 0:
+        size = _inherit(experience, index, cells, size, places, weights)
+    size = create(index, cells, size, experience, plan, places, weights, slots)
     error = experience[at.TARGET] - start - base
     for place in range(at.PLACES):
         if slots[place] >= 0:
@@ -139,33 +169,38 @@ def replay(
 
     Also returns each case on the way with its new certainty.
     """
-    length = 2 * _REPLAY_EVERY if experiences[row, at.DEPTH] % _REPLAY_EVERY == 0 else 1
-    length = _REPLAY_AT_END if experiences[row, at.NEXT] == at.ENDED else length
+    length = 3 * _REPLAY_EVERY if experiences[row, at.DEPTH] % _REPLAY_EVERY == 0 else 1
+    length = _REPLAY_AT_END if experiences[row, at.NEXT] < 0 else length
     places, weights, slots = (
         np.empty(at.PLACES, np.uint64),
         np.empty(at.PLACES),
         np.empty(at.PLACES, np.int32),
     )
-    log, logged = np.empty((length * at.PLACES, at.CELL + 1)), 0
+    log, logged = np.empty((length * at.NEIGHBOURS * at.RIVALS, at.CELL + 1)), 0
     certainties, known, target = np.empty((length, 2)), 0, experiences[row, at.TARGET]
+    if experiences[row, at.NEXT] == at.TRUNCATED:
+        target = experiences[row, at.VALUE]
     for _ in range(length):
         experience = experiences[row]
         goal, best = goals[int(experience[at.GOAL])], experience[at.BEST]
         if goal[at.METHOD] == at.SMOOTH:
             locate(experience, goal[at.METHOD], places, weights)
-            weights[at.EDGES[at.PLAYER] :], best = 0, -np.inf
+            weights[at.EDGES[at.PLAYER] :], best, error = 0, -np.inf, 0.0
             for rival in range(at.RIVALS):
                 if experience[at.PLAN + rival] < 0:
                     break
                 find(index, cells, places, weights, int(experience[at.PLAN + rival]), slots)
                 start, trust = experience[at.START + rival], experience[at.TRUST + rival]
+                if rival == 0:
+                    error = target - worth(cells, slots, weights, start, goal[at.HOPE], trust)[0]
+                logged = _log(cells, slots, log, logged)
+                for place in range(at.PLACES):
+                    if slots[place] >= 0:
+                        cells[slots[place], at.SHIFT] += (
+                            _REPLAY_STEP * (_SPILL if rival else 1) * weights[place] * error
+                        )
                 value = worth(cells, slots, weights, start, goal[at.HOPE], trust)[0]
                 if rival == 0:
-                    logged = _log(cells, slots, log, logged)
-                    for place in range(at.PLACES):
-                        if slots[place] >= 0:
-                            cells[slots[place], at.SHIFT] += _REPLAY_STEP * weights[place] * (target - value)
-                    value = worth(cells, slots, weights, start, goal[at.HOPE], trust)[0]
                     certainties[known, 0], certainties[known, 1] = experience[at.CASE], value
                     known += 1
                 best = max(best, value)

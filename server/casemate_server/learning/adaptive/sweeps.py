@@ -52,7 +52,9 @@ def create_all(
     )
     for row in order:
         locate(experiences[row], goals[int(experiences[row, at.GOAL]), at.METHOD], places, weights)
-        size = create(index, cells, size, experiences[row], places, weights, slots)
+        size = create(
+            index, cells, size, experiences[row], int(experiences[row, at.PLAN]), places, weights, slots
+        )
     return size
 
 

@@ -17,6 +17,8 @@ from casemate_server.learning.decisions import Decision, Listener, Outcome
 # more often, once their values have moved by a reward's worth.
 _FIT_EVERY = 1 / 16
 _SWEEP_EVERY = 1 / 200
+# From this many experiences on, a fit changes little, and fits are up to three times as far apart.
+_SETTLED = 2_000
 # The sum of disappointments, in standard deviations, that calls for an early look.
 _ALARM = 8.0
 
@@ -56,7 +58,7 @@ class Teacher(Listener):
             *(decision.number, decision.case, root, reward, outcome.discount),
             *(at.WAITING, previous, depth, 1.0, target),
         )
-        size = memory.make_room(at.PLACES)
+        size = memory.make_room(at.PLACES + at.RIVALS)
         log, size, certainty = steps.count(
             experience, memory.goals.data, memory.index(), memory.cells.data, size
         )
@@ -145,12 +147,11 @@ class Teacher(Listener):
             return
         self._note_reward(totals, reward)
         if memory.goals.data.item(int(experience[at.GOAL]), at.METHOD) == at.SMOOTH:
-            if following != at.TRUNCATED:
-                log, found = steps.replay(
-                    table.data, table.size, row, memory.goals.data, memory.index(), memory.cells.data
-                )
-                self._journal(log)
-                self._set(totals, {int(case): certainty for case, certainty in found.tolist()})
+            log, found = steps.replay(
+                table.data, table.size, row, memory.goals.data, memory.index(), memory.cells.data
+            )
+            self._journal(log)
+            self._set(totals, {int(case): certainty for case, certainty in found.tolist()})
         elif usual := totals.item(at.SURPRISE):
             totals[at.ALARM] = max(0.0, totals[at.ALARM] + (value - target) / usual - 0.5)
 
@@ -180,6 +181,8 @@ class Teacher(Listener):
         if reward > totals[at.HIGHEST]:
             totals[at.HIGHEST] = reward
         if abs(reward) > totals[at.LARGEST]:
+            if not totals[at.LARGEST]:
+                self._memory.rescale_hopes(abs(reward))
             if abs(reward) > 1.5 * totals[at.LARGEST]:
                 # Every prior was measured in the old unit.
                 totals[at.UNSWEPT] = totals[at.UNFITTED] = limits.EXPERIENCES
@@ -188,7 +191,7 @@ class Teacher(Listener):
     def _rehearse_if_due(self, totals: Floats, ended: bool) -> None:
         memory, weighed = self._memory, totals.item(at.WEIGHED)
         # The end of an episode is a better time than the middle, so it is given the first chance.
-        patience = 1.0 if ended else 1.5
+        patience = (1.0 if ended else 1.5) * (1 + min(weighed / _SETTLED, 2))
         if totals[at.UNFITTED] >= patience * _FIT_EVERY * weighed or (ended and weighed < 32):
             rehearse(memory, fitting=True)
         elif totals[at.UNSWEPT] >= max(4.0, _SWEEP_EVERY * weighed):

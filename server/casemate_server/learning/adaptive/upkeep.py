@@ -60,7 +60,9 @@ def review(memory: Memory, advice_changed: bool) -> None:
 
 
 def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None:
-    """Cuts what some plans' experiences count for to `to` outcomes each. 0 forgets them, in profiles too."""
+    """Cuts some plans' evidence to under `to` outcomes each. 0 forgets them, in profiles too."""
+    # Without noise, one whole outcome would be as good as certain.
+    to /= 4
     memory = memory_of(case_base)
     experiences = memory.experiences.rows
     rows = np.flatnonzero((experiences[:, at.GOAL] == goal.number) & np.isin(experiences[:, at.PLAN], plans))
