@@ -18,6 +18,8 @@ _RADIUS = {at.REGRESSION: 1.0, at.SMOOTH: 0.3, at.EXACT: 0.0}
 # Optimism, in standard errors of the trend and of the corrections.
 _TREND_BONUS = 1.8
 _LOCAL_BONUS = 0.8
+# Where one try settles a question, trying is cheap, and the bonus of the corrections grows by this share.
+_BOLDNESS = 1.5
 _NO_TREND = trend.blank(0.0)
 
 
@@ -72,6 +74,13 @@ def _familiar(query: Query, fitted: Trend) -> Floats:
     return point
 
 
+def _determinism(memory: Memory, query: Query) -> float:
+    """From 0 to 1: how far play has shown that one situation and plan always give one result."""
+    read, goal = memory.goals.data.item, query.goal.number
+    prior: float = read(goal, at.PRIOR + (at.PLAYER_SAME if query.profile else at.SAME))
+    return max(0.0, 1 - prior) if read(goal, at.KEPT) >= 100 else 0.0
+
+
 def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Floats) -> None:
     note[at.GOAL] = query.goal.number
     if query.profile:
@@ -93,7 +102,7 @@ def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Fl
         memory.scale,
         satisfying,
         _TREND_BONUS,
-        _LOCAL_BONUS,
+        _LOCAL_BONUS * (1 + _BOLDNESS * _determinism(memory, query)),
         query.explained or not query.frozen,
     )
 

@@ -12,6 +12,7 @@ from casemate_server.retrieval.scan import Ints
 
 # In standard errors, how far below expectation recent play must be for the game to count as changed.
 _CHANGED = 4.0
+_CHANGE_WITHIN = 600
 # With more features that vary, too few situations are near each other for neighbours alone.
 _SMOOTH_FEATURES = 6
 
@@ -104,4 +105,6 @@ def change(errors: Floats, scale: float) -> int:
     # The larger of the two guards against rare wins and rare losses alike.
     usual = np.arange(1, len(recent) + 1) * max(errors.var(), (0.02 * scale) ** 2)
     disappointment = -recent.cumsum() / np.sqrt(np.maximum((recent**2).cumsum(), usual))
+    # Over thousands of decisions, the slightest bias of the model would pass for a change.
+    disappointment = disappointment[:_CHANGE_WITHIN]
     return int(disappointment.argmax()) + 1 if disappointment.max() > _CHANGED else 0
