@@ -21,7 +21,7 @@ class Idle(Service):
     def planner(self, name):
         return self
 
-    def run(self, handler, request):
+    def run(self, *arguments):
         return {}
 
 
