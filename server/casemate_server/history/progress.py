@@ -25,6 +25,7 @@ def overview(planner: Planner, message: Message) -> Reading[Message]:
         "revision": planner.state.revision,
         "edition": history.edition,
         "profiles": list(shown),
+        "profile": request.profile,
     }
     if request.edition == history.edition:
         return response

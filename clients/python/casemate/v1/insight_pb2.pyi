@@ -20,7 +20,7 @@ class GetOverviewRequest(_message.Message):
     def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., edition: _Optional[str] = ...) -> None: ...
 
 class GetOverviewResponse(_message.Message):
-    __slots__ = ("name", "description", "revision", "edition", "goals", "features", "profiles")
+    __slots__ = ("name", "description", "revision", "edition", "goals", "features", "profiles", "profile")
     class Feature(_message.Message):
         __slots__ = ("name", "type", "range", "values")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +39,7 @@ class GetOverviewResponse(_message.Message):
     GOALS_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     PROFILES_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
     name: str
     description: str
     revision: int
@@ -46,7 +47,8 @@ class GetOverviewResponse(_message.Message):
     goals: _containers.RepeatedScalarFieldContainer[str]
     features: _containers.RepeatedCompositeFieldContainer[GetOverviewResponse.Feature]
     profiles: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., revision: _Optional[int] = ..., edition: _Optional[str] = ..., goals: _Optional[_Iterable[str]] = ..., features: _Optional[_Iterable[_Union[GetOverviewResponse.Feature, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ...) -> None: ...
+    profile: str
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., revision: _Optional[int] = ..., edition: _Optional[str] = ..., goals: _Optional[_Iterable[str]] = ..., features: _Optional[_Iterable[_Union[GetOverviewResponse.Feature, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., profile: _Optional[str] = ...) -> None: ...
 
 class GetLearningCurveRequest(_message.Message):
     __slots__ = ("case_base", "profile")

@@ -102,7 +102,7 @@ function create(body, { call, features, guarded, recording }) {
     try {
       let [cases, page, drawn] = [[], {}, -Infinity];
       do {
-        page = await call("Snapshot", { pageSize: PAGE_SIZE, pageToken: page.nextPageToken });
+        page = await call("Snapshot", { pageSize: PAGE_SIZE, pageToken: page.nextPageToken }, { lasting: true });
         for (const row of page.cases ?? []) cases.push(row);
         if (!held && performance.now() - drawn > 700) {
           all = cases.slice();

@@ -4,9 +4,11 @@ import { svg } from "./dom.js";
 import { count, percent } from "./format.js";
 
 const [WIDTH, HEIGHT, TERMINAL, ACROSS, DOWN, MARGIN] = [138, 46, 48, 54, 22, 30];
-const [MOST_PLANS, LONGEST_LINE, TALLEST] = [12, 6, 4];
+const [MOST_PLANS, LONGEST_LINE, TALLEST] = [9, 5, 4];
 // Less likely transitions are left out, unless they are how a plan is reached.
 const FAINTEST = 0.2;
+// The same, for one that does not lead to the next column.
+const FAINTEST_FAR = 0.5;
 // Not strings, so that no plan's id can be taken for them.
 const [START, END] = [Symbol("Start"), Symbol("End")];
 
@@ -19,19 +21,24 @@ function arrange(plans, edges, line) {
   while (waiting.size) {
     const entry = edges.find(({ source, target }) => depth.has(source) && waiting.has(target));
     const plan = entry?.target ?? [...waiting][0];
-    let column = Math.min(entry ? depth.get(entry.source) + 1 : 1, Math.max(line.length, 4));
-    while (columns[column]?.length >= TALLEST) column += 1;
-    (columns[column] ??= []).push(plan);
+    const [wanted, last] = [entry ? depth.get(entry.source) + 1 : 1, Math.max(line.length, 3)];
+    const free = Array.from({ length: last }, (_, at) => last - at).filter((at) => (columns[at]?.length ?? 0) < TALLEST);
+    const [column] = free.sort((one, other) => Math.abs(one - wanted) - Math.abs(other - wanted));
+    // The top row is the preferred line's alone.
+    (columns[column] ??= [null]).push(plan);
     depth.set(plan, column);
     waiting.delete(plan);
     entries.add(entry);
   }
-  if (edges.some(({ target }) => target === END)) columns.push([END]);
+  const ends = edges.filter(({ source, target }) => target === END && depth.has(source));
+  const likeliest = (edge) => edge === edges.find(({ source }) => source === edge.source);
+  if (ends.some(likeliest)) columns.push([END]);
+  entries.add(ends.find(likeliest));
   const boxes = new Map();
   let x = 2;
   columns.forEach((nodes, column) => {
     const width = typeof nodes[0] === "symbol" ? TERMINAL : WIDTH;
-    nodes.forEach((node, row) => boxes.set(node, { x, y: MARGIN + row * (HEIGHT + DOWN), width, column, row }));
+    nodes.forEach((node, row) => node !== null && boxes.set(node, { x, y: MARGIN + row * (HEIGHT + DOWN), width, column, row }));
     x += width + ACROSS;
   });
   const height = 2 * MARGIN + Math.max(...columns.map((nodes) => nodes.length)) * (HEIGHT + DOWN) - DOWN;
@@ -39,10 +46,11 @@ function arrange(plans, edges, line) {
 }
 
 /** A path, and where its label goes. Long edges run in the gaps between the rows, so that they cross no box. */
-function route(from, to) {
+function route(from, to, preferred) {
   const [x1, y1, x2, y2] = [from.x + from.width, from.y + HEIGHT / 2, to.x - 6, to.y + HEIGHT / 2];
   const bend = (xa, ya, xb, yb) => `C${(xa + xb) / 2} ${ya} ${(xa + xb) / 2} ${yb} ${xb} ${yb}`;
-  if (to.column === from.column + 1) return [`M${x1} ${y1} ${bend(x1, y1, x2, y2)}`, (x1 + x2) / 2, (y1 + y2) / 2 - 7];
+  const alongTop = preferred && from.row + to.row === 0 && to.column > from.column;
+  if (to.column === from.column + 1 || alongTop) return [`M${x1} ${y1} ${bend(x1, y1, x2, y2)}`, (x1 + x2) / 2, (y1 + y2) / 2 - 7];
   if (to.column === from.column) return [`M${x1} ${y1 + 8} C${x1 + 34} ${y1 + 8} ${x1 + 34} ${y2 + 8} ${x1 + 6} ${y2 + 8}`, x1 + 26, (y1 + y2) / 2];
   if (to.column > from.column) {
     const [lane, xa, xb] = [Math.max(from.y, to.y) - DOWN / 2 - 3, x1 + ACROSS - 6, x2 - ACROSS + 12];
@@ -59,7 +67,7 @@ const nameOf = (node) => (typeof node === "symbol" ? node.description : node);
 const clipped = (text, length) => ([...text].length > length ? `${[...text].slice(0, length - 1).join("")}…` : text);
 
 function arrow(edge, boxes, preferred) {
-  const [d, x, y] = route(boxes.get(edge.source), boxes.get(edge.target));
+  const [d, x, y] = route(boxes.get(edge.source), boxes.get(edge.target), preferred);
   return svg(
     "g",
     { class: preferred && "preferred" },
@@ -88,13 +96,15 @@ export function flow({ plans, transitions, preferredLine = [] }) {
   const all = transitions.map((edge) => ({ ...edge, source: edge.source ?? START, target: edge.target ?? END }));
   const edges = all.filter(({ source, target }) => source !== target);
   const { boxes, entries, width, height } = arrange(plans, edges, line);
-  const likeliest = (node) => edges.find(({ source }) => source === node);
+  // A line that is cut short has no last arrow.
+  const likeliest = (node) => line.length === preferredLine.length && edges.find(({ source }) => source === node);
   const onLine = [START, ...line].map((node, at) => edges.find(({ source, target }) => source === node && target === line[at]) ?? likeliest(node));
   const drawn = edges.filter(({ source, target }) => boxes.has(source) && boxes.has(target));
-  const minor = drawn.filter((edge) => !onLine.includes(edge) && (entries.has(edge) || edge.probability >= FAINTEST));
+  const faintest = ({ source, target }) => (boxes.get(target).column === boxes.get(source).column + 1 ? FAINTEST : FAINTEST_FAR);
+  const minor = drawn.filter((edge) => !onLine.includes(edge) && (entries.has(edge) || edge.probability >= faintest(edge)));
   const head = (id) =>
     svg("marker", { id, markerUnits: "userSpaceOnUse", markerWidth: 8, markerHeight: 8, refX: 2, refY: 4, orient: "auto" }, svg("path", { d: "M0 0 L8 4 L0 8z" }));
-  const style = `width:100%;max-width:${width * 1.15}px;min-width:${width * 0.72}px`;
+  const style = `width:100%;max-width:${width * 1.15}px;min-width:${width * 0.78}px`;
   return svg(
     "svg",
     { class: "flow", viewBox: `0 0 ${width} ${height}`, style, role: "img", "aria-label": "Which plan follows which" },

@@ -5,12 +5,13 @@ const formatter = (options) => {
   return (value) => format(Number(value ?? 0));
 };
 const fixed = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const hundredths = formatter({ style: "percent" });
 const fine = formatter({ maximumSignificantDigits: 2 });
 const short = formatter({ maximumSignificantDigits: 4, useGrouping: false });
 
 export const count = formatter({ maximumFractionDigits: 0 });
-export const rough = formatter({ maximumFractionDigits: 1 });
-export const percent = formatter({ style: "percent" });
+export const rough = formatter({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : hundredths(share));
 export const counted = (number, one, many = `${one}s`) => `${count(number)} ${Number(number) === 1 ? one : many}`;
 
 export function amount(value = 0) {
@@ -30,7 +31,7 @@ export function shown(value) {
   return value && typeof value === "object" ? JSON.stringify(value) : typed(value);
 }
 
-export const pairs = (values) => Object.entries(values ?? {}).map(([name, value]) => `${name} = ${shown(value)}`).join(", ");
+export const pairs = (values) => Object.entries(values ?? {}).map(([name, value]) => `${name}=${shown(value)}`).join(", ");
 
 /** A feature may be called "constructor". */
 export const own = (object, name) => (object && Object.hasOwn(object, name) ? object[name] : undefined);

@@ -7,7 +7,7 @@ import learning from "./learning.js";
 import map from "./map.js";
 import matches from "./matches.js";
 import preferences from "./preferences.js";
-import { Recording, Server } from "./sources.js";
+import { Recording, Refusal, Server } from "./sources.js";
 import strategy from "./strategy.js";
 import why from "./why.js";
 
@@ -24,7 +24,8 @@ let overview = null;
 let shown = null;
 let paused = false;
 let wake = () => {};
-let wanted = true;
+// Counts the times that the user has asked for something else.
+let turn = 0;
 
 /** What is shown is in the URL's fragment, so that Back works and a link can be shared. */
 const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
@@ -37,16 +38,26 @@ function link(changes) {
 const go = (changes) => void (location.hash = link(changes));
 
 function refreshNow() {
-  wanted = true;
+  turn += 1;
   wake();
+}
+
+/** A refresh that the user has overtaken stops at its next answer, wherever it was. */
+async function ask(method, request, at, isWanted) {
+  const asked = turn;
+  const answer = source.call(method, request, at);
+  await Promise.allSettled([answer]);
+  if (isWanted ? isWanted() : asked === turn) return answer;
+  throw new Refusal({ code: "aborted" });
 }
 
 async function readOverview(at) {
   const key = JSON.stringify([at.base, at.profile]);
   const known = overview?.key === key ? overview : {};
   const { edition, goals, features } = known;
-  const fresh = await source.call("GetOverview", { edition }, at);
+  const fresh = await ask("GetOverview", { edition }, at);
   overview = { features: [], ...(fresh.edition === edition && { goals, features }), ...fresh, key };
+  byId("profile").placeholder = fresh.profile ?? "everybody";
   fill(byId("profiles"), options(fresh.profiles ?? []));
   if (fresh.edition !== edition) await showCaseBases(fresh.name);
 }
@@ -70,13 +81,10 @@ function open(at) {
   const key = JSON.stringify([overview.key, overview.edition, name, goal]);
   if (shown?.key === key) return;
 
-  const call = async (method, request = {}) => {
-    const answer = await source.call(method, request, at);
-    // A view that has been left stops here, wherever it was.
-    return shown.key === key && body.isConnected ? answer : Promise.reject(new DOMException("", "AbortError"));
-  };
   const body = el("div");
-  const context = { call, goal, features: overview.features, recording, place, link, go, refreshNow, guarded };
+  // A `lasting` call outlives the refresh that made it, though not its view.
+  const call = (method, request = {}, { lasting } = {}) => ask(method, request, at, lasting && (() => body.isConnected));
+  const context = { call, base: overview.name, goal, features: overview.features, recording, place, link, go, guarded };
   const goals = el("select", { id: "goal", change: () => go({ goal: goals.value }) }, options(overview.goals));
   const title = el("div", { class: "title" }, el("h1", null, view.title), view.perGoal && el("label", null, "Goal ", goals));
   const choosing = document.activeElement?.id === "goal";
@@ -101,12 +109,13 @@ function showProblem(error) {
   fill(byId("status"), made ?? (error?.code === "unavailable" || signIn ? "Not connected" : paused ? "Paused" : "Live"));
 }
 
-/** Runs a task, and shows why it failed, if it does. */
+/** Runs a task. If it fails, the page says why and tries again at the next refresh. */
 async function guarded(task) {
   try {
     await task();
   } catch (error) {
-    if (error.name !== "AbortError") showProblem(error);
+    if (shown) shown.whole = false;
+    if (error.code !== "aborted") showProblem(error);
     if (!error.code) console.error(error);
   }
 }
@@ -128,9 +137,8 @@ async function refresh(forced) {
   open(at);
   byId("view").hidden = false;
   if (forced || shown.revision !== overview.revision || !shown.whole) {
-    shown.whole = false;
-    await shown.refresh(overview.revision);
     Object.assign(shown, { revision: overview.revision, whole: true });
+    await shown.refresh(overview.revision);
   }
   showProblem(null);
 }
@@ -158,16 +166,17 @@ byId("sign-in").addEventListener("submit", (event) => {
 });
 
 async function watch() {
-  for (;;) {
-    const [forced, started] = [wanted, performance.now()];
-    wanted = false;
+  for (let last; ; ) {
+    const [forced, started] = [last !== turn, performance.now()];
+    const woken = new Promise((resolve) => (wake = resolve));
+    last = turn;
     if (forced || !(recording || paused || document.hidden || !byId("sign-in").hidden)) {
-      byId("view").setAttribute("aria-busy", forced);
-      await guarded(() => refresh(forced));
-      byId("view").setAttribute("aria-busy", wanted);
+      byId("view").ariaBusy = forced;
+      await Promise.race([guarded(() => refresh(forced)), woken]);
+      byId("view").ariaBusy = last !== turn;
     }
     const rest = Math.min(Math.max(REST_MS, REST_FACTOR * (performance.now() - started)), 60 * REST_MS);
-    if (!wanted) await new Promise((resolve) => setTimeout((wake = resolve), rest));
+    await Promise.race([new Promise((resolve) => setTimeout(resolve, rest)), woken]);
   }
 }
 

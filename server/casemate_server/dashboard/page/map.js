@@ -57,7 +57,7 @@ function grid(map, x, y, { goal, link, recording }) {
       cells.some((cell) => !cell.plan) && el("span", { class: "note" }, "· no plan on offer"),
     ),
     y && el("p", { class: "axis" }, `↑ ${y}`),
-    scrolling("Map of the best plan", el("table", { class: "map", style: `min-width:${width * 2.2}rem` }, sizes, el("tbody", null, rows.reverse(), labels))),
+    scrolling("Map of the best plan", el("table", { class: "map", style: `min-width:${width * 1.9}rem` }, sizes, el("tbody", null, rows.reverse(), labels))),
     el("p", { class: "axis number" }, `${x} →`),
     Object.keys(map.situation ?? {}).length > 0 && note(`Held at ${pairs(map.situation)}.`),
   ];
@@ -76,8 +76,8 @@ function move(event) {
 function importance(features) {
   if (!features.some((feature) => feature.trials)) return note("None so far: the situations met in play do not differ, or no plan leads in them.");
   const columns = [
-    ["Feature", (feature) => feature.name],
-    ["", (feature) => bar(feature.flips ?? 0), "wide"],
+    ["Feature", ({ name }) => el("span", { title: name }, name)],
+    ["", (feature) => bar(feature.flips ?? 0), "short"],
     ["Flips", (feature) => el("span", { title: `Ignoring it loses ${amount(feature.loss)}` }, feature.trials ? percent(feature.flips) : "–"), "number"],
   ];
   return table("Features by importance", columns, features.slice(0, LISTED));
@@ -106,16 +106,16 @@ function create(body, context) {
       names = features.map(({ name }) => name).filter((name) => leading.includes(name));
       across.append(...options(names));
       up.append(el("option", { value: "" }, "nothing"), ...options(names));
-      common = (await call("ListSituations", { goal })).situations ?? [];
     }
+    if (!common?.length) common = (await call("ListSituations", { goal })).situations ?? [];
     const at = place();
     const x = names.includes(at.x) ? at.x : leading[0];
     const other = names.includes(at.y) ? at.y : leading.find((name) => name !== x);
     const y = other === x ? undefined : other;
     [across.value, up.value] = [x, y ?? ""];
     const situation = situationIn(at);
-    if (inForm !== JSON.stringify(situation ?? null)) form.show(situation ?? common?.[0] ?? {}, common ?? []);
-    inForm = JSON.stringify(situation ?? null);
+    if (inForm !== JSON.stringify([situation, common])) form.show(situation ?? common[0] ?? {}, common);
+    inForm = JSON.stringify([situation, common]);
     const flipped = recording && !recording.has("GetChoiceMap", { goal, x, y });
     const map = await call("GetChoiceMap", flipped ? { goal, x: y, y: x } : { goal, x, y, situation });
     fill(drawing, grid(flipped ? transposed(map) : map, x, y, context));

@@ -9,7 +9,7 @@ const titleOf = (match) => (match.ended ? `Match ${count(match.ended)}` : "In pr
 
 function entry(match, current, link) {
   const href = link({ episode: match.episodeId, first: match.firstDecision });
-  const facts = [counted(match.decisions, "decision"), match.truncated && "cut short", match.profile].filter(Boolean);
+  const facts = [counted(match.decisions, "decision"), match.truncated && "truncated", match.profile].filter(Boolean);
   return el(
     "li",
     null,
@@ -23,7 +23,7 @@ function entry(match, current, link) {
   );
 }
 
-function happening(event, { link, recording }) {
+function happening(event, branches, { link, recording }) {
   if (event.kind === "KIND_END") return el("strong", null, "The match ended");
   if (event.kind === "KIND_OUTCOME") {
     const outcome = event.outcome ? word(event.outcome) : "was still running";
@@ -35,22 +35,29 @@ function happening(event, { link, recording }) {
     el("a", { href, title: href && "See the choice in this situation as it would be now" }, el("strong", null, event.planId)),
     el("span", { class: "note" }, ` expecting ${signed(event.expectedReward)}`),
     event.explored && tag("explored"),
-    el("div", { class: "note" }, [event.branch && `in ${event.branch}`, pairs(event.situation)].filter(Boolean).join(" · ")),
+    el("div", { class: "note" }, [branches && event.branch && `for ${event.branch}`, pairs(event.situation)].filter(Boolean).join(" · ")),
   ];
 }
 
-function events(list, context) {
-  const revision = ({ caseId, before, after }) => el("div", null, `${caseId} ${signed(before)} → ${signed(after)}`);
+function revised({ revisions, moreRevisions }) {
+  const change = ({ caseId, before, after }) => {
+    // A change too small for two decimals is still shown.
+    const text = signed(before) === signed(after) ? `${signed(after)} (${signed(after - before)})` : `${signed(before)} → ${signed(after)}`;
+    return el("span", null, `${caseId} ${text}`);
+  };
+  return revisions && el("div", { class: "note revised" }, el("span", null, "Revised:"), revisions.map(change), moreRevisions && el("span", null, "and more"));
+}
+
+function events({ events: list, trees }, context) {
   const row = (event) =>
     el(
       "tr",
       { class: event.kind !== "KIND_OUTCOME" && "first" },
       el("td", { class: "note" }, event.decision && count(event.decision)),
-      el("td", { class: "wrap" }, happening(event, context)),
+      el("td", { class: "wrap" }, happening(event, !trees, context), revised(event)),
       el("td", { class: "number" }, event.reward !== undefined && signed(event.reward)),
-      el("td", { class: "note" }, (event.revisions ?? []).map(revision), event.moreRevisions && "and more"),
     );
-  const head = ["No.", "Event", "Reward", "Certainties revised"].map((title) => el("th", { scope: "col", class: title === "Reward" && "number" }, title));
+  const head = ["No.", "Event", "Reward"].map((title) => el("th", { scope: "col", class: title === "Reward" && "number" }, title));
   return scrolling("Events", el("table", { class: "events" }, el("thead", null, el("tr", null, head)), el("tbody", null, list.map(row))));
 }
 
@@ -67,7 +74,7 @@ function story(page, context) {
       titleOf(match),
       facts.filter(Boolean).join(" · "),
       (earlier || earlierDropped) && note(earlier ?? "Earlier events are no longer kept."),
-      page.events && events(page.events, context),
+      page.events && events(page, context),
       context.place().page && note(el("a", { href: context.link(here) }, "Latest events")),
     ),
   ];

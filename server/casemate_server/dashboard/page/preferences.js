@@ -4,7 +4,8 @@ import { chart, colourOf, draw, literal, swatch } from "./charts.js";
 import { card, el, fill, intervals, note, table } from "./dom.js";
 import { amount, count, percent, rough, signed } from "./format.js";
 
-const LINES = 6;
+// How many plans are drawn until the user chooses.
+const LINES = 4;
 
 function ranking({ plans = [], total }) {
   const interval = intervals(plans.map((plan) => plan.certainty ?? 0));
@@ -22,14 +23,23 @@ function ranking({ plans = [], total }) {
 }
 
 function create(body, { call, goal }) {
-  const [ranks, legend] = [el("div", { class: "tall" }), el("div", { class: "legend" })];
+  let [lines, chosen] = [[], null];
+  const drawn = () => chosen ?? new Set(lines.slice(0, LINES).map((line) => line.planId));
+  const toggle = ({ target }) => {
+    const plan = target.closest("button")?.value;
+    if (plan === undefined) return;
+    chosen = drawn();
+    if (!chosen.delete(plan)) chosen.add(plan);
+    plot();
+  };
+  const [ranks, legend] = [el("div", { class: "tall" }), el("div", { class: "legend", click: toggle })];
   const [certainty, eligibility] = [chart("Certainty over time", 260), chart("Eligibility over time", 150)];
   const history = el(
     "div",
     { hidden: true },
     card(
       "Certainty over time",
-      "For the most used plans: the mean of their cases, by visits, as all profiles share it.",
+      "The mean of each plan's cases, by visits, as all profiles share it. Choose which plans to draw.",
       legend,
       certainty,
       el("h2", null, "Eligibility over time"),
@@ -42,23 +52,31 @@ function create(body, { call, goal }) {
     "Both are means over the situations met in play; “best in” is the share of them in which the plan leads.";
   body.append(card("Plans by certainty", hint, ranks), history);
 
-  return async () => {
-    fill(ranks, ranking(await call("GetPreferences", { goal })));
-    const lines = ((await call("GetPlanHistory", { goal })).lines ?? []).slice(0, LINES);
-    history.hidden = !lines.length;
-    if (!lines.length) return;
-    fill(legend, lines.map(({ planId }) => el("span", null, swatch(colourOf(goal, planId)), planId)));
+  async function plot() {
+    const on = drawn();
+    const key = (plan) =>
+      el("button", { type: "button", value: plan, "aria-pressed": String(on.has(plan)) }, swatch(on.has(plan) ? colourOf(goal, plan) : "none"), plan);
+    fill(legend, lines.map((line) => line.planId).sort().map(key));
     const traces = (field, width) =>
-      lines.map((line) => ({
-        x: line.decision,
-        y: line[field] ?? [],
-        name: literal(line.planId),
-        mode: "lines",
-        line: { color: colourOf(goal, line.planId), width },
-      }));
+      lines
+        .filter((line) => on.has(line.planId))
+        .map((line) => ({
+          x: line.decision,
+          y: line[field] ?? [],
+          name: literal(line.planId),
+          mode: "lines",
+          line: { color: colourOf(goal, line.planId), width },
+        }));
     const xaxis = { title: { text: "decision" }, range: [0, lines[0].decision.at(-1)] };
     await draw(certainty, traces("certainty", 2), xaxis);
     await draw(eligibility, traces("eligibility", 1), xaxis, { rangemode: "nonnegative" });
+  }
+
+  return async () => {
+    fill(ranks, ranking(await call("GetPreferences", { goal })));
+    lines = (await call("GetPlanHistory", { goal })).lines ?? [];
+    history.hidden = !lines.length;
+    if (lines.length) await plot();
   };
 }
 

@@ -17,7 +17,7 @@ function shares({ plans, transitions, preferredLine = [] }) {
     ["Goal", (plan) => plan.goal],
     ["Share", (plan) => percent(plan.share), "number"],
     ["", (plan) => bar((plan.share ?? 0) / plans[0].share), "short"],
-    ["Most often followed by", successors, "wrap note"],
+    ["Most often followed by", successors, "note successors"],
   ];
   return table("Long-run shares", columns, plans);
 }
