@@ -5,6 +5,7 @@ import http.client
 import itertools
 import json
 import multiprocessing
+import random
 import time
 
 import numpy as np
@@ -114,16 +115,22 @@ def while_watched(cases, seconds):
         page.join()
 
 
+def planner_of(definition, layers, journaled):
+    state = State(journaled)
+    state.atomically(edits.apply, state, definition)
+    planner = Planner(state, definition, {})
+    for layer in layers:
+        planner.layer(layer)
+    return planner
+
+
 def recording():
     """A decision and its outcome, with a journal entry after each call."""
     definition, written = files.load(case_base(points(1_000, 0))).with_learning(seed=0), {}
 
     def player(name, layers):
-        state = State(journaled=True)
-        state.atomically(edits.apply, state, definition)
-        planner, numbers = Planner(state, definition, {}), itertools.count()
-        for layer in layers:
-            planner.layer(layer)
+        planner, numbers = planner_of(definition, layers, journaled=True), itertools.count()
+        state = planner.state
         state.take_change()
 
         def decide(situation):
@@ -143,10 +150,32 @@ def recording():
         row(name, duration(times[name] / 2), f"{written[name] / len(asked) / 2:,.0f} bytes")
 
 
+def bounds():
+    """The size of history in a checkpoint, as play with 1,000 goals goes on."""
+    plans = {f"p{plan}": {"goal": f"g{plan // 4}"} for plan in range(4_000)}
+    definition = files.load({"name": "wide", "plans": plans, "learning": {"preset": "sarsa", "seed": 0}})
+    counts, chance = (25_000, 50_000, 100_000), random.Random(0)
+    heading("history with 1,000 goals", *(f"{count:,} decisions" for count in counts))
+    for label, apart in {"one episode": False, "an episode and a profile for each decision": True}.items():
+        planner, sizes = planner_of(definition, [Trees, History], journaled=False), []
+        for number in range(1, counts[-1] + 1):
+            asked = {"episode_id": "e", "goal": f"g{chance.randrange(1_000)}"}
+            answer = planner.retrieve(asked | {"profile": f"player{number}" if apart else ""})
+            report = {"outcome": "OUTCOME_SUCCEEDED", "case_reward": chance.random(), "end_episode": apart}
+            planner.report(report | {"decision_id": answer["decision_id"]})
+            if number in counts:
+                sizes.append(sum(len(part) for part in planner.state.parts() if b"history/" in part[:100]))
+        row(label, *(f"{size / 1e6:.1f} MB" for size in sizes))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.dashboard", description=__doc__)
     parser.add_argument("--cases", type=int, default=100_000)
     parser.add_argument("--seconds", type=float, default=4, help="of play for each view")
+    parser.add_argument("--bounds", action="store_true", help="measure how large history grows instead")
     arguments = parser.parse_args()
-    recording()
-    while_watched(arguments.cases, arguments.seconds)
+    if arguments.bounds:
+        bounds()
+    else:
+        recording()
+        while_watched(arguments.cases, arguments.seconds)

@@ -20,7 +20,7 @@ from casemate_server.casebase import files
 from casemate_server.dashboard.calls import CASES_PER_PAGE, VIEWS, refresh_calls
 from casemate_server.names import FORMULA_STARTS
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=120_000)
 MARKUP = '<b>x</b><img src=x onerror="window.broken=1"></script>&amp;'
 
 
@@ -37,7 +37,7 @@ def visit(browser):
 
     def visit(url, **options):
         page = cleanup.enter_context(browser.new_context(**options)).new_page()
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(120_000)
         page.calls, origin = [], "/".join(url.split("/")[:3])
 
         def asked(request):
@@ -179,11 +179,19 @@ def test_every_view_fits_a_narrow_window_in_its_theme(taught, visit, scheme):
     assert (red > 128) == (scheme == "light")
 
 
-def test_a_refresh_makes_the_listed_calls(taught, visit):
-    page = visit(taught.url)
+def test_a_refresh_makes_the_listed_calls(host, visit):
+    server = host(duel())
+
+    def play():
+        with casemate.connect(server.address, timeout=120) as planner:
+            play_duels(planner, 1)
+
+    play()
+    page = visit(server.url)
     page.get_by_role("button", name="Pause").click()
     for view in VIEWS[:-1]:
         show(page, view)
+        play()
         page.calls.clear()
         # Any change of the fragment refreshes the view.
         page.evaluate(

@@ -21,7 +21,7 @@ def refresh_calls(view: str, goal: str, x: str, y: str = "", episode_id: str = "
         "learning": [("GetLearningCurve", {})],
         "preferences": [("GetPreferences", of_goal), ("GetPlanHistory", of_goal)],
         "strategy": [("GetStrategy", {})],
-        "map": [("GetFeatureImportance", of_goal), ("GetChoiceMap", of_goal | {"x": x, "y": y})],
+        "map": [("GetChoiceMap", of_goal | {"x": x, "y": y}), ("GetFeatureImportance", of_goal)],
         "why": [("RetrieveCase", of_goal | {"frozen": True, "explain": True})],
         "matches": [("ListMatches", {}), *[("GetMatch", {"episode_id": episode_id})] * bool(episode_id)],
         "cases": [],

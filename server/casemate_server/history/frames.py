@@ -50,7 +50,8 @@ class Frames:
 
     def _next_due(self, goal: Goal) -> int:
         latest, goals = self.series.latest(str(goal.number)), len(self._case_base.goals)
-        gap = max(min(latest // 100, _WIDEST_GAP * goals), goal.members.size // _CASES_PER_DECISION, 1)
+        gap = min(4 * latest // self._limit, _WIDEST_GAP * goals)
+        gap = max(gap, goal.members.size // _CASES_PER_DECISION, 1)
         return latest and latest + gap
 
     def take(self, goal: Goal, at: int, traces: Traces) -> Frame:

@@ -10,6 +10,8 @@ from casemate_server.learning.decisions import Record
 # The kinds of event. Any other is an outcome's, as in `Outcome.kind`.
 DECIDED, ENDED = "D", "E"
 NO_EVENT = -1
+# A case, and its certainty before and after.
+Revision = tuple[int, float, float]
 
 
 class Event(Record, frozen=True):
@@ -22,8 +24,7 @@ class Event(Record, frozen=True):
     case: int
     # What was expected of a decision, or what an outcome or the end paid.
     reward: float
-    # For each case that it revised: its number, and its certainty before and after.
-    revisions: list[tuple[int, float, float]]
+    revisions: tuple[Revision, ...]
     more_revisions: bool
     explored: bool = False
     branch: str = ""

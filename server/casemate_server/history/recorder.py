@@ -12,7 +12,7 @@ from casemate_server.casebase.columns import placements
 from casemate_server.execution.trees import Trees
 from casemate_server.history.courses import EDGE, EVERYBODY, Courses
 from casemate_server.history.frames import Frames
-from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match
+from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match, Revision
 from casemate_server.learning.decisions import Decision, Listener, Outcome
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -162,19 +162,31 @@ class History(Listener):
         point: bytes = b"",
     ) -> int:
         log, revised = self.log, self._case_base.revised
-        revisions = self._revisions(revised) if revised and revised is not self._revised else []
-        more = len(revised) > _REVISIONS and bool(revisions)
-        place = log.next_event, match.last_event, match.first_decision
-        return log.add(Event(*place, kind, decision, case, reward, revisions, more, explored, branch, point))
+        revisions = self._revisions(revised) if revised and revised is not self._revised else ()
+        return log.add(
+            Event(
+                log.next_event,
+                match.last_event,
+                match.first_decision,
+                kind,
+                decision,
+                case,
+                reward,
+                revisions,
+                bool(revisions) and len(revised) > _REVISIONS,
+                explored,
+                branch,
+                point,
+            )
+        )
 
-    def _revisions(self, revised: dict[int, float]) -> list[tuple[int, float, float]]:
+    def _revisions(self, revised: dict[int, float]) -> tuple[Revision, ...]:
         """What has changed since the last event. `revised` covers the whole call, the latest first."""
-        read, logged = self._case_base.learned.data.item, self._logged
-        now = {case: read(case, CERTAINTY) for case in islice(revised, _REVISIONS)}
+        read, logged, now, changed = self._case_base.learned.data.item, self._logged, {}, []
+        for case, before in islice(revised.items(), _REVISIONS):
+            after = now[case] = read(case, CERTAINTY)
+            if (before := logged.get(case, before)) != after:
+                changed.append((case, before, after))
         self._case_base.state.undo.append((setattr, self, "_logged", logged))
         self._revised, self._logged = revised, now
-        return [
-            (case, before, after)
-            for case, after in now.items()
-            if (before := logged.get(case, revised[case])) != after
-        ]
+        return tuple(changed)

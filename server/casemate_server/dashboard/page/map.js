@@ -95,12 +95,18 @@ function create(body, context) {
   const hint = `Stronger colour is a wider lead over the next plan.${recording ? "" : " Choose a cell to see why."}`;
   const matters = "How often the best plan changes when one feature takes its value from another situation.";
   body.append(el("div", { class: "split" }, card("The best plan", hint, controls, drawing, held), card("Which features matter", matters, ranks)));
-  let names, leading, common, inForm;
+  let names, leading, common, inForm, rankedAt;
 
-  return async () => {
+  async function rank(revision) {
     const ranked = (await call("GetFeatureImportance", { goal })).features;
     fill(ranks, importance(ranked));
+    rankedAt = revision;
+    return ranked;
+  }
+
+  return async (revision) => {
     if (!names) {
+      const ranked = await rank(revision);
       // The axes stay as they opened, even if the ranking moves.
       leading = ranked.map(({ name }) => name).filter((x) => !recording || recording.has("GetChoiceMap", { goal, x }));
       names = features.map(({ name }) => name).filter((name) => leading.includes(name));
@@ -119,6 +125,8 @@ function create(body, context) {
     const flipped = recording && !recording.has("GetChoiceMap", { goal, x, y });
     const map = await call("GetChoiceMap", flipped ? { goal, x: y, y: x } : { goal, x, y, situation });
     fill(drawing, grid(flipped ? transposed(map) : map, x, y, context));
+    // Last, since it takes longest.
+    if (rankedAt !== revision) await rank(revision);
   };
 }
 
