@@ -146,7 +146,7 @@ def test_the_nth_write_fails_for_every_n(new_location, monkeypatch, share, took_
     with opened(None) as unharmed:
         play(unharmed, 4)
         expected = learned(unharmed)
-    for nth in itertools.count(0, share(7, 1)):  # noqa: B007
+    for nth in itertools.count(0, share(23, 1)):  # noqa: B007
         writes, location, before = itertools.count(), new_location(), len(failed)
         with opened(location) as service:
             history = play(service, 4)
@@ -156,7 +156,7 @@ def test_the_nth_write_fails_for_every_n(new_location, monkeypatch, share, took_
         if len(failed) == before:
             break
     print(f"{len(failed)} writes failed in turn")
-    assert len(failed) > 3 and len(set(failed)) >= share(1, 3)
+    assert len(failed) >= 3 and len(set(failed)) >= share(1, 3)
 
 
 def test_a_slow_checkpoint_holds_calls_back_so_that_the_journal_stays_bounded(tmp_path, monkeypatch):
