@@ -93,7 +93,7 @@ function create(body, context) {
   const controls = el("div", { class: "controls" }, el("label", null, "Across ", across), el("label", null, "Up ", up));
   const held = !recording && el("details", null, el("summary", { class: "note" }, "Hold the other features elsewhere"), form.element);
   const hint = `Stronger colour is a wider lead over the next plan.${recording ? "" : " Choose a cell to see why."}`;
-  const matters = "How often the best plan changes when one feature takes its value from another situation.";
+  const matters = "How often the best plan changes when one feature takes a different value that was met in play.";
   body.append(el("div", { class: "split" }, card("The best plan", hint, controls, drawing, held), card("Which features matter", matters, ranks)));
   let names, leading, common, inForm, rankedAt;
 
