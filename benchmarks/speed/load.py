@@ -7,11 +7,13 @@ import threading
 import time
 
 import numpy as np
+from benchmarks.dashboard import open_page
 from benchmarks.speed.remote import outcome, retrieval, stub_of
 from benchmarks.speed.workload import case_base, duration, heading, points, row, served, situations
 
 import casemate
 from casemate.v1 import planner_pb2
+from casemate_server.dashboard.calls import VIEWS
 
 CLIENTS, SECONDS, CASES = 64, 20, 1_000
 
@@ -56,9 +58,10 @@ def play(server, label, asked, seconds, pause):
     return waits
 
 
-def onlooker(address, stop):
+def onlooker(ready, stop):
     """Takes a whole snapshot every two seconds, and makes an open dashboard's calls."""
-    with casemate.connect(address, timeout=60) as planner:
+    threading.Thread(target=open_page, args=(ready["http_port"], VIEWS[0], stop)).start()
+    with casemate.connect(ready["address"], timeout=60) as planner:
         while not stop.wait(2):
             planner.snapshot()
 
@@ -69,7 +72,7 @@ def at_half_capacity(seed):
         capacity = len(play(server, "full", asked, 5, pause=0)) / 5
         spawning = multiprocessing.get_context("spawn")
         stop = spawning.Event()
-        reader = spawning.Process(target=onlooker, args=(server.ready["address"], stop))
+        reader = spawning.Process(target=onlooker, args=(server.ready, stop))
         reader.start()
         time.sleep(1)
         waits = play(server, "half", asked, SECONDS, pause=2 * CLIENTS / capacity)
