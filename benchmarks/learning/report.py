@@ -10,7 +10,13 @@ from scipy import stats
 # By task and learner: the regret of each episode, one row a seed.
 Results = dict[str, dict[str, np.ndarray]]
 OURS = "Casemate"
-_COLOURS = {OURS: "0,114,178", "sarsa preset": "150,150,150", "LinUCB": "0,158,115"}
+_COLOURS = {
+    OURS: "0,114,178",
+    "sarsa preset": "150,150,150",
+    "LinUCB": "0,158,115",
+    "Vowpal Wabbit": "213,94,0",
+    "tabular": "230,159,0",
+}
 
 
 def margin(samples: np.ndarray) -> np.ndarray:
@@ -50,17 +56,17 @@ def plot(results: Results, path: Path) -> None:
             totals = episodes.cumsum(axis=1)
             x = np.linspace(0, totals.shape[1] - 1, 60).astype(int)
             mean, half = totals.mean(axis=0)[x], margin(totals)[x]
-            colour, label = _COLOURS.get(name, "213,94,0"), name if name in _COLOURS else "best peer"
+            colour = _COLOURS.get(name, "204,121,167")
             band = {
                 "x": np.r_[x, x[::-1]] + 1,
                 "y": np.r_[mean + half, (mean - half)[::-1]],
                 "fill": "toself",
             }
-            quiet = {"mode": "none", "showlegend": False, "hoverinfo": "skip", "legendgroup": label}
+            quiet = {"mode": "none", "showlegend": False, "hoverinfo": "skip", "legendgroup": name}
             figure.add_trace(go.Scatter(**band, **quiet, fillcolor=f"rgba({colour},0.2)"), **where)
-            line = {"line_color": f"rgb({colour})", "legendgroup": label, "showlegend": label not in listed}
-            figure.add_trace(go.Scatter(x=x + 1, y=mean, name=label, hovertext=name, **line), **where)
-            listed.add(label)
+            line = {"line_color": f"rgb({colour})", "legendgroup": name, "showlegend": name not in listed}
+            figure.add_trace(go.Scatter(x=x + 1, y=mean, name=name, **line), **where)
+            listed.add(name)
     title = "Total regret by episode, with 95% intervals. Lower is better."
     figure.update_layout(title=title, template="plotly_white", height=280 * rows + 150)
     figure.write_html(path)

@@ -13,6 +13,9 @@ from casemate_server.retrieval.scan import Ints
 
 _PASSES = 2
 _EXACT_PASSES = 8
+# How many outcomes the hope in an untried plan counts as: relative to the noise, and at most.
+_HOPE_LASTS = 4.0
+_HOPE_LASTS_AT_MOST = 0.75
 # A goal's method is judged by this many of its latest experiences.
 _JUDGED = 1024
 # Returns are cut off at this many times the largest reward, which matters only without a discount.
@@ -245,11 +248,18 @@ class _Rehearsal:
                 missed[layer, members[taught]],
             )
             weights = teaches[taught, places]
+            exact = layer == at.SAME and row[at.METHOD] == at.EXACT
+            if exact:
+                # Else the shortfall from hope, which all share, would make a game of chance look certain.
+                errors = errors - errors.mean()
             share = diagnosis.agreement(cells, weights, errors, self.scale)
             row[at.SPREAD + layer] = share * (weights @ errors**2 + self.scale**2 / 2) / (weights.sum() + 2)
             row[at.PRIOR + layer] = (1 - share) / share
-            if layer == at.SAME and row[at.METHOD] == at.EXACT:
-                row[at.PRIOR + layer] = min(0.3 * row[at.PRIOR + layer], 2.0)
+            if exact:
+                # Hope must outlast a run of bad luck, and vanish at once where there is no luck.
+                row[at.PRIOR + layer] = min(
+                    _HOPE_LASTS * row[at.PRIOR + layer] * (1 - share) ** 0.5, _HOPE_LASTS_AT_MOST
+                )
 
     def finish(self) -> Floats:
         """Sweeps, and writes the cells back. Returns each experience's value for everyone."""
