@@ -13,8 +13,8 @@ from casemate_server.retrieval.scan import Ints
 
 # The rows of an appraisal, which has a column for each candidate. VALUE is sober. HOPED counts an
 # untried plan at the goal's hope, and is what earlier decisions learn from.
-VALUE, EVIDENCE, UNCERTAINTY, SIMILARITY, OPTIMISM, HOPED, BASE, OWN, START, TRUST, DOUBT = range(11)
-ROWS = 11
+VALUE, EVIDENCE, UNCERTAINTY, OPTIMISM, HOPED, BASE, OWN, START, TRUST, DOUBT = range(10)
+ROWS = 10
 # After about this many decisions for a goal, resemblance to seeded cases has stopped counting.
 _ADVICE_LASTS = 200.0
 
@@ -42,7 +42,7 @@ def begin_note(
     for plan in range(len(cases) - 1):
         for rank in range(cases.shape[1]):
             if 1 - similarity[plan, rank] < note[at.PLAN - 1]:
-                _add_neighbour(note, np.int64(places[cases[plan, rank], ROW]), 1 - similarity[plan, rank])
+                _add_neighbour(note, int(places[cases[plan, rank], ROW]), 1 - similarity[plan, rank])
     return note
 
 
