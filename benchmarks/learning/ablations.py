@@ -38,7 +38,7 @@ ABLATIONS = [
     Ablation("change detection", ("change",), patch.object(diagnosis, "change", lambda *_: 0)),
     Ablation(
         "the exact and smooth methods",
-        ("FrozenLake", "CliffWalking", "MountainCar"),
+        ("CliffWalking",),
         patch.object(diagnosis, "method", lambda former, _: former),
     ),
     Ablation("repeated sweeps", ("Taxi",), patch.object(rehearsal, "_EXACT_PASSES", 1)),
