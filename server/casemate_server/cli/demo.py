@@ -1,7 +1,6 @@
 """`casemate demo`"""
 
 import random
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,11 +33,8 @@ def command(
 ) -> None:
     """Run the paper's experiment over real gRPC, and show the certainties moving."""
     from casemate_games import wargus
-    from casemate_server.api.server import Server
-    from casemate_server.api.service import Service
-    from casemate_server.api.settings import Settings
+    from casemate_server.api.local import local_server
     from casemate_server.casebase import files
-    from casemate_server.storage import open_store
 
     if chart and chart.suffix.lower() not in (".html", ".htm"):
         raise casemate.InvalidArgument(f"--chart writes a web page: name it {chart.stem}.html")
@@ -50,16 +46,10 @@ def command(
     # In an endless episode a case's value includes all later rounds, and so depends on the policy.
     truth = {} if endless else wargus.true_values(discount)
 
-    with ExitStack() as outer, Server(Settings(port=0, http_port=0)) as server:
-        service = outer.enter_context(closing(Service(open_store(None))))
-        service.define(definition)
-        server.start(service)
-        typer.echo(
-            "The experiment of Fathy et al.: which army takes a tower defense, the light or the heavy?"
-        )
-        typer.echo("The game pays the rewards of the paper's Table 3. It is not the Wargus engine.")
+    typer.echo("The experiment of Fathy et al.: which army takes a tower defense, the light or the heavy?")
+    typer.echo("The game pays the rewards of the paper's Table 3. It is not the Wargus engine.")
+    with local_server(definition) as server:
         typer.echo(f"Over gRPC at {server.address}: {setup}.\n")
-        # A first run compiles the server's inner loops.
         with casemate.connect(server.address, timeout=120) as planner:
             history, refusal = _play(planner, rounds, endless, seed)
         if history:
