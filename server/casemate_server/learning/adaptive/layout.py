@@ -46,12 +46,14 @@ REGRESSION, EXACT, SMOOTH = range(3)
 # A goal's row. HOPE is what an untried plan is taken to be worth outside REGRESSION, and CAUTION what a
 # frozen retrieval takes it to be worth. DECAY is λ. For each layer, PRIOR is how many outcomes its
 # prior of no correction counts as, and SPREAD is the variance of its corrections.
-METHOD, KEPT, FITTED, HOPE, CAUTION, DECAY = range(6)
-PRIOR = 6
+METHOD, KEPT, HOPE, CAUTION, DECAY = range(5)
+PRIOR = 5
 SPREAD = PRIOR + LAYERS
 GOAL_WIDTH = SPREAD + LAYERS
 
 # The one row of totals. LARGEST is the size of the largest reward so far, and HIGHEST the highest.
 # UNSWEPT and UNFITTED count new experiences. ALARM adds up disappointments and MOVED changes of value.
 CURSOR, OWN_CURSOR, LARGEST, HIGHEST, WEIGHED, UNSWEPT, UNFITTED, SURPRISE, ALARM, MOVED, PRUNED = range(11)
-TOTALS = 11
+# Early looks in a row that found no change.
+FALSE_ALARMS = 11
+TOTALS = 12

@@ -11,6 +11,8 @@ from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
 
+# The sum of disappointments, in standard deviations, that calls for an early look.
+ALARMING = 8.0
 _PASSES = 2
 _EXACT_PASSES = 8
 # How many outcomes the hope in an untried plan counts as: relative to the noise, and at most.
@@ -34,11 +36,13 @@ def rehearse(memory: Memory, fitting: bool, revising: bool = True) -> None:
     totals = memory.totals.touch(0)
     totals[[at.UNSWEPT, at.MOVED]] = 0
     if fitting:
+        totals[at.FALSE_ALARMS] = (totals[at.FALSE_ALARMS] + 1) * (totals[at.ALARM] > ALARMING)
         totals[at.UNFITTED], totals[at.ALARM] = 0, totals[at.ALARM] / 2
     if not memory.experiences.rows[:, at.WEIGHT].any():
         return
     run = _Rehearsal(memory, fitting)
     if fitting and run.fade_if_changed():
+        totals[at.FALSE_ALARMS] = 0
         run = _Rehearsal(memory, fitting)
     if fitting:
         run.fit()

@@ -10,7 +10,7 @@ from casemate_server.casebase.state import Table
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive import steps, upkeep
 from casemate_server.learning.adaptive.memory import Memory
-from casemate_server.learning.adaptive.rehearsal import rehearse
+from casemate_server.learning.adaptive.rehearsal import ALARMING, rehearse
 from casemate_server.learning.decisions import Decision, Listener, Outcome
 
 # Trends are fitted again when the experiences have grown by this share. Exact situations are swept
@@ -19,8 +19,8 @@ _FIT_EVERY = 1 / 16
 _SWEEP_EVERY = 1 / 200
 # From this many experiences on, a fit changes little, and fits are up to three times as far apart.
 _SETTLED = 2_000
-# The sum of disappointments, in standard deviations, that calls for an early look.
-_ALARM = 8.0
+# Each false alarm puts the next look off by this factor, so that a game that always disappoints stays quick.
+_BACK_OFF = 1.3
 
 
 class Teacher(Listener):
@@ -198,8 +198,10 @@ class Teacher(Listener):
             exact = (memory.goals.rows[:, at.METHOD] == at.EXACT).any()
             if exact and totals[at.MOVED] > memory.scale:
                 rehearse(memory, fitting=False)
-            elif totals[at.ALARM] > _ALARM:
-                rehearse(memory, fitting=True)
+            elif totals[at.ALARM] > ALARMING:
+                wait = _SWEEP_EVERY * weighed * _BACK_OFF ** min(totals.item(at.FALSE_ALARMS), 20)
+                if totals[at.UNFITTED] >= wait:
+                    rehearse(memory, fitting=True)
 
 
 def _rewards(outcomes: tuple[Outcome, ...]) -> list[tuple[Outcome, float]]:
