@@ -82,7 +82,7 @@ class Table:
 
     def append(self, row: Any) -> int:
         position = self.size
-        self.resize(position + 1)
+        self._reshape(self.data if position < len(self.data) else self._with_room(position + 1), position + 1)
         self.data[position] = row
         return position
 
@@ -123,14 +123,8 @@ class Table:
 
     def copy_rows(self, positions: list[int], start: int, stop: int) -> Rows:
         data = self.data
-        parts = [data.take(positions, axis=0)] if positions else []
-        if start < stop:
-            parts.append(data[start:stop])
-        content: bytes | list[Any]
-        if data.dtype.hasobject:
-            content = [value for part in parts for value in part.flat]
-        else:
-            content = b"".join([part.tobytes() for part in parts])
+        rows = data.take([*positions, *range(start, stop)], axis=0) if positions else data[start:stop]
+        content = rows.ravel().tolist() if data.dtype.hasobject else rows.tobytes()
         return Rows(self.name, data.dtype.str, data.shape[1], self.size, positions, start, content)
 
     def take_change(self) -> Rows:

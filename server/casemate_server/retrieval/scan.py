@@ -40,13 +40,11 @@ def distance(
     apart, weighed = (extra[0, row], extra[1, row]) if extra.shape[1] else (0.0, 0.0)
     for column in range(len(point)):
         ours, theirs = point[column], points[row, column]
-        if ours == ours or theirs == theirs:
-            gap = abs(ours - theirs)
-            if not scales[IS_SYMBOL, column]:
-                gap *= scales[PER_UNIT, column]
-            # With one side missing the gap is NaN, and counts in full.
-            apart += weights[column] * (gap if gap < 1 else 1.0)
-            weighed += weights[column]
+        weight = weights[column] if (ours == ours) | (theirs == theirs) else 0.0
+        # With one side missing the gap is NaN, and counts in full. A symbol has no unit.
+        gap = abs(ours - theirs) * (scales[PER_UNIT, column] + scales[IS_SYMBOL, column])
+        apart += weight * (gap if gap < 1 else 1.0)
+        weighed += weight
     return apart / weighed if weighed else 0.0
 
 

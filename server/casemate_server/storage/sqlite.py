@@ -85,6 +85,8 @@ class SqliteStore:
 
     def _prepare(self, empty: bool) -> None:
         self.database.execute("PRAGMA journal_mode = WAL")
+        # One process owns the folder, so no append need pay for taking and dropping file locks.
+        self.database.execute("PRAGMA locking_mode = EXCLUSIVE")
         self.database.execute("PRAGMA synchronous = FULL")
         # On macOS a plain sync stops at the drive's cache.
         self.database.execute("PRAGMA fullfsync = ON")

@@ -8,9 +8,11 @@ import numpy as np
 
 from casemate_server.casebase.cases import PLAYED, SEEDED, VISITS
 from casemate_server.casebase.features import Floats
+from casemate_server.kernels import kernel
 from casemate_server.learning.adaptive.appraisal import DOUBT, START, TRUST
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.estimators import Query, read_cases
+from casemate_server.retrieval.scan import Ints, Numbers
 
 # A plan whose nearest seeded case is this much less similar than another plan's is not recommended.
 _UNLIKE = 0.1
@@ -25,18 +27,38 @@ def advise(memory: Memory, query: Query, out: Floats) -> None:
         out[START] = case_base.settings.initial_certainty
         return
     found = memory.advice_index(query.goal).search(query.point, query.values)
-    out[START], evidence, _, similarity = read_cases(
+    row = -1 if query.is_new(found) else found.row
+    stored = memory.advice.data, case_base.places.data
+    _read(
+        out,
         query.candidates,
         found.cases,
         found.similarity,
-        memory.advice.data,
-        case_base.places.data,
-        -1 if query.is_new(found) else found.row,
+        *stored,
+        row,
         case_base.settings.initial_certainty,
-        0.0,
     )
-    out[TRUST] = evidence * np.exp((similarity - 1) / _REACH)
-    out[DOUBT] = np.minimum((similarity.max() - similarity) / _UNLIKE, 1)
+
+
+@kernel
+def _read(
+    out: Floats,
+    candidates: Ints,
+    cases: Ints,
+    similarities: Floats,
+    advice: Floats,
+    places: Numbers,
+    row: int,
+    initial: float,
+) -> None:
+    start, evidence, _, similarity = read_cases(
+        candidates, cases, similarities, advice, places, row, initial, 0.0
+    )
+    closest = similarity.max()
+    for position in range(len(candidates)):
+        out[START, position] = start[position]
+        out[TRUST, position] = evidence[position] * np.exp((similarity[position] - 1) / _REACH)
+        out[DOUBT, position] = min((closest - similarity[position]) / _UNLIKE, 1.0)
 
 
 def adopt(memory: Memory, everything: bool) -> bool:
