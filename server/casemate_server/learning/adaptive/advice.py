@@ -13,6 +13,7 @@ from casemate_server.learning.adaptive.appraisal import DOUBT, START, TRUST
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.estimators import Query, read_cases
 from casemate_server.retrieval.scan import Ints, Numbers
+from casemate_server.retrieval.similarity import Neighbours
 
 # A plan whose nearest seeded case is this much less similar than another plan's is not recommended.
 _UNLIKE = 0.1
@@ -20,13 +21,14 @@ _UNLIKE = 0.1
 _REACH = 0.05
 
 
-def advise(memory: Memory, query: Query, out: Floats) -> None:
-    """Fills in START, TRUST and DOUBT of an appraisal."""
+def advise(memory: Memory, query: Query, found: Neighbours, out: Floats) -> None:
+    """Fills in START, TRUST and DOUBT of an appraisal. `found` are the neighbours among all cases."""
     case_base, advisers = query.case_base, memory.advisers[query.goal.number]
     if not advisers.size:
         out[START] = case_base.settings.initial_certainty
         return
-    found = memory.advice_index(query.goal).search(query.point, query.values)
+    if advisers.size < query.goal.members.size:
+        found = memory.advice_index(query.goal).search(query.point, query.values)
     row = -1 if query.is_new(found) else found.row
     stored = memory.advice.data, case_base.places.data
     _read(

@@ -39,7 +39,7 @@ class Blend:
             query.point, memory.kinds, neighbours.cases, neighbours.similarity, case_base.places.data
         )
         out = np.zeros((rows.ROWS, len(query.candidates)))
-        advise(memory, query, out)
+        advise(memory, query, neighbours, out)
         _appraise(memory, query, note, memory.trend(goal.number), out)
         value, similarity = out[rows.VALUE], neighbours.similarity[query.candidates, 0]
         # A new case starts from what all have taught.
