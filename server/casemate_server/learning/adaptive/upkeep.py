@@ -51,7 +51,7 @@ def review(memory: Memory, advice_changed: bool) -> None:
             out = np.zeros((appraisal.ROWS, len(plans)))
             goal = case_base.numbered_goals[number]
             query = Query(case_base, goal, memory.advice_index(goal), values, point, plans, "", True)
-            advise(memory, query, out)
+            advise(memory, query, query.search(), out)
             experience[at.START : at.START + len(plans)] = out[appraisal.START]
             experience[at.TRUST : at.TRUST + len(plans)] = out[appraisal.TRUST]
     if not np.array_equal(experiences, memory.experiences.rows):
