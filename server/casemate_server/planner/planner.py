@@ -170,7 +170,7 @@ class Planner:
         case_base, power = self.case_base, power_ratio(request.power)
         query, estimates = self.estimate(request)
         chance = Chance(self._seed, self.state.decisions)
-        offered = dithered(estimates, chance) if parent else estimates
+        offered = dithered(estimates, chance) if parent or request.agent_id else estimates
         chosen = self.learner.policy.choose(offered, case_base.settings, chance)
         response: Message = {}
         if request.explain:

@@ -60,8 +60,8 @@ def best(scores: Floats, estimates: Estimates, chance: Chance) -> int:
 def dithered(estimates: Estimates, chance: Chance) -> Estimates:
     """Scales the optimism of each plan that has been tried by a chance factor from 0.5 to 1.5.
 
-    Subgoals that share one result would otherwise explore in step, and never find out whose choice
-    earned it. The best score among those plans stays, so an untried plan gets its turn as before.
+    Subgoals or agents that share one result would otherwise explore in step, and never find out whose
+    choice earned it. The best score among those plans stays, so an untried plan gets its turn as before.
     """
     tried = np.flatnonzero(estimates.evidence > 0)
     if estimates.optimism is None or len(tried) < 2:

@@ -13,7 +13,9 @@ try:
     import psycopg
     from psycopg_pool import ConnectionPool, PoolTimeout
 except ImportError:
-    raise FailedPrecondition("a PostgreSQL store needs an extra: pip install 'casemate[postgres]'") from None
+    raise FailedPrecondition(
+        "a PostgreSQL store needs psycopg: install Casemate with its `postgres` extra"
+    ) from None
 
 _CONNECTIONS = 8
 _WAIT_SECONDS = 2
