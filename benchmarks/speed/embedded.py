@@ -2,6 +2,7 @@
 
 import sys
 import time
+from importlib.metadata import version
 
 import numpy as np
 from benchmarks.speed.workload import (
@@ -54,15 +55,9 @@ def against_cbrkit(seed):
     row(
         "embedded frozen retrieval, 10,000 cases",
         duration(fast),
-        f"cbrkit {cbrkit_version()}: {duration(slow)}",
+        f"cbrkit {version('cbrkit')}: {duration(slow)}",
         f"{slow / fast:,.0f} times as fast",
     )
-
-
-def cbrkit_version():
-    from importlib.metadata import version
-
-    return version("cbrkit")
 
 
 def against_faiss(seed, sizes=(100_000, 1_000_000)):

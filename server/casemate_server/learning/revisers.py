@@ -1,15 +1,10 @@
 """The update rules of the source papers."""
 
-from casemate_server.casebase.cases import CaseBase
-from casemate_server.casebase.settings import Settings
 from casemate_server.learning.step import Step
 
 
 class Sarsa:
     """Sarsa(λ) over cases: Fathy et al., Figure 2, with the paper's own error term."""
-
-    def step_size(self, case_base: CaseBase, settings: Settings, case: int) -> float:
-        return settings.learning_rate
 
     def revise(self, step: Step) -> None:
         certainty, eligibility = step.certainty, step.eligibility
@@ -18,10 +13,10 @@ class Sarsa:
         passed_back = 0.0
         for used in step.used:
             error = used.reward + used.future - certainty[used.case]
-            certainty[used.case] += self.step_size(step.case_base, step.settings, used.case) * error
+            certainty[used.case] += step.settings.learning_rate * error
             passed_back += (error - used.final_reward) / len(step.used) + used.final_reward
         for case, trace in eligibility.items():
-            certainty[case] += self.step_size(step.case_base, step.settings, case) * passed_back * trace
+            certainty[case] += step.settings.learning_rate * passed_back * trace
         for case in dict.fromkeys(used.case for used in step.used):
             eligibility[case] = eligibility.get(case, 0.0) + 1
         for case in eligibility:
