@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import toolchains
 from scenarios import each_scenario, play
@@ -22,3 +24,11 @@ def test_scenario(played, name):
 def test_the_example_learns_the_wargus_lesson(built, serve):
     output = toolchains.run(built / "wargus", serve().address)
     assert output.splitlines()[-1] == "learned: heavy_army"
+
+
+def test_a_planner_can_be_destroyed_at_any_moment(built, host):
+    address = host().address
+    # Several at once, because threads must be preempted for a race to show.
+    with ThreadPoolExecutor(4) as pool:
+        answered = pool.map(lambda _: toolchains.run(built / "churn", address, 400), range(4))
+    assert [int(count) >= 200 for count in answered] == [True] * 4

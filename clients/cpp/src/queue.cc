@@ -67,13 +67,14 @@ struct Queue::Connection {
   v1::PlannerService::Stub stub;
 };
 
-// Shared with gRPC's own thread, which only fills in the response and the status.
+// One blocking call on a thread of its own. gRPC's callback API would let go of the channel on gRPC's
+// threads, and can abort the process when a planner is destroyed.
 struct Queue::Flight {
   grpc::ClientContext context;
   v1::BatchRequest request;
   v1::BatchResponse response;
-  std::promise<grpc::Status> promise;
-  std::shared_future<grpc::Status> status = promise.get_future();
+  // Last, so that its thread is joined before the rest is destroyed.
+  std::future<grpc::Status> status;
 };
 
 Queue::Queue(const Options& options) : options_(options), connection_(new Connection{{OpenChannel(options)}}) {
@@ -82,9 +83,7 @@ Queue::Queue(const Options& options) : options_(options), connection_(new Connec
 }
 
 Queue::~Queue() {
-  if (!flight_) return;
-  flight_->context.TryCancel();
-  flight_->status.wait();
+  if (flight_) flight_->context.TryCancel();
 }
 
 void Queue::Call(Operation operation, Done done) {
@@ -122,7 +121,8 @@ void Queue::Wait() {
 }
 
 void Queue::Send() {
-  auto flight = flight_ = std::make_shared<Flight>();
+  flight_ = std::make_unique<Flight>();
+  Flight* flight = flight_.get();
   flight->request.set_case_base(options_.case_base);
   for (size_t i = 0; i < std::min(calls_.size(), kBatchSize); ++i) {
     *flight->request.add_operations() = calls_[i].operation;
@@ -133,12 +133,13 @@ void Queue::Send() {
     flight->context.AddMetadata("casemate-case-base", PercentEncoded(options_.case_base));
   }
   if (!options_.token.empty()) flight->context.AddMetadata("authorization", "Bearer " + options_.token);
-  connection_->stub.async()->Batch(&flight->context, &flight->request, &flight->response,
-                                   [flight](grpc::Status status) { flight->promise.set_value(status); });
+  flight->status = std::async(std::launch::async, [flight, stub = &connection_->stub] {
+    return stub->Batch(&flight->context, flight->request, &flight->response);
+  });
 }
 
-void Queue::Land(const Flight& flight) {
-  const grpc::Status& status = flight.status.get();
+void Queue::Land(Flight& flight) {
+  const grpc::Status status = flight.status.get();
   const size_t sent = flight.request.operations_size();
   if (status.ok() && size_t(flight.response.results_size()) == sent) {
     away = false;

@@ -39,11 +39,11 @@ class Queue {
   struct Flight;
 
   void Send();
-  void Land(const Flight& flight);
+  void Land(Flight& flight);
 
   Options options_;
   std::unique_ptr<Connection> connection_;
-  std::shared_ptr<Flight> flight_;
+  std::unique_ptr<Flight> flight_;
   std::deque<Pending> calls_;
   std::deque<std::function<void()>> answers_;
   Clock::time_point retry_at_;
