@@ -9,7 +9,7 @@ from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.definition import Definition, case_id
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.state import TEXT, Records, State
 from casemate_server.names import unknown
 
 # The columns of `CaseBase.learned`. Evidence is like visits, but an edit or a learner may weaken it.
@@ -43,7 +43,7 @@ class CaseBase:
         self.columns = Columns(state, definition.features)
         self.learned = state.table("cases/learned", 6)
         self.places = state.table("cases/places", 4, np.int32)
-        self.ids = state.table("cases/ids", 1, object)
+        self.ids = state.table("cases/ids", 1, TEXT)
         # By goal number: how many situations play has stored.
         self.retained = state.table("goals/retained", 1, np.int64)
         self._withdrawn: Records[int] = state.records("cases/withdrawn", int)

@@ -19,6 +19,8 @@ T = TypeVar("T")
 # Small enough that copying a part never holds up a call for long.
 _PART_BYTES = 256 << 10
 _PART_RECORDS = 1_000
+# The type of a table of text. It takes a quarter of the memory that Python's strings do.
+TEXT = "T"
 
 
 class Rows(msgspec.Struct, array_like=True, gc=False):
@@ -44,6 +46,10 @@ class Change(msgspec.Struct, array_like=True, gc=False):
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Change).decode
+
+
+def _type_of(data: NDArray[Any]) -> str:
+    return TEXT if data.dtype.kind == TEXT else data.dtype.str
 
 
 class Table:
@@ -105,7 +111,9 @@ class Table:
     def _with_room(self, size: int) -> NDArray[Any]:
         if size <= len(self.data):
             return self.data
-        data = np.empty((max(size, len(self.data) * 3 // 2 + 8), self.data.shape[1]), self.data.dtype)
+        # With rows to spare, or the first call after a large load would copy it all.
+        room = max(size + size // 32, len(self.data) * 3 // 2 + 8)
+        data = np.empty((room, self.data.shape[1]), _type_of(self.data))
         data[: self.size] = self.rows
         return data
 
@@ -125,16 +133,24 @@ class Table:
         data = self.data
         rows = data.take([*positions, *range(start, stop)], axis=0) if positions else data[start:stop]
         content = rows.ravel().tolist() if data.dtype.hasobject else rows.tobytes()
-        return Rows(self.name, data.dtype.str, data.shape[1], self.size, positions, start, content)
+        return Rows(self.name, _type_of(data), data.shape[1], self.size, positions, start, content)
 
     def take_change(self) -> Rows:
-        saved, self._saved = self._saved, self.size
+        saved = self._saved
         rows = self.copy_rows([row for row in self._touched if row < saved], saved, self.size)
-        self._touched.clear()
+        self.mark_saved()
         return rows
 
+    @property
+    def unsaved_bytes(self) -> int:
+        return (self.size - self._saved + len(self._touched)) * self.data[:1].nbytes
+
+    def mark_saved(self) -> None:
+        self._saved = self.size
+        self._touched.clear()
+
     def apply(self, rows: Rows) -> None:
-        if (rows.dtype, rows.width) != (self.data.dtype.str, self.data.shape[1]):
+        if (rows.dtype, rows.width) != (_type_of(self.data), self.data.shape[1]):
             self._become(np.empty((0, rows.width), rows.dtype), 0)
         self.data = self._with_room(rows.size)
         self.size = self._saved = rows.size
@@ -243,6 +259,17 @@ class State:
         self.changed_tables.clear()
         self.changed_records.clear()
         return entry
+
+    def mark_saved(self) -> None:
+        """In place of `take_change`, once all the parts are stored."""
+        for table in self.changed_tables.values():
+            table.mark_saved()
+        self.changed_tables.clear()
+        self.changed_records.clear()
+
+    def blank_entry(self) -> bytes:
+        """An entry that changes nothing."""
+        return self._entry([], {})
 
     def parts(self) -> Iterator[bytes]:
         """The whole state as small entries. Calls may go on between two parts.

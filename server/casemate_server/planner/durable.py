@@ -36,6 +36,8 @@ class Tenure:
             self.checkpoint_bytes += len(entry) if in_checkpoint else 0
             self.journal_bytes += 0 if in_checkpoint else len(entry)
         self.synced = self.state.revision
+        # While a large load is unsaved: an entry that changes nothing, from before it.
+        self.before_load = b""
         self.writing = False
         self.ended = False
         # For each copy being taken, the journal entries since it began.
@@ -114,7 +116,7 @@ class DurablePlanner:
         with self._calls:
             given = self._plugins if plugins is None else plugins
             tenure = self._current()
-            state = tenure.state
+            state, blank = tenure.state, tenure.state.blank_entry()
 
             def edit() -> Planner:
                 edits.apply(state, definition)
@@ -125,6 +127,8 @@ class DurablePlanner:
 
             tenure.planner, self._plugins = self._equipped(state.atomically(edit)), given
             revision = state.revision
+            if sum(table.unsaved_bytes for table in state.changed_tables.values()) > CHECKPOINT_BYTES:
+                tenure.before_load = tenure.before_load or blank
         if tenure.journal is not None:
             self._sync(tenure, revision)
 
@@ -153,12 +157,10 @@ class DurablePlanner:
                 return
             former.ended = True
             # A checkpoint needs a position. This entry changes nothing, should the checkpoint fail.
-            blank = State()
-            blank.revision, blank.decisions = former.state.revision, former.state.decisions
-            blank.clock = former.state.clock
+            blank = former.state.blank_entry()
             try:
                 journal = self._store.claim(self.name)
-                journal.checkpoint(journal.append(blank.take_change()), state.parts())
+                journal.checkpoint(journal.append(blank), state.parts())
             except Exception as error:
                 log.error("restoring case base %s failed: %s", self.name, error)
                 raise Unavailable(_UNKNOWN) from error
@@ -238,6 +240,8 @@ class DurablePlanner:
     def _write(self, tenure: Tenure) -> None:
         assert tenure.journal is not None
         with self._calls:
+            if tenure.before_load and self._store_whole(tenure):
+                return
             entry, revision = tenure.state.take_change(), tenure.state.revision
             for later in tenure.copies.values():
                 later.append(entry)
@@ -254,6 +258,29 @@ class DurablePlanner:
                     thread = threading.Thread(target=self._checkpoint, args=(tenure, position))
                     thread.start()
                     self._checkpointer = thread
+
+    def _store_whole(self, tenure: Tenure) -> bool:
+        """Stores a large load as a checkpoint: one entry would take several times its memory."""
+        assert tenure.journal is not None
+        blank, tenure.before_load = tenure.before_load, b""
+        if tenure.copies or (self._checkpointer and self._checkpointer.is_alive()):
+            return False
+        tenure.checkpoint_bytes = tenure.journal_bytes = 0
+
+        def parts() -> Iterator[bytes]:
+            for part in tenure.state.parts():
+                tenure.checkpoint_bytes += len(part)
+                yield part
+
+        if tenure.synced:
+            tenure.journal.checkpoint(tenure.journal.append(blank), parts())
+        else:
+            # A store lists a case base from its first entry on, so that comes last.
+            tenure.journal.checkpoint(0, parts())
+            tenure.journal.append(tenure.state.blank_entry())
+        tenure.state.mark_saved()
+        tenure.synced = tenure.state.revision
+        return True
 
     def _checkpoint(self, tenure: Tenure, position: int) -> None:
         assert tenure.journal is not None
