@@ -1,4 +1,4 @@
-"""The one way in which loops are compiled."""
+"""The two ways in which loops are compiled: by Numba, on first use, and cached on disk."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -7,7 +7,14 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_OPTIONS = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: F) -> F:
-    """Compiles with Numba on first use, and caches the result on disk."""
-    return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+    """For a function that makes arrays or lists."""
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def loop(function: F) -> F:
+    """For a function that makes none. It counts no references, which would take most of its time."""
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False)(function))

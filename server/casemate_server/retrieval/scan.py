@@ -13,23 +13,24 @@ from numpy.typing import NDArray
 from casemate_server.casebase.cases import PLAN, ROW
 from casemate_server.casebase.columns import IS_SYMBOL, LOW, PER_UNIT
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel
+from casemate_server.kernels import kernel, loop
 
 Ints = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int32]
-Singles = NDArray[np.float32]
+Bounds = NDArray[np.uint16]
 
 # The columns of an index's links: a row's newest member, and a member's case and the next at its row.
 NEWEST, CASE, NEXT = range(3)
 
 # Rows whose bounds fit in the first-level cache together, and rows that are passed over together.
-_BLOCK, _RUN = 2048, 64
-# Covers the rounding of the bounds' 32-bit sums.
-_MARGIN = 2e-4
+_BLOCK, _RUN = 4096, 64
+_LARGEST_BOUND = 65_535
+# The bound of a distance of 1.
+_UNIT = _LARGEST_BOUND * 255 / 256
 
 
-@kernel
+@loop
 def distance(
     points: Floats, row: int, point: Floats, scales: Floats, weights: Floats, extra: Floats
 ) -> float:
@@ -48,7 +49,7 @@ def distance(
     return apart / weighed if weighed else 0.0
 
 
-@kernel
+@loop
 def _byte(value: float, scales: Floats, column: int) -> Any:
     if value != value:
         return np.uint8(0)
@@ -58,136 +59,167 @@ def _byte(value: float, scales: Floats, column: int) -> Any:
     return np.uint8((min(share, 1.0) if share > 0 else 0.0) * 255 + 0.5)
 
 
-@kernel
-def draw_sketch(sketch: Bytes, used: Bytes, points: Floats, start: int, stop: int, scales: Floats) -> None:
-    """Writes the bytes of some rows, and marks the columns in which they have a value."""
-    for row in range(start, stop):
+@loop
+def take_in(
+    sketch: Bytes,
+    used: Bytes,
+    links: Numbers,
+    counts: Ints,
+    rows: int,
+    members: Numbers,
+    places: Numbers,
+    points: Floats,
+    scales: Floats,
+    known: int,
+) -> int:
+    """Adds the members after the `known` ones to an index of so many `rows`. Returns how many it has then.
+
+    Chains each case to its row and counts it for its plan. Writes the bytes of new rows, and marks the
+    columns in which they have a value.
+    """
+    drawn = rows
+    for member in range(known, len(members)):
+        case = members[member, 0]
+        row, plan = places[case, ROW], places[case, PLAN]
+        links[member, CASE], links[member, NEXT] = case, links[row, NEWEST]
+        links[row, NEWEST], rows = member, max(rows, row + 1)
+        counts[plan if plan >= 0 else ~plan] += 1
+    for row in range(drawn, rows):
         for column in range(points.shape[1]):
             value = points[row, column]
             sketch[column, row] = _byte(value, scales, column)
             if value == value:
                 used[column] = 1
+    return rows
 
 
-@kernel
-def link(links: Numbers, counts: Ints, members: Numbers, start: int, stop: int, places: Numbers) -> None:
-    """Chains some of a goal's cases to their rows, and counts each plan's."""
-    for member in range(start, stop):
-        case = members[member, 0]
-        row, plan = places[case, ROW], places[case, PLAN]
-        links[member, CASE], links[member, NEXT] = case, links[row, NEWEST]
-        links[row, NEWEST] = member
-        counts[plan if plan >= 0 else ~plan] += 1
-
-
-@kernel
+@loop
 def _lower_bounds(
-    bounds: Singles, sketch: Bytes, start: int, point: Floats, scales: Floats, shares: Floats
+    bounds: Bounds, sketch: Bytes, start: int, point: Floats, scales: Floats, shares: Bounds
 ) -> None:
+    """Every step is narrowed to 16 bits, so that the processor takes many rows at a time."""
     bounds[:] = 0
     for column in range(len(point)):
-        if not shares[column]:
+        share = shares[column]
+        if not share:
             continue
-        ours, theirs = _byte(point[column], scales, column), sketch[column, start : start + len(bounds)]
+        ours, theirs = _byte(point[column], scales, column), sketch[column, start:]
         if scales[IS_SYMBOL, column]:
-            share = np.float32(shares[column])
+            unlike = np.uint16(255 * share >> 8)
             for row in range(len(bounds)):
-                bounds[row] += share if theirs[row] != ours else np.float32(0)
+                bounds[row] += unlike if theirs[row] != ours else np.uint16(0)
         else:
-            share = np.float32(shares[column] / 255)
             for row in range(len(bounds)):
-                bounds[row] += share * np.float32(np.uint8(max(theirs[row], ours) - min(theirs[row], ours)))
+                gap = np.uint8(max(theirs[row], ours) - min(theirs[row], ours))
+                bounds[row] += np.uint16(np.uint32(np.uint16(gap << 8)) * np.uint32(share) >> 16)
 
 
-@kernel
-def _any_within(bounds: Singles, start: int, reach: np.float32) -> bool:
-    within = False
-    for offset in range(_RUN):
-        within |= bounds[np.uint32(start + offset)] <= reach
-    return within
+@loop
+def _least_of_runs(bounds: Bounds, least: Bounds) -> int:
+    """Also returns their mean."""
+    total = 0
+    for run in range(len(least)):
+        lowest = np.uint16(_LARGEST_BOUND)
+        for offset in range(_RUN):
+            lowest = min(lowest, bounds[np.uint32(run * _RUN + offset)])
+        least[run], total = lowest, total + lowest
+    return total // len(least)
+
+
+@loop
+def _share_out(
+    shares: Bounds, point: Floats, used: Bytes, scales: Floats, weights: Floats, total: float
+) -> tuple[float, float]:
+    """Fills in each column's share of a bound. `total` is the weight of measures of their own.
+
+    Returns the bound of one unit of weight, and by how much a bound may be too high.
+    """
+    # No situation's mean is over more weight than this.
+    for column in range(len(point)):
+        total += weights[column] if used[column] or point[column] == point[column] else 0.0
+    total, slack = total or 1.0, 1.0
+    for column in range(len(point)):
+        shares[column] = weights[column] / total * _LARGEST_BOUND if point[column] == point[column] else 0
+        # Rounding to a byte may add one step to each difference between numbers.
+        slack += 0 if scales[IS_SYMBOL, column] else shares[column] / 256
+    return _UNIT / total, slack
 
 
 @kernel
 def search(
     sketch: Bytes,
     used: Bytes,
-    points: Floats,
-    rows: int,
     links: Numbers,
-    places: Numbers,
     counts: Ints,
-    point: Floats,
+    rows: int,
+    places: Numbers,
+    points: Floats,
     scales: Floats,
+    point: Floats,
     weights: Floats,
     extra: Floats,
     k: int,
 ) -> tuple[Ints, Floats, int, float]:
     """The fields of `Neighbours`."""
-    # No situation's mean is over more weight than this.
-    total = extra[1].max() if extra.shape[1] else 0.0
-    for column in range(len(point)):
-        if used[column] or point[column] == point[column]:
-            total += weights[column]
-    shares = np.zeros(len(point))
-    # Rounding to a byte may add one step to each difference between numbers.
-    slack = _MARGIN
-    for column in range(len(point)):
-        if weights[column] and point[column] == point[column]:
-            shares[column] = weights[column] / total
-            slack += 0.0 if scales[IS_SYMBOL, column] else shares[column] / 255
-
-    plans = len(counts)
+    plans, shares = len(counts), np.empty(len(point), np.uint16)
+    own_weight = extra[1].max() if extra.shape[1] else 0.0
+    per_weight, slack = _share_out(shares, point, used, scales, weights, own_weight)
     cases, apart = np.full((plans, k), -1, np.int64), np.full((plans, k), np.inf)
     # By plan, the largest bound that is still worth a look; and the largest of those.
-    reach, widest = np.where(counts > 0, np.inf, -1.0), np.float32(np.inf)
+    reach, widest = np.where(counts > 0, np.inf, -1.0), np.inf
     nearest, least, improved = -1, np.inf, False
-    bounds = np.empty(_BLOCK, np.float32)
+    bounds, lowest = np.empty(_BLOCK, np.uint16), np.empty(_BLOCK // _RUN, np.uint16)
     for start in range(0, rows, _BLOCK):
         size = min(_BLOCK, rows - start)
+        runs = (size - 1) // _RUN + 1
         _lower_bounds(bounds[:size], sketch, start, point, scales, shares)
-        if total and extra.shape[1]:
-            for offset in range(size):
-                bounds[offset] += extra[0, start + offset] / total
-        for run in range(0, size, _RUN):
-            if improved and plans <= 4 * _RUN:
-                widest, improved = np.float32(reach.max()), False
-            if run + _RUN <= size and not _any_within(bounds, run, widest):
-                continue
-            for offset in range(run, min(run + _RUN, size)):
-                bound = bounds[offset]
-                if bound > widest:
+        for offset in range(size if extra.shape[1] else 0):
+            bounds[offset] += np.uint16(extra[0, start + offset] * per_weight)
+        bounds[size : runs * _RUN] = _LARGEST_BOUND
+        promising = _least_of_runs(bounds, lowest[:runs])
+        # At first any row is within reach. Taking the promising ones first soon rules out the rest.
+        for floor, ceiling in ((-1, promising), (promising, _LARGEST_BOUND)):
+            for run in range(runs):
+                if improved and plans <= 4 * _RUN:
+                    widest, improved = reach.max(), False
+                limit = int(min(widest, ceiling))
+                if lowest[run] > limit or limit <= floor:
                     continue
-                row, found = start + offset, -1.0
-                member = links[row, NEWEST]
-                while member >= 0:
-                    case = links[member, CASE]
-                    plan, member = places[case, PLAN], links[member, NEXT]
-                    # A withdrawn case is no neighbour, but its situation can still stand in.
-                    if bound > (reach[plan] if plan >= 0 else least + slack):
+                for offset in range(run * _RUN, min((run + 1) * _RUN, size)):
+                    bound = bounds[np.uint32(offset)]
+                    if bound > limit or bound <= floor:
                         continue
-                    if found < 0:
-                        found = distance(points, row, point, scales, weights, extra)
-                    if found < least:
-                        nearest, least = row, found
-                    if plan >= 0 and _admit(cases, apart, places, plan, case, found):
-                        reach[plan], improved = apart[plan, min(k, counts[plan]) - 1] + slack, True
+                    row, found = start + offset, -1.0
+                    member = links[row, NEWEST]
+                    while member >= 0:
+                        case = links[member, CASE]
+                        plan, member = places[case, PLAN], links[member, NEXT]
+                        # A withdrawn case is no neighbour, but its situation can still stand in.
+                        if bound > (reach[plan] if plan >= 0 else least * _UNIT + slack):
+                            continue
+                        if found < 0:
+                            found = distance(points, row, point, scales, weights, extra)
+                        if (found, row) < (least, nearest):
+                            nearest, least = row, found
+                        if plan >= 0 and _admit(cases, apart, places, plan, case, found):
+                            reach[plan], improved = apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack, True
     for slot in range(plans):
         for rank in range(k):
             apart[slot, rank] = max(0.0, 1 - apart[slot, rank])
     return cases, apart, nearest, max(0.0, 1 - least)
 
 
-@kernel
+@loop
 def _admit(cases: Ints, apart: Floats, places: Numbers, plan: int, case: int, found: float) -> bool:
     """Ranks a case among its plan's nearest. Of equals, the earlier row leads, and then the older case."""
     k = rank = cases.shape[1]
-    while rank and (
-        found < apart[plan, rank - 1]
-        or (found == apart[plan, rank - 1] and places[case, ROW] == places[cases[plan, rank - 1], ROW])
-    ):
+    while rank and found <= apart[plan, rank - 1]:
+        other = cases[plan, rank - 1]
+        if found == apart[plan, rank - 1] and (places[case, ROW], case) > (places[other, ROW], other):
+            break
         rank -= 1
         if rank + 1 < k:
-            cases[plan, rank + 1], apart[plan, rank + 1] = cases[plan, rank], apart[plan, rank]
+            cases[plan, rank + 1], apart[plan, rank + 1] = other, apart[plan, rank]
     if rank < k:
         cases[plan, rank], apart[plan, rank] = case, found
     return bool(rank < k)

@@ -1,7 +1,8 @@
 """Similarity between a situation and the stored ones, with every kind of measure."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from casemate_server.casebase.cases import CaseBase, Goal
@@ -13,7 +14,7 @@ from casemate_server.retrieval import scan
 _NO_EXTRA = np.zeros((2, 0))
 
 
-class Neighbours(NamedTuple):
+class Neighbours(msgspec.Struct, gc=False):
     # By plan slot, its k most similar cases, the nearest first; -1 and similarity 0 past the last.
     cases: scan.Ints
     similarity: Floats
@@ -40,33 +41,50 @@ class Index:
         case_base, situations, members = self._case_base, self._goal.situations, self._among
         if self._sketch.shape[1] < situations.size:
             self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations.data) - self._sketch.shape[1])))
-        if len(self._links) < max(situations.size, members.size):
+        if len(self._links) < situations.size or len(self._links) < members.size:
             more = max(len(situations.data), len(members.data)) - len(self._links)
             self._links = np.pad(self._links, ((0, more), (0, 0)), constant_values=-1)
-        scales = case_base.columns.scales
-        scan.draw_sketch(self._sketch, self._used, situations.data, self._rows, situations.size, scales)
-        scan.link(self._links, self._counts, members.data, self._members, members.size, case_base.places.data)
-        self._rows, self._members = situations.size, members.size
-        # Rows that were added in a call are taken away again if it is refused.
-        state = case_base.state
-        if state.undo:
-            state.undo.append((self._clear,))
-
-    def arguments(self, point: Floats, values: Values, weights: Floats | None = None) -> tuple[Any, ...]:
-        """What `scan.search` takes before k, for a caller that runs it inside a kernel."""
-        columns, situations = self._case_base.columns, self._goal.situations
-        if self._members < self._among.size or self._rows < situations.size:
-            self._catch_up()
-        weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
-        if columns.compared:
-            weights, extra = _own_measures(columns, situations.rows, values, weights)
-        stored = situations.data, self._rows, self._links, self._case_base.places.data, self._counts
-        return self._sketch, self._used, *stored, point, columns.scales, weights, extra
+        self._rows = scan.take_in(
+            self._sketch,
+            self._used,
+            self._links,
+            self._counts,
+            self._rows,
+            members.data[: members.size],
+            case_base.places.data,
+            situations.data,
+            case_base.columns.scales,
+            self._members,
+        )
+        self._members = members.size
+        # Cases that were added in a call are taken away again if it is refused.
+        if undo := case_base.state.undo:
+            undo.append((self._clear,))
 
     def search(self, point: Floats, values: Values, k: int = 1, weights: Floats | None = None) -> Neighbours:
         """`weights` has one number per column, and replaces those of the definition."""
-        arguments: tuple[Any, ...] = (*self.arguments(point, values, weights), k)
-        return Neighbours(*scan.search(*arguments))
+        case_base, situations = self._case_base, self._goal.situations
+        if self._members < self._among.size:
+            self._catch_up()
+        columns = case_base.columns
+        weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
+        if columns.compared:
+            weights, extra = _own_measures(columns, situations.data[: self._rows], values, weights)
+        found = scan.search(
+            self._sketch,
+            self._used,
+            self._links,
+            self._counts,
+            self._rows,
+            case_base.places.data,
+            situations.data,
+            columns.scales,
+            point,
+            weights,
+            extra,
+            k,
+        )
+        return Neighbours(*found)
 
 
 def similarity(columns: Columns, values: Values, stored: Floats, weights: Floats | None = None) -> float:

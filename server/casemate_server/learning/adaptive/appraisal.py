@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from casemate_server.casebase.cases import ROW
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel
+from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.basis import evaluate
 from casemate_server.learning.adaptive.cells import Slots, find, locate, situation_hash, worth
@@ -19,7 +19,7 @@ ROWS = 10
 _ADVICE_LASTS = 200.0
 
 
-@kernel
+@loop
 def _add_neighbour(note: Floats, row: int, distance: float) -> None:
     for rank in range(at.NEIGHBOURS):
         if note[at.NEAR + rank] == row:
@@ -46,7 +46,7 @@ def begin_note(
     return note
 
 
-@kernel
+@loop
 def _variance(fit: Floats, terms: Floats, scratch: Floats) -> float:
     size = len(terms)
     scratch[:] = 0

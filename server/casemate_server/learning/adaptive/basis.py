@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel
+from casemate_server.kernels import kernel, loop
 
 # Kinds of factor. The waves are cosines with two, three and four half periods across the usual values.
 ONE, EQUALS, MISSING, LINE, WAVE2, WAVE3, WAVE4 = range(7)
@@ -26,7 +26,7 @@ _SYMBOLS_IN_PAIRS = 6
 _PAIRED_FEATURES = 4
 
 
-@kernel
+@loop
 def _factor(value: float, kind: float, centre: float, spread: float) -> float:
     if kind == ONE:
         return 1.0
@@ -48,7 +48,7 @@ def _factor(value: float, kind: float, centre: float, spread: float) -> float:
     return 1.414 * (wave * (4 * square - 3) if kind == WAVE3 else 8 * square * (square - 1) + 1)
 
 
-@kernel
+@loop
 def evaluate(point: Floats, terms: Floats, out: Floats) -> None:
     for term in range(len(terms)):
         out[term] = _factor(point[int(terms[term, 0])], terms[term, 1], terms[term, 2], terms[term, 3])

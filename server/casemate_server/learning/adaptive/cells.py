@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel
+from casemate_server.kernels import loop
 from casemate_server.learning.adaptive import layout as at
 
 Slots = NDArray[np.int32]
@@ -17,7 +17,7 @@ _SHARP = 0.04
 _BROAD = 0.12
 
 
-@kernel
+@loop
 def mix(bits: Any, more: Any) -> Any:
     """Hashes one more whole number into `bits`, by SplitMix64."""
     bits = (np.uint64(bits) + np.uint64(more) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -26,13 +26,13 @@ def mix(bits: Any, more: Any) -> Any:
     return bits ^ bits >> np.uint64(31)
 
 
-@kernel
+@loop
 def key_of(place: Any, plan: int) -> float:
     """Short enough for a float to hold."""
     return float(mix(place, np.uint64(plan)) >> np.uint64(11))
 
 
-@kernel
+@loop
 def situation_hash(point: Floats, heeded: Floats) -> float:
     bits, exact = np.uint64(0), point.view(np.uint64)
     for column in range(len(point)):
@@ -41,7 +41,7 @@ def situation_hash(point: Floats, heeded: Floats) -> float:
     return key_of(bits, 0)
 
 
-@kernel
+@loop
 def locate(experience: Floats, method: float, places: Hashes, weights: Floats) -> None:
     """Fills in a decision's places, and the weight of each: 0 for a place that does not bear on it."""
     weights[:] = 0
@@ -69,7 +69,7 @@ def locate(experience: Floats, method: float, places: Hashes, weights: Floats) -
         weights[player] = weights[player + 1] = 1.0
 
 
-@kernel
+@loop
 def probe(index: Slots, cells: Floats, key: float) -> int:
     """Where in the open-addressed index a key's row is, or would go."""
     mask = len(index) - 1
@@ -79,20 +79,20 @@ def probe(index: Slots, cells: Floats, key: float) -> int:
     return position
 
 
-@kernel
+@loop
 def fill_index(index: Slots, cells: Floats) -> None:
     for row in range(len(cells)):
         index[probe(index, cells, cells[row, at.KEY])] = row
 
 
-@kernel
+@loop
 def find(index: Slots, cells: Floats, places: Hashes, weights: Floats, plan: int, slots: Slots) -> None:
     """Fills in the row of a plan's cell in each place, or -1."""
     for place in range(at.PLACES):
         slots[place] = index[probe(index, cells, key_of(places[place], plan))] if weights[place] else -1
 
 
-@kernel
+@loop
 def create(
     index: Slots,
     cells: Floats,
@@ -118,7 +118,7 @@ def create(
     return size
 
 
-@kernel
+@loop
 def worth(
     cells: Floats, slots: Slots, weights: Floats, start: float, base: float, trust: float
 ) -> tuple[float, float, float]:

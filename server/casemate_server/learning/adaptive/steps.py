@@ -6,7 +6,7 @@ Each kernel returns a log: what every cell held before a write, then the cell's 
 import numpy as np
 
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel
+from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import Hashes, Slots, create, find, locate, worth
 
@@ -21,7 +21,7 @@ _REPLAY_EVERY = 8
 _REPLAY_AT_END = 256
 
 
-@kernel
+@loop
 def seek(experiences: Floats, size: int, after: int, number: float) -> int:
     """The row of a decision, looking back from just before `after`, or -1."""
     for back in range(1, size + 1 if number else 0):
@@ -30,13 +30,13 @@ def seek(experiences: Floats, size: int, after: int, number: float) -> int:
     return -1
 
 
-@kernel
+@loop
 def _before(experiences: Floats, size: int, row: int) -> int:
     earlier = seek(experiences, size, row, experiences[row, at.PREVIOUS])
     return earlier if earlier >= 0 and experiences[earlier, at.NEXT] == experiences[row, at.NUMBER] else -1
 
 
-@kernel
+@loop
 def _log(cells: Floats, slots: Slots, log: Floats, logged: int) -> int:
     for slot in slots:
         if slot >= 0:
@@ -47,7 +47,7 @@ def _log(cells: Floats, slots: Slots, log: Floats, logged: int) -> int:
     return logged
 
 
-@kernel
+@loop
 def _nudge(cells: Floats, slots: Slots, weights: Floats, goal: Floats, error: float) -> None:
     """Each layer takes a counted step on what the layers before it leave of the error."""
     for layer in range(at.LAYERS):
