@@ -1,4 +1,4 @@
-"""What the checks and counters add to a call at a door: `python benchmarks/access_checks.py`."""
+"""What the checks and counters add to a call at a door: `python -m benchmarks.access_checks`."""
 
 import logging
 import time

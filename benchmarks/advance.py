@@ -1,4 +1,4 @@
-"""An Advance on a tree of 100 nodes, timed beside a RetrieveCase: `python benchmarks/advance.py`.
+"""An Advance on a tree of 100 nodes, timed beside a RetrieveCase: `python -m benchmarks.advance`.
 
 Both send 16 features and a request id to the same case base, under the default learner. The kinds of
 call take turns, so that a busy machine slows them alike.
@@ -8,18 +8,18 @@ import argparse
 import itertools
 import random
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+from benchmarks.reporting import heading, row
+from benchmarks.speed.workload import scratch
+
 from casemate.remote import GrpcTransport
-from casemate_server.api.server import Server
+from casemate_server.api.local import local_server
 from casemate_server.api.service import Service
-from casemate_server.api.settings import Settings
 from casemate_server.casebase import files
-from casemate_server.storage import open_store
 
 Call = Callable[[str, dict[str, Any]], dict[str, Any]]
 FEATURES = [f"f{number}" for number in range(16)]
@@ -87,17 +87,14 @@ def main() -> None:
         service.warm_up()
         embedded = measure(service.call, rounds)
     with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(Service(open_store(folder))) as service,
-        Server(Settings(port=0, http_port=0)) as server,
+        scratch() as folder,
+        local_server(files.load(case_base()), str(folder)) as server,
+        closing(GrpcTransport(server.address)) as transport,
     ):
-        service.define(files.load(case_base()))
-        server.start(service)
-        with closing(GrpcTransport(server.address)) as transport:
-            served = measure(transport.call, rounds)
-    print("| call | in process, in memory | gRPC, synced to SQLite |\n| --- | --- | --- |")
+        served = measure(transport.call, rounds)
+    heading("call", "in process, in memory", "gRPC, synced to SQLite")
     for kind in embedded:
-        print(f"| {kind} | {embedded[kind]:.0f} µs | {served[kind]:.0f} µs |")
+        row(kind, f"{embedded[kind]:.0f} µs", f"{served[kind]:.0f} µs")
 
 
 if __name__ == "__main__":

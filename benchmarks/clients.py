@@ -5,38 +5,21 @@ after the first. A client whose toolchain is missing is left out.
 """
 
 import argparse
-import contextlib
 import json
 import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
+from benchmarks.reporting import heading, row
+from benchmarks.speed.workload import scratch, serve
+from tests.clients import toolchains
 
 import casemate
-
-# The scenario drivers make the calls, so the benchmark builds them as the tests do.
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "clients"))
-import toolchains
+from casemate_server.casebase import files
 
 BATCH = 32
 CALL = {"call": "retrieve", "goal": "BuildArmy", "situation": {"enemy_defense": "towers"}}
-
-
-@contextlib.contextmanager
-def serve(data):
-    command = [sys.executable, "-m", "casemate_server", "serve", "--data", data, "--exit-with-parent"]
-    command += ["--port", "0", "--http-port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            yield json.loads(server.stdout.readline())
-        finally:
-            server.terminate()
 
 
 def drivers(folder):
@@ -81,21 +64,21 @@ def through_python(address, frames, size, rounds):
 
 
 def measure(calls, rounds):
-    with tempfile.TemporaryDirectory() as scratch, serve(Path(scratch, "data")) as server:
-        folder = Path(scratch, "project")
+    with scratch() as home, serve(files.bundled("wargus"), home / "data") as process:
+        server, folder = process.ready, home / "project"
         clients = [("Python", "grpc", None), *drivers(folder)]
         folder.mkdir(exist_ok=True)
         for name, door, command in clients:
             url = f"http://{server['address']}" if door == "grpc" else server["url"]
-            row = {"client": name, "speaks": "gRPC" if door == "grpc" else "JSON"}
+            figures = {"client": name, "speaks": "gRPC" if door == "grpc" else "JSON"}
             for key, size in ("call_us", 1), ("batch_us", BATCH):
                 shape = (max(1, calls // size), size, rounds + 1)
                 if command is None:
                     seconds = list(through_python(server["address"], *shape))
                 else:
                     seconds = through_driver(command, url, folder / "scenarios.json", *shape)
-                row[key] = round(statistics.median(seconds[1:]) / shape[0] * 1e6)
-            yield row
+                figures[key] = round(statistics.median(seconds[1:]) / shape[0] * 1e6)
+            yield figures
 
 
 def main():
@@ -108,10 +91,9 @@ def main():
     if options.json:
         print(json.dumps({"batch_size": BATCH, "clients": rows}))
         return
-    table = Table("client", "speaks", "one call, µs", f"a batch of {BATCH}, µs")
-    for row in rows:
-        table.add_row(*map(str, row.values()))
-    Console().print(table)
+    heading("client", "speaks", "one call, µs", f"a batch of {BATCH}, µs")
+    for figures in rows:
+        row(*figures.values())
 
 
 if __name__ == "__main__":

@@ -13,8 +13,7 @@ import tempfile
 from pathlib import Path
 from statistics import fmean
 
-from rich.console import Console
-from rich.table import Table
+from benchmarks.reporting import heading, row
 
 from casemate_games.microrts.arena import ENGINE_SCRIPTS, POOL_MAPS, POOL_OPPONENTS, Arena, games
 from casemate_server import acquisition
@@ -132,16 +131,15 @@ def main():
     if options.json:
         print(json.dumps(run))
         return
-    table = Table("", f"hard pool, {len(POOL)} games", f"new maps, {len(NEW_MAPS)} games")
+    heading("", f"hard pool, {len(POOL)} games", f"new maps, {len(NEW_MAPS)} games")
     rows = run["demonstrators"] | {
         "learned plans, by similarity alone": run["without_revision_or_results"],
         "learned plans, without revision": run["without_revision"],
         f"learned plans, after {run['training_games']} games of revision": run["with_revision"],
     }
-    for name, row in rows.items():
-        table.add_row(name, *(f"{score:.2f}" for score in row.values()))
-    Console().print(table)
-    print(f"{run['plans']} plans and {run['cases']} cases from {run['matches']} distinct matches.")
+    for name, pair in rows.items():
+        row(name, *(f"{score:.2f}" for score in pair.values()))
+    print(f"\n{run['plans']} plans and {run['cases']} cases from {run['matches']} distinct matches.")
     alone = ", ".join(f"{name} {score:.2f}" for name, score in run["replayed"].items())
     print(f"On the pool, with the plans learned from one script alone: {alone}.")
     print("Score in each pass with revision:", *(f"{score:.2f}" for score in run["curve"]))

@@ -9,13 +9,12 @@ import random
 import time
 
 import numpy as np
+from benchmarks.reporting import heading, row
 from benchmarks.speed.remote import outcome, retrieval, stub_of
 from benchmarks.speed.workload import (
     case_base,
     duration,
-    heading,
     points,
-    row,
     served,
     side_by_side,
     situations,

@@ -1,4 +1,4 @@
-"""Deep computations saved, and reward given up: `python benchmarks/deep_features.py`.
+"""Deep computations saved, and reward given up: `python -m benchmarks.deep_features`.
 
 One decision a match, won or lost. Three plans, two shallow features and four deep ones, all uniform
 from 0 to 1. The same matches are played computing every deep feature, only those asked for, and none.
@@ -9,6 +9,8 @@ import random
 import statistics
 from collections.abc import Callable
 from functools import partial
+
+from benchmarks.reporting import heading, row
 
 import casemate_server
 
@@ -60,18 +62,17 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=100)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    print("| task | computations saved | reward: all computed | as asked | none | given up |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    heading("task", "computations saved", "reward: all computed", "as asked", "none", "given up")
     for task in TASKS:
         runs = {
             mode: [play(task, mode, seed, options.matches) for seed in seeds]
             for mode in ("all", "asked", "none")
         }
         saved = 1 - statistics.mean(computed for _, computed in runs["asked"]) / len(DEEP)
-        rewards = " | ".join(f"{statistics.mean(reward for reward, _ in each):.3f}" for each in runs.values())
+        rewards = [f"{statistics.mean(reward for reward, _ in each):.3f}" for each in runs.values()]
         lost = [whole[0] - asked[0] for whole, asked in zip(runs["all"], runs["asked"], strict=True)]
         error = statistics.stdev(lost) / len(lost) ** 0.5 if len(lost) > 1 else float("nan")
-        print(f"| {task} | {saved:.0%} | {rewards} | {statistics.mean(lost):.3f} ± {error:.3f} |", flush=True)
+        row(task, f"{saved:.0%}", *rewards, f"{statistics.mean(lost):.3f} ± {error:.3f}")
 
 
 if __name__ == "__main__":

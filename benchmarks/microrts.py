@@ -14,8 +14,7 @@ from functools import partial
 from itertools import chain
 from statistics import fmean
 
-from rich.console import Console
-from rich.table import Table
+from benchmarks.reporting import heading, row
 
 from casemate_games.microrts.arena import ENGINE_SCRIPTS, POOL_MAPS, POOL_OPPONENTS, Arena, games
 from casemate_server.api.local import local_server
@@ -195,12 +194,9 @@ def main():
         scripts = {name: mean(own, POOL) for name, own in scores.items()}
         print(json.dumps({"seed": options.seed, **every, "scripts": scripts, "engine_scripts_only": engine}))
         return
-    table = Table("", "all plans", "the engine's scripts")
+    heading("", "all plans", "the engine's scripts")
     for (name, first), (_, second) in zip(rows(every), rows(engine), strict=True):
-        table.add_row(
-            name, *(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in (first, second))
-        )
-    Console().print(table)
+        row(name, *(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in (first, second)))
 
 
 if __name__ == "__main__":

@@ -1,19 +1,17 @@
-"""Floods a server with calls, and checks its health from another process: `python benchmarks/overload.py`."""
+"""Floods a server with calls, and checks its health from another process: `python -m benchmarks.overload`."""
 
 import argparse
-import json
 import multiprocessing
-import subprocess
-import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
 import grpc
+from benchmarks.speed.workload import scratch, serve
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from casemate import wire
+from casemate_server.casebase import files
 
 
 def flood(address: str, calls: int, operations: int) -> Counter[str]:
@@ -34,25 +32,19 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=20_000)
     parser.add_argument("--operations", type=int, default=16, help="in each call")
     options = parser.parse_args()
-    serve = [sys.executable, "-m", "casemate_server", "serve", "--port", "0", "--http-port", "0"]
     with (
-        tempfile.TemporaryDirectory() as data,
-        subprocess.Popen([*serve, "--exit-with-parent", "--data", data], stdout=subprocess.PIPE) as server,
+        scratch() as data,
+        serve(files.bundled("wargus"), data) as server,
+        grpc.insecure_channel(server.ready["address"]) as channel,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as games,
     ):
-        try:
-            assert server.stdout is not None
-            address = json.loads(server.stdout.readline())["address"]
-            started, waits = time.perf_counter(), []
-            codes = games.submit(flood, address, options.calls, options.operations)
-            with grpc.insecure_channel(address) as channel:
-                while not codes.done():
-                    asked = time.perf_counter()
-                    health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=60)
-                    waits.append(time.perf_counter() - asked)
-                    time.sleep(0.1)
-        finally:
-            server.terminate()
+        started, waits = time.perf_counter(), []
+        codes = games.submit(flood, server.ready["address"], options.calls, options.operations)
+        while not codes.done():
+            asked = time.perf_counter()
+            health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=60)
+            waits.append(time.perf_counter() - asked)
+            time.sleep(0.1)
     waits.sort()
     print(f"{options.calls:,} calls in {time.perf_counter() - started:.1f} s: {dict(codes.result())}")
     print(f"{len(waits)} health checks: median {waits[len(waits) // 2]:.3f} s, longest {waits[-1]:.3f} s")

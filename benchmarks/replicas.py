@@ -1,4 +1,4 @@
-"""What one replica on PostgreSQL can serve, and how long a takeover takes: `python benchmarks/replicas.py`.
+"""What one replica on PostgreSQL can serve, and how long a takeover takes: `python -m benchmarks.replicas`.
 
 It starts PostgreSQL, three replicas and nginx on this machine. They and the clients share its cores, so
 capacity is also given for each second of the owner's own processor time.
@@ -16,11 +16,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
-from speed import workload
+from benchmarks.reporting import heading, row
+from benchmarks.speed import workload
 
 import casemate
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "operations"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/operations")]
 from forked_servers import Forked
 from histories import Players, case_base_files, check_at
 from nginx_proxy import Nginx
@@ -68,7 +69,7 @@ def capacity(owner, other, postgres, url, seconds):
     def logged():
         return float(postgres.run(url, "SELECT pg_current_wal_lsn() - '0/0'")[0][0])
 
-    workload.heading("calls", "decisions a second", "for each of the owner's seconds", "log bytes a decision")
+    heading("calls", "decisions a second", "for each of the owner's seconds", "log bytes a decision")
     for label, target, clients, batch in [
         ("single, 16 clients", owner, 16, 1),
         ("batches of 64, 4 clients", owner, 4, 64),
@@ -78,7 +79,7 @@ def capacity(owner, other, postgres, url, seconds):
         with ThreadPoolExecutor(clients) as pool:
             done = sum(pool.map(play, [target.address] * clients, [batch] * clients, [seconds] * clients))
         rates = done / (time.monotonic() - started), done / (processor_seconds(owner) - used)
-        workload.row(label, *(f"{each:,.0f}" for each in (*rates, (logged() - written) / done)))
+        row(label, *(f"{each:,.0f}" for each in (*rates, (logged() - written) / done)))
 
 
 def main():
@@ -101,7 +102,7 @@ def main():
         capacity(servers[0], servers[1], postgres, url, options.seconds)
 
         proxy = stack.enter_context(closing(Nginx(shutil.which("nginx"), folder, servers)))
-        workload.heading("the owner, under load behind nginx", "seconds until a new call is answered")
+        heading("the owner, under load behind nginx", "seconds until a new call is answered")
         with Players(lambda: proxy.address, count=8, timeout=10) as players:
             for fault in [*[signal.SIGKILL] * options.kills, signal.SIGTERM, signal.SIGSTOP]:
                 players.progress(100)
@@ -114,7 +115,7 @@ def main():
                 if fault == signal.SIGTERM:
                     owner.process.join()
                 players.progress(1)
-                workload.row(fault.name, f"{time.monotonic() - struck:.1f}")
+                row(fault.name, f"{time.monotonic() - struck:.1f}")
                 owner.kill()
                 owner.start(same_ports=True)
         check_at(proxy, players)

@@ -1,6 +1,6 @@
 """Plays two million decisions, abandoning many matches, and shows what the server then holds.
 
-    python benchmarks/soak.py
+    python -m benchmarks.soak
 
 The server's clock is simulated, so that a day of play passes in under half an hour. No situation comes twice,
 and every match has a new map name.
@@ -18,6 +18,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psutil
+from benchmarks.reporting import heading, row
 
 from casemate_server import limits
 from casemate_server.api.service import Service
@@ -89,10 +90,7 @@ def main():
     decisions, numbers, chance = 0, itertools.count(), random.Random(1)
     time.monotonic = lambda: decisions * options.shrink / DECISIONS_A_SECOND
     players = [player(numbers, chance, options.profiles) for _ in range(AT_ONCE)]
-    print(
-        "| decisions | hours | open episodes | cases | memory, MB | disk, MB | restart, s | µs a decision |"
-    )
-    print("| --- " * 8 + "|")
+    heading("decisions", "hours", "open episodes", "cases", "memory, MB", "disk, MB", "restart, s", "µs each")
     with tempfile.TemporaryDirectory() as data, closing(Service(store := open_store(data))) as service:
         service.define(files.load(GAME | {"learning": learning}))
         service.warm_up()
@@ -109,12 +107,10 @@ def main():
             summary = service.call("GetCaseBase", {})["summary"]
             memory = psutil.Process().memory_info().rss
             disk = sum(path.stat().st_size for path in Path(data).iterdir())
-            print(
-                f"| {round(decisions, -3):,} | {time.monotonic() / 3600:.1f} | {summary['open_episodes']:,}"
-                f" | {summary['cases']:,} | {memory / 1e6:.0f} | {disk / 1e6:.0f}"
-                f" | {restart_seconds(store, Path(data)):.1f} | {cost * 1e6:.0f} |",
-                flush=True,
-            )
+            sizes = summary["open_episodes"], summary["cases"], memory / 1e6, disk / 1e6
+            played, *sizes = (f"{count:,.0f}" for count in (round(decisions, -3), *sizes))
+            restart = restart_seconds(store, Path(data))
+            row(played, f"{time.monotonic() / 3600:.1f}", *sizes, f"{restart:.1f}", f"{cost * 1e6:.0f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The paper's experiment under its printed rule, under Sarsa(λ) and under the default learner.
 
-python benchmarks/sources/paper.py [--seeds 100] [--presets paper sarsa adaptive]
+python -m benchmarks.sources.paper [--seeds 100] [--presets paper sarsa adaptive]
 """
 
 import argparse
@@ -8,7 +8,8 @@ import random
 from contextlib import suppress
 from statistics import mean, median
 
-from report import bundled, heading, progress, row
+from benchmarks.reporting import heading, progress, row
+from benchmarks.sources.presets import bundled
 
 import casemate
 from casemate_games import wargus
@@ -48,7 +49,7 @@ def main():
     }
 
     title = "One endless episode: how often BuildArmy2 ranks first, and the median largest |Q|"
-    heading(title, "preset", *(f"{rounds} rounds" for rounds in CHECKPOINTS), "median round of refusal")
+    heading("preset", *(f"{rounds} rounds" for rounds in CHECKPOINTS), "median round of refusal", title=title)
     for preset in options.presets:
         endless = runs[preset, True]
         refused = [len(run) + 1 for run in endless if len(run) < CHECKPOINTS[-1]]
@@ -56,7 +57,7 @@ def main():
         row(f"`{preset}`", *cells, f"{median(refused):g}" if refused else "none refused")
 
     title = "An episode per round: mean certainties after 100 rounds"
-    heading(title, "preset", *wargus.CASES, "tries of BuildArmy1: mean, most")
+    heading("preset", *wargus.CASES, "tries of BuildArmy1: mean, most", title=title)
     row("true value", *(f"{value:.2f}" for value in wargus.true_values().values()), "")
     for preset in options.presets:
         played = runs[preset, False]

@@ -1,6 +1,6 @@
 """RETALIATE on Domination, beside a random team and the default learner.
 
-python benchmarks/sources/retaliate.py [--runs 10] [--games 50] [--teams retaliate adaptive]
+python -m benchmarks.sources.retaliate [--runs 10] [--games 50] [--teams retaliate adaptive]
 
 The slides: over 5 runs of 10 games it beat the opportunistic, possessive and greedy teams, and was
 competitive within the first half of the first game.
@@ -12,7 +12,8 @@ from contextlib import nullcontext
 from itertools import combinations_with_replacement
 
 import numpy as np
-from report import bundled, heading, interval, progress, row
+from benchmarks.reporting import heading, interval, progress, row
+from benchmarks.sources.presets import bundled
 
 from casemate_games.domination import player
 from casemate_games.domination.rules import ENEMY, FRIEND, SCORING_SECONDS, WINNING_SCORE, Domination
@@ -79,9 +80,9 @@ def main():
     options = parser.parse_args()
     late = f"games {options.games - 9} to {options.games}"
     heading(
-        f"{options.runs} runs. A margin is own score less the opponent's; ± is a 95% interval over runs.",
         *("opponent", "team", "margin, second half of game 1", "won, games 1 to 10", "margin"),
         *(f"won, {late}", "margin"),
+        title=f"{options.runs} runs. A margin is own score less the opponent's, with its 95% interval.",
     )
     for opponent in OPPONENTS:
         for name in options.teams:

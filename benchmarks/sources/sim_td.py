@@ -1,6 +1,6 @@
 """Sim-TD in the dungeon under major, minor and no similarity, beside the default learner.
 
-python benchmarks/sources/sim_td.py [--trials 30] [--learners major minor none adaptive]
+python -m benchmarks.sources.sim_td [--trials 30] [--learners major minor none adaptive]
 
 As in the slides, a trial is 8 games on the small map or 4 on the large, with one case base.
 """
@@ -10,7 +10,8 @@ import random
 from itertools import combinations
 
 import numpy as np
-from report import bundled, heading, interval, progress, row
+from benchmarks.reporting import heading, interval, progress, row
+from benchmarks.sources.presets import bundled
 from scipy import stats
 
 from casemate_games.dungeon import player
@@ -62,7 +63,7 @@ def main():
     options = parser.parse_args()
     scores = {}
     title = f"{options.trials} trials; ± is a 95% interval over trials."
-    heading(title, "map", "learner", "situations stored", "slides", "cases stored", "score of a game")
+    heading("map", "learner", "situations stored", "slides", "cases stored", "score of a game", title=title)
     for size in MAPS:
         for learner in options.learners:
             seeds = progress(range(options.trials), f"{learner} on the {size} map")
@@ -72,9 +73,8 @@ def main():
         scripted = [always_battle(size, seed) for seed in range(options.trials * GAMES[size])]
         row(size, "script: always battle", "", "", "", interval(scripted))
 
-    heading(
-        "Welch's t-test on the trials' mean scores.", "map", "first - second", "difference", "p", "slides"
-    )
+    title = "Welch's t-test on the trials' mean scores."
+    heading("map", "first - second", "difference", "p", "slides", title=title)
     for size in MAPS:
         for first, second in combinations(options.learners, 2):
             if (size, first, second) in SLIDES_TESTS:

@@ -1,8 +1,5 @@
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
+from benchmarks import microrts as benchmark
 
-benchmark = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "microrts.py")))
 POOL = benchmark.POOL
 # One script wins on the small map, and the other from seat 0 on the large one.
 SCORES = {

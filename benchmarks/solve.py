@@ -1,6 +1,6 @@
 """Times `casemate solve` on large models, from reading the file to serving the case base.
 
-python benchmarks/sources/solve.py [--states 100000] [--all]
+python -m benchmarks.solve [--states 100000] [--all]
 
 Each state has 4 actions with 3 outcomes. In the grid they are its neighbours; in the tangle, any states.
 """
@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from report import heading, row
+from benchmarks.reporting import heading, row
 
 from casemate_server import embed
 from casemate_server.casebase import writing
@@ -58,7 +58,7 @@ def main():
     if options.all:
         trials += [(grid, 0.99, "value", "json"), (grid, 1, "policy", "json"), (grid, 0.99, "policy", "yaml")]
     columns = "model", "discount", "iteration", "file", "read, solve, write", "load and first retrieval"
-    heading(f"{options.states:,} states", *columns)
+    heading(*columns, title=f"{options.states:,} states")
     for make, discount, method, suffix in trials:
         with tempfile.TemporaryDirectory() as folder:
             model, solved = Path(folder, f"model.{suffix}"), Path(folder, f"solved.{suffix}")
