@@ -1,13 +1,22 @@
 import json
 import os
+import random
+import secrets
 import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, closing
 
 import pytest
+from ports import free_port
 
 CASEMATE = [sys.executable, "-m", "casemate_server"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A case base with no seed draws one. In this process, each test draws the same ones in every run."""
+    secrets.randbits = random.Random(item.nodeid).getrandbits
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +37,7 @@ class ServerProcess:
 
     def __init__(self, folder, args, env):
         self.folder, self.data = folder, folder / "casemate-data"
-        self.port = self.http_port = 0
+        self.port, self.http_port = free_port(), free_port()
         self._args, self._env = [str(arg) for arg in args], os.environ | (env or {})
 
     def start(self):

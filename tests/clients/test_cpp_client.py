@@ -21,8 +21,8 @@ def test_scenario(played, name):
     played.check(name)
 
 
-def test_the_example_learns_the_wargus_lesson(built, serve):
-    output = toolchains.run(built / "wargus", serve().address)
+def test_the_example_learns_the_wargus_lesson(built, host):
+    output = toolchains.run(built / "wargus", host().address)
     assert output.splitlines()[-1] == "learned: heavy_army"
 
 

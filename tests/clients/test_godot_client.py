@@ -41,8 +41,8 @@ def test_is_godot_4_syntax(path):
     assert parser.parse(path.read_text(encoding="utf-8")).children
 
 
-def test_the_scene_learns_the_army_for_each_defense(godot, serve):
-    said = press_buttons(godot, serve().url, timeout=30)
+def test_the_scene_learns_the_army_for_each_defense(godot, host):
+    said = press_buttons(godot, host().url, timeout=30)
     assert len(said) == 60
     assert sum("towers fell to the heavy army" in line for line in said[20:30]) >= 8
     assert sum("pikemen fell to the light army" in line for line in said[50:]) >= 8

@@ -28,6 +28,6 @@ def test_scenario(played, name):
     played.check(name)
 
 
-def test_the_example_learns_the_wargus_lesson(program, serve):
-    output = toolchains.run(*program("example", "Wargus"), serve().address)
+def test_the_example_learns_the_wargus_lesson(program, host):
+    output = toolchains.run(*program("example", "Wargus"), host().address)
     assert output.splitlines()[-1] == "learned: heavy_army"

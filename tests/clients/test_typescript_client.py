@@ -21,11 +21,11 @@ def test_scenario(played, name):
     played.check(name)
 
 
-def test_the_example_learns_the_wargus_lesson(script, serve):
-    output = toolchains.run(*script("example/wargus"), serve().url)
+def test_the_example_learns_the_wargus_lesson(script, host):
+    output = toolchains.run(*script("example/wargus"), host().url)
     assert output.splitlines()[-1] == "learned: heavy_army"
 
 
-def test_the_official_connect_client_works_on_the_json_door(script, serve):
-    output = toolchains.run(*script("test/official"), serve().url)
+def test_the_official_connect_client_works_on_the_json_door(script, host):
+    output = toolchains.run(*script("test/official"), host().url)
     assert output.splitlines() == ["json ok", "binary ok"]

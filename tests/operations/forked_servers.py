@@ -6,6 +6,8 @@ import os
 import time
 from pathlib import Path
 
+from ports import free_port
+
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["preloaded_server"])
 
@@ -33,7 +35,7 @@ class Forked:
         self.port = self.http_port = 0
 
     def launch(self, same_ports=False):
-        ports = (self.port, self.http_port) if same_ports else (0, 0)
+        ports = (self.port, self.http_port) if same_ports else (free_port(), free_port())
         arguments = [*self.arguments, f"--port={ports[0]}", f"--http-port={ports[1]}"]
         for name in ("ready", "checkpoints"):
             (self.folder / name).write_text("")

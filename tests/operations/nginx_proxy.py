@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from postgres_server import free_port
+from ports import free_port
 
 CONFIGURATION = Path(__file__).parents[2] / "deploy" / "nginx.conf"
 
