@@ -8,7 +8,8 @@ import typer
 
 import casemate
 from casemate.errors import FailedPrecondition
-from casemate_server.cli.managing import Yes, confirm, counted, described, managing_by_name, upload
+from casemate_server.cli.managing import Yes, confirm, described, managing_by_name, upload
+from casemate_server.cli.printing import counted
 
 command = typer.Typer(
     help="List, create, update, reload and delete a server's case bases.", no_args_is_help=True

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import casemate
-from casemate_server.cli.managing import Yes, confirm, counted, managing
+from casemate_server.cli.managing import Yes, confirm, managing
+from casemate_server.cli.printing import counted
 
 command = typer.Typer(help="Add, retire and reset the cases of a running server.", no_args_is_help=True)
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import casemate
-from casemate_server.cli.managing import Force, counted, download, managing
+from casemate_server.cli.managing import Force, download, managing
+from casemate_server.cli.printing import counted
 
 
 @managing

@@ -13,6 +13,7 @@ import casemate
 from casemate.errors import FailedPrecondition
 from casemate_server import limits
 from casemate_server.cli.connection import connect, supplied
+from casemate_server.cli.printing import counted
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
@@ -64,10 +65,6 @@ def download(planner: casemate.Planner, method: str, case_base: str) -> Iterator
         page = planner.call(method, {"case_base": case_base, "page_token": token or ""})
         token = page.get("next_page_token", "")
         yield page.get("data", b"")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def described(summary: dict[str, Any]) -> str:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from casemate_server.cli.managing import Force, counted
+from casemate_server.cli.managing import Force
+from casemate_server.cli.printing import counted
 
 
 def command(
