@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ours import Casemate
-from tasks import Situation
+from benchmarks.learning.ours import Casemate
+from benchmarks.learning.tasks import Situation
 
 PLANS = "abcd"
 # Who is playing, the situation, the best plan, and whether the match is among those that are scored.

@@ -1,4 +1,4 @@
-"""Whether the default learner stays bounded: python benchmarks/learning/bounds.py profiles|loop [COUNT]"""
+"""Whether the default learner stays bounded: python -m benchmarks.learning.bounds profiles|loop [COUNT]"""
 
 import random
 import sys

@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from tasks import Learner
+from benchmarks.learning.tasks import Learner
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tasks import Learner
+from benchmarks.learning.tasks import Learner
 
 TERRAINS = ("plain", "forest", "hills")
 WEATHERS = ("sun", "rain", "fog", "snow")

@@ -1,6 +1,6 @@
 """Four agents that learn apart and are merged, beside one that plays all their matches.
 
-    python benchmarks/learning/merging.py [--seeds 3] [--preset adaptive] [TASK...]
+    python -m benchmarks.learning.merging [--seeds 3] [--preset adaptive] [TASK...]
 
 Each is judged by its mean regret in new matches, frozen.
 """
@@ -11,10 +11,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from gym_tasks import CONTROL, TABLES
-from matches import MATCHES
-from ours import Casemate
-from tasks import Situation, Task
+from benchmarks.learning.gym_tasks import CONTROL, TABLES
+from benchmarks.learning.matches import MATCHES
+from benchmarks.learning.ours import Casemate
+from benchmarks.learning.tasks import Situation, Task
+from benchmarks.reporting import heading, row
 
 import casemate_server
 from casemate_server.casebase import files
@@ -75,13 +76,14 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--preset", default="adaptive")
     options = parser.parse_args()
-    print("| task |", " | ".join(COLUMNS), "|\n|" + " --- |" * (len(COLUMNS) + 1))
+    heading("task", *COLUMNS)
     table = []
     for task in [task for task in (*MATCHES, *TABLES, *CONTROL) if task.name in options.tasks]:
-        row = np.mean([regrets(task, 100 + seed, options.preset) for seed in range(options.seeds)], axis=0)
-        table.append(row)
-        print(f"| {task.name} |", " | ".join(f"{regret:.3f}" for regret in row), "|", flush=True)
-    print("| mean |", " | ".join(f"{regret:.3f}" for regret in np.mean(table, axis=0)), "|")
+        table.append(
+            np.mean([regrets(task, 100 + seed, options.preset) for seed in range(options.seeds)], axis=0)
+        )
+        row(task.name, *(f"{regret:.3f}" for regret in table[-1]))
+    row("mean", *(f"{regret:.3f}" for regret in np.mean(table, axis=0)))
 
 
 if __name__ == "__main__":

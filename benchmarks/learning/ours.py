@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tasks import Situation, Task
+from benchmarks.learning.tasks import Situation, Task
 
 import casemate_server
 

@@ -5,8 +5,8 @@ import random
 from typing import Any
 
 import numpy as np
+from benchmarks.learning.tasks import Situation, Task
 from numba import njit
-from tasks import Situation, Task
 
 
 def grid(**axes: list[Any]) -> list[dict[str, Any]]:

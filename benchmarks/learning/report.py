@@ -1,11 +1,11 @@
-"""Intervals, tables and learning curves."""
+"""Ratios of regret, and learning curves."""
 
 from pathlib import Path
 
 import numpy as np
 import plotly.graph_objects as go
+from benchmarks.reporting import margin
 from plotly.subplots import make_subplots
-from scipy import stats
 
 # By task and learner: the regret of each episode, one row a seed.
 Results = dict[str, dict[str, np.ndarray]]
@@ -19,13 +19,6 @@ _COLOURS = {
 }
 
 
-def margin(samples: np.ndarray) -> np.ndarray:
-    """Half of the 95% interval of the mean over seeds."""
-    if len(samples) < 2:
-        return np.full(samples.shape[1:], np.nan)
-    return stats.sem(samples) * stats.t.ppf(0.975, len(samples) - 1)
-
-
 def ratio(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
     """The geometric mean over tasks of one mean regret over another, with a bootstrap's 95% interval."""
     rng, logs = np.random.default_rng(0), []
@@ -35,15 +28,6 @@ def ratio(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
         logs.append(np.log(theirs.sum(axis=1)[drawn].mean(axis=1) / ours.sum(axis=1)[drawn].mean(axis=1)))
     means = np.exp(np.mean(logs, axis=0))
     return "{:.2f} ({:.2f} to {:.2f})".format(means[0], *np.quantile(means[1:], [0.025, 0.975]))
-
-
-def regret(episodes: np.ndarray) -> str:
-    totals = episodes.sum(axis=1)
-    return f"{totals.mean():,.0f} ± {margin(totals):,.0f}"
-
-
-def table(titles: list[str], rows: list[list[str]]) -> str:
-    return "\n".join("| " + " | ".join(row) + " |" for row in [titles, ["---"] * len(titles), *rows]) + "\n"
 
 
 def plot(results: Results, path: Path) -> None:

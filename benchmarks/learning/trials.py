@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tasks import Task
+from benchmarks.learning.tasks import Task
 
 HERE = Path(__file__).parent
 TUNING_SEEDS = range(3)

@@ -2,8 +2,8 @@
 
 import argparse
 
+from benchmarks.reporting import heading
 from benchmarks.speed import embedded, growth, load, remote, shapes, start
-from benchmarks.speed.workload import heading
 
 # These share one table.
 PEERS = {

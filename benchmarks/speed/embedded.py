@@ -5,6 +5,7 @@ import time
 from importlib.metadata import version
 
 import numpy as np
+from benchmarks.reporting import row
 from benchmarks.speed.workload import (
     DECISIONS_PER_MATCH,
     FEATURES,
@@ -13,7 +14,6 @@ from benchmarks.speed.workload import (
     duration,
     points,
     reward,
-    row,
     side_by_side,
     situations,
 )

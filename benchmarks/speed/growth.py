@@ -7,17 +7,8 @@ import time
 
 import msgspec
 import psutil
-from benchmarks.speed.workload import (
-    PLANS,
-    case_base,
-    duration,
-    heading,
-    points,
-    row,
-    scratch,
-    serve,
-    situations,
-)
+from benchmarks.reporting import heading, row
+from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch, serve, situations
 
 import casemate
 

@@ -8,8 +8,9 @@ import time
 
 import numpy as np
 from benchmarks.dashboard import open_page
+from benchmarks.reporting import heading, row
 from benchmarks.speed.remote import outcome, retrieval, stub_of
-from benchmarks.speed.workload import case_base, duration, heading, points, row, served, situations
+from benchmarks.speed.workload import case_base, duration, points, served, situations
 
 import casemate
 from casemate.v1 import planner_pb2

@@ -6,6 +6,7 @@ import json
 import time
 
 import grpc
+from benchmarks.reporting import row
 from benchmarks.speed.workload import (
     DECISIONS_PER_MATCH,
     case_base,
@@ -13,7 +14,6 @@ from benchmarks.speed.workload import (
     points,
     process,
     reward,
-    row,
     scratch,
     served,
     side_by_side,

@@ -2,16 +2,8 @@
 
 import time
 
-from benchmarks.speed.workload import (
-    DECISIONS_PER_MATCH,
-    case_base,
-    duration,
-    heading,
-    points,
-    reward,
-    row,
-    situations,
-)
+from benchmarks.reporting import heading, row
+from benchmarks.speed.workload import DECISIONS_PER_MATCH, case_base, duration, points, reward, situations
 
 import casemate_server
 

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 
-from benchmarks.speed.workload import duration, row, scratch, serve
+from benchmarks.reporting import row
+from benchmarks.speed.workload import duration, scratch, serve
 
 import casemate
 from casemate_server.casebase import files

@@ -64,16 +64,6 @@ def duration(seconds):
     raise AssertionError
 
 
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
 @contextmanager
 def process(*arguments):
     """Runs a Python module until the block ends. Yields it, with the JSON line that it printed as `ready`."""

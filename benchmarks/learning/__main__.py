@@ -1,7 +1,7 @@
 """How much Casemate and its peers lose while they learn.
 
     pip install -e ".[bench]"
-    python benchmarks/learning/run.py [matches] [tables] [control] [abilities] [ablation]
+    python -m benchmarks.learning [matches] [tables] [control] [abilities] [ablation]
 
 Peers choose their settings on the tuning seeds. Every figure comes from other seeds.
 """
@@ -13,17 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import report
-from abilities import ABILITIES
-from ablations import ABLATIONS
-from gym_tasks import CONTROL, TABLES
-from matches import MATCHES
-from ours import Casemate
-from peers import PEERS
-from report import OURS, Results
-from rich.console import Console
-from rich.progress import track
-from trials import FIRST_REPORT_SEED, best_settings, peer_regrets
+from benchmarks.learning import report
+from benchmarks.learning.abilities import ABILITIES
+from benchmarks.learning.ablations import ABLATIONS
+from benchmarks.learning.gym_tasks import CONTROL, TABLES
+from benchmarks.learning.matches import MATCHES
+from benchmarks.learning.ours import Casemate
+from benchmarks.learning.peers import PEERS
+from benchmarks.learning.report import OURS, Results
+from benchmarks.learning.trials import FIRST_REPORT_SEED, best_settings, peer_regrets
+from benchmarks.reporting import heading, interval, margin, progress, row
 
 TASKS: dict[str, Any] = {task.name: task for task in (*MATCHES, *TABLES, *CONTROL, *ABILITIES)}
 PARTS = [*PEERS, "abilities", "ablation"]
@@ -32,7 +31,7 @@ SARSA = "sarsa preset"
 
 def over_seeds(label: str, count: int, run: Callable[[int], Any]) -> np.ndarray:
     seeds = range(FIRST_REPORT_SEED, FIRST_REPORT_SEED + count)
-    return np.array([run(seed) for seed in track(seeds, label, console=Console(stderr=True), transient=True)])
+    return np.array([run(seed) for seed in progress(seeds, label)])
 
 
 def play(name: str, seed: int, **learning: Any) -> Any:
@@ -62,28 +61,28 @@ def compare(task: Any, seeds: int) -> dict[str, np.ndarray]:
 def show_family(family: str, seeds: int) -> Results:
     tasks = [task for task in TASKS.values() if getattr(task, "family", "") == family]
     results, rivals = {task.name: compare(task, seeds) for task in tasks}, [*PEERS[family], SARSA]
-    rows = [
-        [task.name + " (held out)" * task.held_out, *map(report.regret, results[task.name].values())]
-        for task in tasks
-    ]
+    heading(f"regret, {seeds} seeds", OURS, *rivals)
+    for task in tasks:
+        regrets = (interval(episodes.sum(axis=1)) for episodes in results[task.name].values())
+        row(task.name + " (held out)" * task.held_out, *regrets)
     for label, held_out in (("tuning tasks", {False}), ("held-out tasks", {True}), ("all", {False, True})):
         chosen = [results[task.name] for task in tasks if task.held_out in held_out]
         ratios = [report.ratio([(each[rival], each[OURS]) for each in chosen]) for rival in rivals]
-        rows.append([f"**theirs over ours, {label}**", "", *ratios])
-    print(report.table([f"regret, {seeds} seeds", OURS, *rivals], rows), flush=True)
+        row(f"**theirs over ours, {label}**", "", *ratios)
     return results
 
 
 def percent(shares: np.ndarray) -> str:
-    return f"{shares.mean():.0%} ± {100 * report.margin(shares):.0f}"
+    return f"{shares.mean():.0%} ± {100 * margin(shares):.0f}"
 
 
 def show_abilities(seeds: int) -> None:
-    rows = [
-        [each.scored, percent(over_seeds(each.name, seeds, lambda seed, each=each: played(each.name, seed)))]
-        for each in ABILITIES
-    ]
-    print(report.table([f"{seeds} seeds", "best plan chosen"], rows), flush=True)
+    heading(f"{seeds} seeds", "best plan chosen")
+    for each in ABILITIES:
+        row(
+            each.scored,
+            percent(over_seeds(each.name, seeds, lambda seed, each=each: played(each.name, seed))),
+        )
 
 
 def show_ablation(seeds: int) -> None:
@@ -95,7 +94,7 @@ def show_ablation(seeds: int) -> None:
             for name, count in zip(names, counts, strict=True)
         ]
 
-    print(report.table(["without", "tasks", "regret over the whole learner's"], []), end="")
+    heading("without", "tasks", "regret over the whole learner's")
     for without, names, removal in ABLATIONS:
         whole = scores(names, played)
         with removal:
@@ -104,7 +103,7 @@ def show_ablation(seeds: int) -> None:
             effect = f"best plan chosen {percent(lacking[0])}, from {percent(whole[0])}"
         else:
             effect = report.ratio(list(zip(lacking, whole, strict=True)))
-        print(f"| {without} | {', '.join(names)} | {effect} |", flush=True)
+        row(without, ", ".join(names), effect)
 
 
 def main() -> None:
