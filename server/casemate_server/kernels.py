@@ -1,4 +1,4 @@
-"""The two ways in which loops are compiled: by Numba, on first use, and cached on disk."""
+"""The ways in which loops are compiled: by Numba, on first use, and cached on disk."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -18,3 +18,8 @@ def kernel(function: F) -> F:
 def loop(function: F) -> F:
     """For a function that makes none. It counts no references, which would take most of its time."""
     return cast(F, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def summing(function: F) -> F:
+    """A `loop` whose sums may be taken in any order, and so several terms at a time."""
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False, fastmath={"reassoc", "contract"})(function))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.definition import Definition, case_id
-from casemate_server.casebase.features import Floats
+from casemate_server.casebase.features import Floats, Values
 from casemate_server.casebase.state import TEXT, Records, State
 from casemate_server.names import unknown
 
@@ -18,6 +18,9 @@ from casemate_server.names import unknown
 CERTAINTY, VISITS, EVIDENCE, IMMEDIATE, OPEN_DECISIONS, PLAYED = range(6)
 # The columns of `CaseBase.places`. A withdrawn case has ~slot for its plan.
 GOAL, ROW, PLAN, SEEDED = range(4)
+
+# Changes of certainty, in order: each a case, and its certainty before and after.
+Revised = list[tuple[int, float, float]]
 
 
 class Goal:
@@ -47,8 +50,9 @@ class CaseBase:
         # By goal number: how many situations play has stored.
         self.retained = state.table("goals/retained", 1, np.int64)
         self._withdrawn: Records[int] = state.records("cases/withdrawn", int)
-        # What each certainty that the current call has changed was before it.
-        self.revised: dict[int, float] = {}
+        # Those of the current call.
+        self.revised: Revised = []
+        self._bound = self.settings.bound
         # What a learner builds over its tables, by its class. It holds nothing that they do not.
         self.views: dict[type, Any] = {}
         self.numbered_goals = [
@@ -66,25 +70,43 @@ class CaseBase:
     def certainty(self, case: int) -> float:
         return self.learned.data.item(case, CERTAINTY)  # type: ignore[no-any-return]
 
-    def revise(self, certainties: dict[int, float]) -> dict[int, float]:
-        """Writes certainties, or none if one is past the bound. Returns the former ones that differ."""
-        data, bound, before = self.learned.data, self.settings.bound, {}
-        for case, certainty in certainties.items():
-            former = data.item(case, CERTAINTY)
-            if certainty != former:
-                if not abs(certainty) <= max(bound, abs(former)):
-                    raise FailedPrecondition(
-                        f"learning diverges: the certainty of {self.id(case)} would reach {certainty:.3g},"
-                        f" past the bound of ±{bound:g}. End the episode; use shorter ones, a lower"
-                        " learning_rate or another reviser"
-                    )
-                before[case] = former
-        if before:
-            self.learned.touch_all(list(before))
-            for case in before:
-                data[case, CERTAINTY] = certainties[case]
-            self.revised = before | self.revised
-        return before
+    def revise(self, certainties: dict[int, float]) -> Revised:
+        """Writes certainties, or none if one is past the bound. Returns those that changed."""
+        data = self.learned.data
+        revised = [
+            (case, before, float(after))
+            for case, after in certainties.items()
+            if (before := data.item(case, CERTAINTY)) != after
+        ]
+        if revised:
+            self.announce(revised)
+            self.learned.touch_all([case for case, _, _ in revised])
+            for case, _, after in revised:
+                data[case, CERTAINTY] = after
+        return revised
+
+    def announce(self, revised: Revised) -> None:
+        """Adds changes to the current call's, or refuses the call if one is past the bound."""
+        bound = self._bound
+        for case, before, after in revised:
+            if not -bound <= after <= bound and not abs(after) <= abs(before):
+                raise FailedPrecondition(
+                    f"learning diverges: the certainty of {self.id(case)} would reach {after:.3g},"
+                    f" past the bound of ±{bound:g}. End the episode; use shorter ones, a lower"
+                    " learning_rate or another reviser"
+                )
+        self.revised += revised
+
+    def show_revisions(self, revised: Revised, most: int) -> list[dict[str, Any]]:
+        """As `Revision` messages, one for each case that ended up changed, the latest first."""
+        shown: dict[int, dict[str, Any]] = {}
+        id_of = self.ids.data.item
+        for case, before, after in reversed(revised):
+            if case in shown:
+                shown[case]["before"] = before
+            elif len(shown) < most:
+                shown[case] = {"case_id": id_of(case), "before": before, "after": after}
+        return [each for each in shown.values() if each["before"] != each["after"]]
 
     def id(self, case: int) -> str:
         return self.ids.data[case, 0]  # type: ignore[no-any-return]
@@ -99,19 +121,20 @@ class CaseBase:
         return goal.situations.data[row]  # type: ignore[no-any-return]
 
     def is_full(self, goal: Goal) -> bool:
-        return bool(self.retained.data[goal.number, 0] >= self.settings.retain_limit)
+        retained: int = self.retained.data.item(goal.number)
+        return retained >= self.settings.retain_limit
 
-    def add(self, goal: Goal, row: int, plan: int, certainty: float) -> int:
-        """Retains a case for a plan at a stored situation."""
-        key = f"{goal.number}/{row}/{plan}"
-        if key in self._withdrawn:
+    def add(self, goal: Goal, row: int, plan: int, certainty: float, values: Values | None = None) -> int:
+        """Retains a case for a plan at a stored situation. Its `values` need not be read if given."""
+        if self._withdrawn and (key := f"{goal.number}/{row}/{plan}") in self._withdrawn:
             case = self._withdrawn.drop(key)
             self.places.touch(case)[PLAN] = plan
             self.learned.touch(case)[CERTAINTY] = certainty
             return case
-        case = self.learned.append((certainty, 0, 0, 0, 0, 0))
-        self.places.append((goal.number, row, plan, False))
-        self.ids.append(case_id(goal.plan_ids[plan], self.columns.values(goal.situations.data[row])))
+        case = self.learned.append((certainty, 0.0, 0.0, 0.0, 0.0, 0.0))
+        self.places.append((goal.number, row, plan, 0))
+        values = values or self.columns.values(goal.situations.data[row])
+        self.ids.append(case_id(goal.plan_ids[plan], values))
         goal.members.append(case)
         return case
 

@@ -83,6 +83,12 @@ class Column:
             return self.symbols.parsed[int(first)]
         return first if self.width == 1 else tuple(row[self.start : self.start + self.width])
 
+    def show(self, row: list[float]) -> Any:
+        if self.symbols is not None:
+            return self.symbols.spelling(row[self.start])
+        assert self.numeric is not None
+        return self.numeric.show(self.value(row))
+
 
 class Columns:
     """Turns parsed values into a point, a row in which NaN stands for a missing feature, and back."""
@@ -100,9 +106,17 @@ class Columns:
             self.scales[IS_SYMBOL, column.start] = column.numeric is None
             for position, (low, high) in enumerate(column.numeric.bounds if column.numeric else ()):
                 self.scales[[LOW, PER_UNIT], column.start + position] = low, 1 / (high - low)
-        self._by_name = {column.name: column for column in self.all}
-        self._numbers = {each.name: each.start for each in self.all if each.numeric and each.width == 1}
-        self._blank = [np.nan] * self.width
+        self.symbolic = any(column.symbols for column in self.all)
+        # Single numbers need no conversion, so they are copied together. No feature has the empty name.
+        self._names = [""] * self.width
+        for column in self.all:
+            self._names[column.start] = column.name if column.numeric and column.width == 1 else ""
+        self._others = [column for column in self.all if not self._names[column.start]]
+        self._missing = [np.nan] * self.width
+        # How each column is shown. A number that is not whole is shown as it is.
+        self._shown = [
+            (column.name, column.start, column.show, column.feature.type == "number") for column in self.all
+        ]
 
     def point(
         self,
@@ -111,13 +125,11 @@ class Columns:
         cap: float = limits.SYMBOLS_PER_FEATURE,
     ) -> Floats:
         """Given the `spellings` that `values` were read from, new symbols get codes, up to `cap`."""
-        row, numbers = self._blank.copy(), self._numbers
-        for name, value in values.items():
-            start = numbers.get(name)
-            if start is not None:
-                row[start] = value
+        row = list(map(values.get, self._names, self._missing))
+        for column in self._others:
+            name = column.name
+            if (value := values.get(name)) is None:
                 continue
-            column = self._by_name[name]
             symbols = column.symbols
             if symbols is None:
                 row[column.start : column.start + column.width] = value
@@ -137,15 +149,8 @@ class Columns:
     def situation(self, point: Floats) -> dict[str, Any]:
         """A stored point as a game would send it."""
         row = point.tolist()
-        situation = {}
-        for column in self.all:
-            first = row[column.start]
-            if first != first:
-                continue
-            if column.numeric is not None:
-                situation[column.name] = column.numeric.show(
-                    first if column.width == 1 else column.value(row)
-                )
-            elif column.symbols is not None:
-                situation[column.name] = column.symbols.spelling(first)
-        return situation
+        return {
+            name: first if plain and first % 1 else show(row)
+            for name, start, show, plain in self._shown
+            if (first := row[start]) == first
+        }

@@ -89,6 +89,7 @@ class Reader:
 
     def __init__(self, features: Mapping[str, Feature]) -> None:
         self._parsers = {}
+        self._numbers = {name for name, feature in features.items() if feature.type == "number"}
         self.defaults: Values = {}
         for name, feature in features.items():
             with at(name):
@@ -99,8 +100,12 @@ class Reader:
 
     def read(self, situation: Mapping[str, Any]) -> Values:
         values = self.defaults.copy()
-        parsers = self._parsers
+        parsers, numbers = self._parsers, self._numbers
         for name, value in situation.items():
+            # Most values are numbers that parsing would leave as they are: finite, and not -0.
+            if type(value) is float and name in numbers and value and value - value == 0.0:
+                values[name] = value
+                continue
             parse = parsers.get(name)
             if parse is None:
                 raise Fault(("situation",), unknown("feature", name, parsers))

@@ -6,7 +6,7 @@ calls, and reading it back needs no learner. A checkpoint is a series of the sam
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -21,6 +21,8 @@ _PART_BYTES = 256 << 10
 _PART_RECORDS = 1_000
 # The type of a table of text. It takes a quarter of the memory that Python's strings do.
 TEXT = "T"
+# In a kernel's log, a number's address is its table's position times this, plus its spot in the table.
+TABLE_SPAN = 1 << 32
 
 
 class Rows(msgspec.Struct, array_like=True, gc=False):
@@ -33,6 +35,9 @@ class Rows(msgspec.Struct, array_like=True, gc=False):
     positions: list[int]
     start: int
     content: bytes | list[Any]
+    # Single numbers in other rows: their places in the flattened table, as uint32, and their values.
+    spots: bytes = b""
+    values: bytes = b""
 
 
 class Change(msgspec.Struct, array_like=True, gc=False):
@@ -72,41 +77,56 @@ class Table:
     def touch(self, row: int) -> NDArray[Any]:
         """Announces a write to one row, and returns the row."""
         view: NDArray[Any] = self.data[row]
-        self.wrote((row,), view.copy())
+        state = self._state
+        state.undo.append((self._restore, row, view.copy()))
+        if state.journaled:
+            self._touched.add(row)
+            state.changed_tables[self.name] = self
         return view
 
     def touch_all(self, rows: list[int]) -> None:
-        self.wrote(rows, self.data.take(rows, axis=0))
-
-    def wrote(self, rows: Iterable[int], before: NDArray[Any]) -> None:
-        """For a kernel that finds out as it goes which rows it writes, and keeps what they held."""
         state = self._state
-        state.undo.append((self._restore, rows, before))
+        state.undo.append((self._restore, rows, self.data.take(rows, axis=0)))
         if state.journaled:
             self._touched.update(rows)
             state.changed_tables[self.name] = self
 
+    def add(self, row: int, column: int, amount: float) -> None:
+        before, state = self.data.item(row, column), self._state
+        self.data[row, column] = before + amount
+        state.undo.append((self._restore, (row, column), before))
+        if state.journaled:
+            self._touched.add(row)
+            state.changed_tables[self.name] = self
+
+    def grow(self, count: int = 1) -> int:
+        """Adds rows that hold anything until they are written. Returns the first one's position."""
+        data, size, state = self.data, self.size, self._state
+        state.undo.append((self._become, data, size))
+        if size + count > len(data):
+            self.data = self._with_room(size + count)
+        self.size = size + count
+        if state.journaled:
+            state.changed_tables[self.name] = self
+        return size
+
     def append(self, row: Any) -> int:
-        position = self.size
-        self._reshape(self.data if position < len(self.data) else self._with_room(position + 1), position + 1)
+        position = self.grow()
         self.data[position] = row
         return position
 
     def extend(self, count: int, rows: Any) -> int:
         """Adds `count` rows, from an array or one value for all. Returns the first one's position."""
-        position = self.size
-        self.resize(position + count)
+        position = self.grow(count)
         self.data[position : self.size] = rows
         return position
 
-    def resize(self, size: int) -> None:
-        """Grows the table. The new rows hold anything until they are written."""
-        self._reshape(self._with_room(size), size)
-
     def replace(self, rows: NDArray[Any]) -> None:
         """Swaps in other content, of any length and width."""
-        self._reshape(rows, len(rows))
-        self._saved = 0
+        self._state.undo.append((self._become, self.data, self.size))
+        self.data, self.size, self._saved = rows, len(rows), 0
+        if self._state.journaled:
+            self._state.changed_tables[self.name] = self
 
     def _with_room(self, size: int) -> NDArray[Any]:
         if size <= len(self.data):
@@ -117,17 +137,11 @@ class Table:
         data[: self.size] = self.rows
         return data
 
-    def _reshape(self, data: NDArray[Any], size: int) -> None:
-        self._state.undo.append((self._become, self.data, self.size))
-        self._become(data, size)
-        if self._state.journaled:
-            self._state.changed_tables[self.name] = self
-
     def _become(self, data: NDArray[Any], size: int) -> None:
         self.data, self.size, self._saved = data, size, min(self._saved, size)
 
-    def _restore(self, rows: Iterable[int], before: NDArray[Any]) -> None:
-        self.data[list(rows)] = before
+    def _restore(self, where: Any, before: Any) -> None:
+        self.data[where] = before
 
     def copy_rows(self, positions: list[int], start: int, stop: int) -> Rows:
         data = self.data
@@ -135,9 +149,13 @@ class Table:
         content = rows.ravel().tolist() if data.dtype.hasobject else rows.tobytes()
         return Rows(self.name, _type_of(data), data.shape[1], self.size, positions, start, content)
 
-    def take_change(self) -> Rows:
+    def take_change(self, spots: NDArray[np.uint32] | None) -> Rows:
+        """`spots`, in rising order, are those that kernels have written."""
         saved = self._saved
         rows = self.copy_rows([row for row in self._touched if row < saved], saved, self.size)
+        if spots is not None:
+            spots = spots[: spots.searchsorted(saved * rows.width)]
+            rows.spots, rows.values = spots.tobytes(), self.data.take(spots).tobytes()
         self.mark_saved()
         return rows
 
@@ -154,6 +172,8 @@ class Table:
             self._become(np.empty((0, rows.width), rows.dtype), 0)
         self.data = self._with_room(rows.size)
         self.size = self._saved = rows.size
+        if rows.spots:
+            self.data.put(np.frombuffer(rows.spots, np.uint32), np.frombuffer(rows.values, rows.dtype))
         if not rows.content:
             return
         if isinstance(rows.content, bytes):
@@ -166,8 +186,16 @@ class Table:
         self.data[rows.start : rows.start + len(content) - scattered] = content[scattered:]
 
 
+def _unwrite(tables: tuple[Table, ...], log: NDArray[np.float64]) -> None:
+    for address, before in log[::-1].tolist():
+        position, spot = divmod(int(address), TABLE_SPAN)
+        tables[position].data.put(spot, before)
+
+
 class Records(dict[str, T]):
     """Immutable values by key. Read it as a dict; write with `put` and `drop`."""
+
+    __slots__ = ("_name", "_state", "typed")
 
     def __init__(self, state: "State", name: str) -> None:
         self._state, self._name = state, name
@@ -181,9 +209,10 @@ class Records(dict[str, T]):
             state.changed_records[self._name][key] = value
 
     def drop(self, key: str) -> T:
-        value = self[key]
-        self._state.undo.append((self._set, key, value))
-        self._set(key, None)
+        value, state = self.pop(key), self._state
+        state.undo.append((self._set, key, value))
+        if state.journaled:
+            state.changed_records[self._name][key] = None
         return value
 
     def _set(self, key: str, value: T | None) -> None:
@@ -208,6 +237,7 @@ class State:
         self.tables: dict[str, Table] = {}
         self._records: dict[str, Records[Any]] = {}
         self.in_call = False
+        self._logs: defaultdict[tuple[Table, ...], list[NDArray[np.float64]]] = defaultdict(list)
 
     def table(self, name: str, width: int = 1, dtype: DTypeLike = np.float64) -> Table:
         """The table of that name, empty at first. A table of `object` holds plain values."""
@@ -232,6 +262,12 @@ class State:
             self._records[name] = Records(self, name)
         return self._records[name]
 
+    def wrote(self, tables: tuple[Table, ...], log: NDArray[np.float64]) -> None:
+        """Announces a kernel's writes: see `write_log`. No table is in two different tuples."""
+        self.undo.append((_unwrite, tables, log))
+        if self.journaled:
+            self._logs[tables].append(log)
+
     def atomically(self, call: Callable[..., T], *arguments: Any) -> T:
         """Runs `call`, and undoes its writes if it raises. Calls may nest."""
         undo, nested, decisions = self.undo, self.in_call, self.decisions
@@ -254,18 +290,29 @@ class State:
 
     def take_change(self) -> bytes:
         """The journal entry for everything written since the last one."""
-        tables = [table.take_change() for table in self.changed_tables.values()]
+        spots = {}
+        for logged, logs in self._logs.items():
+            addresses = np.unique(np.concatenate(logs)[:, 0]).astype(np.int64)
+            edges = addresses.searchsorted(np.arange(len(logged) + 1) * TABLE_SPAN).tolist()
+            within = addresses.astype(np.uint32)
+            for table, start, stop in zip(logged, edges, edges[1:], strict=False):
+                if start < stop:
+                    self.changed_tables[table.name], spots[table.name] = table, within[start:stop]
+        tables = [table.take_change(spots.get(name)) for name, table in self.changed_tables.items()]
         entry = self._entry(tables, self.changed_records)
-        self.changed_tables.clear()
-        self.changed_records.clear()
+        self._forget_changes()
         return entry
 
     def mark_saved(self) -> None:
         """In place of `take_change`, once all the parts are stored."""
         for table in self.changed_tables.values():
             table.mark_saved()
+        self._forget_changes()
+
+    def _forget_changes(self) -> None:
         self.changed_tables.clear()
         self.changed_records.clear()
+        self._logs.clear()
 
     def blank_entry(self) -> bytes:
         """An entry that changes nothing."""

@@ -54,10 +54,10 @@ class Ledger:
         if status is Status.CANCELLED:
             episodes.cancel(decision)
             return
-        settings = learner.editions[decision.edition]
+        rules = learner.rules_of(decision.edition)
         episodes.finish(
             decision,
             f"OUTCOME_{status.name}" if status else "",
-            (self._tree.power or 0.0) if learner.pays_power_level(settings) else 0.0,
-            settings.failure_reward if status is Status.FAILED else plan.reward,
+            (self._tree.power or 0.0) if rules.pays_power_level else 0.0,
+            rules.settings.failure_reward if status is Status.FAILED else plan.reward,
         )

@@ -102,11 +102,12 @@ class Trees:
     def _advance(self, request: Advance) -> Message:
         planner, key = self._planner, key_of(request.episode_id, request.agent_id)
         sight = look(self._definition, request)
-        settings = planner.learner.editions[planner.episodes.touch(request.episode_id).edition]
+        rules = planner.learner.rules_of(planner.episodes.touch(request.episode_id).edition)
+        settings = rules.settings
         reward = in_range("global_reward", finite("global_reward", request.global_reward), settings)
         tree = self._trees.get(key) or self._new_tree(request)
         power = power_ratio(request.power)
-        if power is not None and tree.power is not None and not planner.learner.pays_power_level(settings):
+        if power is not None and tree.power is not None and not rules.pays_power_level:
             reward = power - tree.power
         timed = request.time is not None
         tree = replace(

@@ -8,7 +8,9 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, PLAN, VISITS, CaseBase, Goal
 from casemate_server.casebase.features import Floats
 from casemate_server.history.series import Point, Series
+from casemate_server.kernels import kernel
 from casemate_server.planner.revision import Traces
+from casemate_server.retrieval.scan import Numbers
 
 LINES = 32
 # Early on every decision is sampled. The gap then grows with the decisions so far, up to this.
@@ -26,18 +28,23 @@ class Frame(Point, frozen=True):
 
 def by_plan(case_base: CaseBase, goal: Goal) -> tuple[Floats, Floats]:
     """By slot: the visits of the plan's cases, and their mean certainty by visits. NaN if it has none."""
-    members, count = goal.members.rows[:, 0], len(goal.plan_ids)
-    learned = case_base.learned.data
-    # Withdrawn cases gather in a first bin, which is left out.
-    bins = np.maximum(case_base.places.data[:, PLAN][members], -1) + 1
-    visits = learned[:, VISITS][members]
-    # Unvisited cases count only until some case has a visit.
-    weights = visits + 1e-12
-    total, weight, visited = (
-        np.bincount(bins, each, count + 1)[1:]
-        for each in (weights * learned[:, CERTAINTY][members], weights, visits)
-    )
-    return visited.astype(float), total / np.where(weight > 0, weight, np.nan)
+    return _by_plan(goal.members.rows, case_base.places.data, case_base.learned.data, len(goal.plan_ids))
+
+
+@kernel
+def _by_plan(members: Numbers, places: Numbers, learned: Floats, plans: int) -> tuple[Floats, Floats]:
+    visits, weights, means = np.zeros(plans), np.zeros(plans), np.zeros(plans)
+    for member in range(len(members)):
+        case = members[member, 0]
+        slot = places[case, PLAN]
+        if slot >= 0:
+            visits[slot] += learned[case, VISITS]
+            # Unvisited cases count only until some case has a visit.
+            weights[slot] += learned[case, VISITS] + 1e-12
+            means[slot] += (learned[case, VISITS] + 1e-12) * learned[case, CERTAINTY]
+    for slot in range(plans):
+        means[slot] /= weights[slot]
+    return visits, means
 
 
 class Frames:

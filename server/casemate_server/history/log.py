@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from casemate_server import limits
+from casemate_server.casebase.cases import Revised
 from casemate_server.casebase.state import Records, State
 from casemate_server.learning.decisions import Record
 
 # The kinds of event. Any other is an outcome's, as in `Outcome.kind`.
 DECIDED, ENDED = "D", "E"
 NO_EVENT = -1
-# A case, and its certainty before and after.
-Revision = tuple[int, float, float]
 
 
 class Event(Record, frozen=True):
@@ -24,7 +23,7 @@ class Event(Record, frozen=True):
     case: int
     # What was expected of a decision, or what an outcome or the end paid.
     reward: float
-    revisions: tuple[Revision, ...]
+    revisions: Revised
     more_revisions: bool
     explored: bool = False
     branch: str = ""

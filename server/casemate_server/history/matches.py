@@ -18,6 +18,7 @@ from casemate_server.planner.requests import Message, checked
 
 _OPEN, _ENDED = 20, 100
 _EVENTS = 200
+_REVISIONS = 8
 # Looking through all open episodes for one profile's would hold up play.
 _OPEN_SEARCHED = 5_000
 
@@ -88,11 +89,9 @@ def get_match(planner: Planner, message: Message) -> Reading[Message]:
 
 
 def _show(case_base: CaseBase, event: Event, same_layout: bool) -> Message:
-    revisions = [
-        {"case_id": case_base.id(case), "before": before, "after": after}
-        for case, before, after in event.revisions
-    ]
-    shown: Message = {"revisions": revisions, "more_revisions": event.more_revisions}
+    revisions = case_base.show_revisions(event.revisions, len(event.revisions))
+    more = event.more_revisions or len(revisions) > _REVISIONS
+    shown: Message = {"revisions": revisions[:_REVISIONS], "more_revisions": more}
     if event.kind == ENDED:
         return shown | {"kind": "KIND_END", "reward": event.reward}
     goal, _, slot = case_base.place(event.case)

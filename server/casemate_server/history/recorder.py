@@ -2,24 +2,23 @@
 
 import secrets
 import zlib
-from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
 
-from casemate_server.casebase.cases import CERTAINTY, GOAL, PLAN, CaseBase, Goal
+from casemate_server.casebase.cases import GOAL, PLAN, CaseBase, Revised
 from casemate_server.casebase.columns import placements
 from casemate_server.execution.trees import Trees
 from casemate_server.history.courses import EDGE, EVERYBODY, Courses
 from casemate_server.history.frames import Frames
-from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match, Revision
+from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match
 from casemate_server.learning.decisions import Decision, Listener, Outcome
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
 
 # A plan's code is its goal's number times this, plus its slot.
 SLOTS = 1 << 24
-_REVISIONS = 8
+_REVISIONS = 16
 _POINT_BYTES = 512
 _TREE_NODES = 500
 _TREE_BYTES = 256 << 10
@@ -32,10 +31,10 @@ class History(Listener):
         self.layout = zlib.crc32(msgspec.json.encode(dict(placements(state)), order="sorted"))
         self.edition = secrets.token_hex(8)
         # Most revisers make a case eligible in the step that follows its outcome.
-        self._eligible_later = not getattr(planner.learner.reviser, "every_retrieval", False)
-        # `CaseBase.revised` as it was at the last event, and the certainties of its first cases then.
-        self._revised: dict[int, float] = {}
-        self._logged: dict[int, float] = {}
+        self._eligible_later = not planner.learner.rules.every_retrieval
+        # The revisions of the last event's call, and how many of them its events have told.
+        self._revised: Revised = []
+        self._told = 0
         self._trees = planner.layer(Trees)
         self._trees.on_reward.append(self._paid)
         # First, while the trees still stand.
@@ -114,9 +113,6 @@ class History(Listener):
             self.courses.add_episode(match.profile, *totals)
         self.log.close(Ended(episode, match, self.courses.add_episode(EVERYBODY, *totals), truncated))
 
-    def plan_reset(self, case_base: CaseBase, goal: Goal, slot: int) -> None:
-        self._logged = {}
-
     def profile_deleted(self, case_base: CaseBase, profile: str) -> None:
         self.courses.forget(profile)
         self.log.forget(profile)
@@ -161,8 +157,10 @@ class History(Listener):
         branch: str = "",
         point: bytes = b"",
     ) -> int:
-        log, revised = self.log, self._case_base.revised
-        revisions = self._revisions(revised) if revised and revised is not self._revised else ()
+        revised = self._case_base.revised
+        fresh = revised[self._told if revised is self._revised else 0 :]
+        self._revised, self._told = revised, len(revised)
+        log, more = self.log, len(fresh) > _REVISIONS
         return log.add(
             Event(
                 log.next_event,
@@ -172,21 +170,10 @@ class History(Listener):
                 decision,
                 case,
                 reward,
-                revisions,
-                bool(revisions) and len(revised) > _REVISIONS,
+                fresh[-_REVISIONS:] if more else fresh,
+                more,
                 explored,
                 branch,
                 point,
             )
         )
-
-    def _revisions(self, revised: dict[int, float]) -> tuple[Revision, ...]:
-        """What has changed since the last event. `revised` covers the whole call, the latest first."""
-        read, logged, now, changed = self._case_base.learned.data.item, self._logged, {}, []
-        for case, before in islice(revised.items(), _REVISIONS):
-            after = now[case] = read(case, CERTAINTY)
-            if (before := logged.get(case, before)) != after:
-                changed.append((case, before, after))
-        self._case_base.state.undo.append((setattr, self, "_logged", logged))
-        self._revised, self._logged = revised, now
-        return tuple(changed)

@@ -18,8 +18,8 @@ class Decision(Record, frozen=True):
     episode: str
     branch: str
     profile: str
-    # The ids of the decision before it in its branch, and of the one whose subgoal it serves.
-    predecessor: str
+    # The number of the decision before it in its branch, or 0, and the id of the one whose subgoal it serves.
+    predecessor: int
     parent: str
     case: int
     # The situation as it was sent, as a row of float64.
@@ -32,20 +32,21 @@ class Decision(Record, frozen=True):
     # Names the settings that it finishes under.
     edition: str
     opened: float
+    # It came from a player whom nobody trusts, and may teach its own profile alone.
+    private: bool
+    # What the default learner noted of the choice, if it is to learn from it.
+    note: bytes
     # The discounted reward of the decisions under it so far, and their count.
     reward_under: float = 0.0
     steps_under: int = 0
-    # It came from a player whom nobody trusts, and may teach its own profile alone.
-    private: bool = False
-    # What the default learner noted of the choice, if it is to learn from it.
-    note: bytes = b""
 
 
 class Outcome(Record, frozen=True):
     """A decision that ran."""
 
     decision: Decision
-    # R, and r with the discounted reward of everything under the decision.
+    # R, and r with the discounted reward of everything under the decision. Once it is known what
+    # followed, R is the mean over the plans that finished together.
     global_reward: float
     case_reward: float
     # What its successor's value is multiplied by: γ, and for a parent γ once per decision under it.

@@ -20,12 +20,18 @@ def retain(
     plan = query.candidates.item(chosen)
     row, similarity = neighbours.row, neighbours.row_similarity
     full = estimates.new and row >= 0 and case_base.is_full(goal)
+    values = None
     if estimates.new and not full and not (private and row >= 0):
-        row = goal.situations.append(case_base.columns.point(query.values, spellings, cap=math.inf))
-        case_base.retained.touch(goal.number)[0] += 1
-        similarity = 1.0
+        values, point = query.values, query.point
+        if case_base.columns.symbolic:
+            # A stored situation's symbols all get codes.
+            point = case_base.columns.point(values, spellings, cap=math.inf)
+        row, similarity = goal.situations.append(point), 1.0
+        case_base.retained.add(goal.number, 0, 1)
     case = neighbours.cases.item(plan, 0)
     if case < 0 or case_base.places.data.item(case, ROW) != row:
-        start = case_base.settings.initial_certainty if estimates.start is None else estimates.start[chosen]
-        case = case_base.add(goal, row, plan, case_base.settings.initial_certainty if private else start)
+        start = case_base.settings.initial_certainty
+        if estimates.start is not None and not private:
+            start = estimates.start.item(chosen)
+        case = case_base.add(goal, row, plan, start, values)
     return case, similarity, full

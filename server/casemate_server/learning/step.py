@@ -69,6 +69,9 @@ class Reviser(Protocol):
     `every_retrieval = True`, to be called even when no outcome waits;
     `pays_power_level = True`, to be paid the power ratio as R rather than its change;
     `step_size(case_base, settings, case)`, if its step is not α, so that truncated ends stay unbiased.
+
+    One that learns as a `Listener` has `trace(settings, outcomes, traces)` in place of `revise`. That
+    returns the branch's new eligibilities, which are only shown.
     """
 
     def revise(self, step: Step) -> None:

@@ -16,7 +16,7 @@ from casemate_server.learning.decisions import Decision, Outcome, Record
 from casemate_server.names import quoted
 from casemate_server.planner.answers import key_of
 from casemate_server.planner.learner import Learner
-from casemate_server.planner.revision import Loan, Revision, Traces
+from casemate_server.planner.revision import Loan, Revision, Traces, pooled
 
 # An episode's time of last use is written only this often.
 _TOUCH_SECONDS = 10.0
@@ -52,7 +52,6 @@ class Episodes:
         self._case_base, self._state, self._learner = case_base, case_base.state, learner
         self._listeners = learner.listeners
         self._revision = Revision(case_base, learner)
-        self._every_retrieval = getattr(learner.reviser, "every_retrieval", False)
         self.episodes: Records[Episode] = self._state.records("episodes", Episode)
         self._branches: Records[Branch] = self._state.records("branches", Branch)
         self.open: Records[Open] = self._state.records("decisions", Open)
@@ -69,9 +68,10 @@ class Episodes:
 
     def decision(self, name: str, owner: str = "") -> Decision:
         """An open decision, in an episode whose id starts with `owner`."""
-        if name not in self.open or not self.open[name].decision.episode.startswith(owner):
+        entry = self.open.get(name)
+        if entry is None or not entry.decision.episode.startswith(owner):
             raise NotFound(f"decision {quoted(name)} is unknown or has expired, or its episode has ended")
-        return self.open[name].decision
+        return entry.decision
 
     def eligibilities(self, name: str) -> Traces:
         total: Counter[int] = Counter()
@@ -113,19 +113,22 @@ class Episodes:
     ) -> Decision:
         """Opens a decision, and learns from the outcomes that were waiting for it."""
         state, key = self._state, key_of(episode, branch_name)
-        self._case_base.learned.touch(case)[OPEN_DECISIONS] += 1
+        self._case_base.learned.add(case, OPEN_DECISIONS, 1)
         branch = self._branch_with_room(episode, branch_name, key)
         state.decisions += 1
         # The suffix keeps an id from an earlier life of the case base from meaning another decision.
-        name = f"{state.decisions}-{zlib.crc32(key.encode(errors='replace')):08x}"
-        live = self._live(branch)
+        name = f"{state.decisions}-{zlib.crc32(key.encode()):08x}"
+        # The branch's last decision is its newest open one, or one that waits.
+        last = self.open[branch.open[-1]].decision.number if branch.open else 0
+        for outcome in branch.waiting:
+            last = max(last, outcome.decision.number)
         decision = Decision(
             name,
             state.decisions,
             episode,
             branch_name,
             profile,
-            max(live, key=_number).id if live else "",
+            last,
             parent,
             case,
             point,
@@ -134,11 +137,12 @@ class Episodes:
             branch.power if power is None else power,
             self._learner.edition,
             state.clock,
-            private=private,
-            note=note,
+            private,
+            note,
         )
-        traces, turn, loans = branch.traces, branch.turn, tuple[Loan, ...]()
-        if branch.waiting or self._every_retrieval:
+        traces, turn = branch.traces, branch.turn
+        loans: tuple[Loan, ...] = ()
+        if branch.waiting or self._learner.rules.every_retrieval:
             loan, traces = self._revision.lend(branch.waiting, decision, traces, turn)
             turn, loans = turn + 1, (loan,)
         self.open.put(name, Open(decision, loans))
@@ -148,13 +152,6 @@ class Episodes:
         for listener in self._listeners:
             listener.decided(self._case_base, decision)
         return decision
-
-    def _live(self, branch: Branch) -> list[Decision]:
-        """The waiting decisions and the newest open one: the branch's last is among them."""
-        live = [outcome.decision for outcome in branch.waiting]
-        if branch.open:
-            live.append(self.open[branch.open[-1]].decision)
-        return live
 
     def _branch_with_room(self, name: str, branch_name: str, key: str) -> Branch:
         episode, branch = self.touch(name), self._branches.get(key)
@@ -180,13 +177,13 @@ class Episodes:
         self.cancel(oldest)
         return self._branches[key]
 
-    def _close(self, decision: Decision) -> tuple[str, Branch, tuple[Loan, ...]]:
+    def _close(self, decision: Decision) -> tuple[str, Branch, tuple[str, ...], tuple[Loan, ...]]:
+        """The branch's key, the branch, its decisions that are still open, and the decision's loans."""
         key = key_of(decision.episode, decision.branch)
         branch = self._branches[key]
-        self._case_base.learned.touch(decision.case)[OPEN_DECISIONS] -= 1
         position = branch.open.index(decision.id)
         still_open = branch.open[:position] + branch.open[position + 1 :]
-        return key, replace(branch, open=still_open), self.open.drop(decision.id).loans
+        return key, branch, still_open, self.open.drop(decision.id).loans
 
     def finish(
         self,
@@ -197,10 +194,12 @@ class Episodes:
         power: float | None = None,
     ) -> None:
         """Closes a decision that ran. Its outcome waits."""
-        key, branch, loans = self._close(decision)
+        key, branch, still_open, loans = self._close(decision)
         outcome = self._revision.outcome(decision, kind, global_reward, case_reward)
-        ratio = branch.power if power is None else power
-        self._branches.put(key, replace(branch, waiting=(*branch.waiting, outcome), power=ratio))
+        waiting, ratio = (*branch.waiting, outcome), branch.power if power is None else power
+        self._branches.put(
+            key, Branch(branch.older_branch, branch.traces, still_open, waiting, branch.turn, ratio)
+        )
         if decision.private:
             self._case_base.withdraw(decision.case)
         if decision.parent:
@@ -215,7 +214,9 @@ class Episodes:
         """Adds a reward earned under an open decision to it and, if `upward`, to each one above it."""
         while (entry := self.open.get(name)) is not None:
             decision = entry.decision
-            worth = reward * self._learner.editions[decision.edition].discount ** decision.steps_under
+            worth = (
+                reward * self._learner.rules_of(decision.edition).settings.discount ** decision.steps_under
+            )
             decision = replace(
                 decision, reward_under=decision.reward_under + worth, steps_under=decision.steps_under + steps
             )
@@ -224,7 +225,8 @@ class Episodes:
 
     def cancel(self, decision: Decision) -> bool:
         """Closes a decision that never ran. True if outcomes now wait in its branch."""
-        key, branch, loans = self._close(decision)
+        key, branch, still_open, loans = self._close(decision)
+        self._case_base.learned.add(decision.case, OPEN_DECISIONS, -1)
         traces, turn, orphans = branch.traces, branch.turn, tuple[Outcome, ...]()
         for loan in reversed(loans):
             self._revision.repay(loan)
@@ -235,7 +237,7 @@ class Episodes:
                 # Later steps have built on the traces, so only the case's own gain can be taken out.
                 own = min(traces[decision.case], loan.traces.get(decision.case, 0.0))
                 traces = traces | {decision.case: own}
-        branch = replace(branch, traces=traces, turn=turn)
+        branch = replace(branch, traces=traces, open=still_open, turn=turn)
         if orphans:
             branch = self._find_successor(branch, orphans, decision.number)
         self._branches.put(key, branch)
@@ -257,7 +259,7 @@ class Episodes:
                 self.open.put(successor.id, Open(successor, (*self.open[successor.id].loans, loan)))
             else:
                 for listener in self._listeners:
-                    listener.followed(self._case_base, orphans, successor)
+                    listener.followed(self._case_base, loan.outcomes, successor)
             return replace(branch, traces=traces, turn=branch.turn + 1)
         return branch
 
@@ -275,7 +277,7 @@ class Episodes:
                 else:
                     self.finish(self.open[open_id].decision, "", 0.0, 0.0)
             branch = self._branches.drop(key)
-            if outcomes := tuple(sorted(branch.waiting, key=lambda outcome: outcome.decision.number)):
+            if outcomes := pooled(tuple(sorted(branch.waiting, key=lambda each: each.decision.number))):
                 self._revision.finish(outcomes, branch.traces, final_reward, truncated)
                 for listener in self._listeners:
                     listener.branch_ended(self._case_base, outcomes, final_reward, truncated)

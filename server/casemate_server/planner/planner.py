@@ -2,14 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping
-from itertools import islice
 from typing import Any, TypeVar
-
-import msgspec
 
 from casemate.errors import InvalidArgument
 from casemate_server import limits
-from casemate_server.casebase.cases import VISITS, CaseBase
+from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase, Revised
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.state import Records, State
 from casemate_server.learning.retention import retain
@@ -37,7 +34,6 @@ from casemate_server.retrieval.similarity import Index
 T = TypeVar("T")
 
 _SWEEP_SECONDS = 1.0
-_decode = msgspec.msgpack.Decoder().decode
 
 
 class Planner:
@@ -50,10 +46,10 @@ class Planner:
         self.answers = Answers(state)
         self.snapshots = Snapshots(self.case_base, self.episodes)
         self._indexes = {name: Index(self.case_base, goal) for name, goal in self.case_base.goals.items()}
-        # By plan id, a digest of its message and the message itself.
-        self._plans: dict[str, tuple[str, bytes]] = {}
+        # By plan id, a digest of its message and the message itself, which responses share.
+        self._plans: dict[str, tuple[str, Message]] = {}
         # The messages that kept answers refer to, which may be older than the definition.
-        self._answered_plans: Records[bytes] = state.records("answered plans", bytes)
+        self._answered_plans: Records[Message] = state.records("answered plans", Message)
         seed = definition.settings.seed
         self._seed = edits.drawn_seed(state) if seed is None else seed
         self._started = time.monotonic() - state.clock
@@ -83,37 +79,32 @@ class Planner:
             state.clock = time.monotonic() - self._started
             if state.clock >= self._next_sweep or self.answers.crowded:
                 state.atomically(self._sweep)
-            self.case_base.revised = {}
+            self.case_base.revised = []
         return state.atomically(call, *arguments)
 
     def _sweep(self) -> None:
         more = self.answers.expire() | bool(self.episodes.expire(limits.IDLE_SECONDS))
         self._next_sweep = self.state.clock + (0 if more else _SWEEP_SECONDS)
 
-    def revisions(self) -> list[Message]:
-        """The certainties that the current call has changed."""
+    def revisions(self, revised: Revised | None = None) -> list[Message]:
+        """The certainties that the current call has changed, or those that an earlier one did."""
         case_base = self.case_base
-        return [
-            {"case_id": case_base.id(case), "before": before, "after": after}
-            for case, before in islice(case_base.revised.items(), limits.LISTED_REVISIONS)
-            if (after := case_base.certainty(case)) != before
-        ]
+        return case_base.show_revisions(
+            case_base.revised if revised is None else revised, limits.LISTED_REVISIONS
+        )
 
-    def _plan(self, plan_id: str) -> tuple[str, bytes]:
+    def _plan(self, plan_id: str) -> tuple[str, Message]:
         if plan_id not in self._plans:
             plan = self.case_base.definition.plans[plan_id]
             steps = [step.model_dump(exclude_unset=True) for step in plan.steps]
             message = {"id": plan_id, "goal": plan.goal, "steps": steps}
-            self._plans[plan_id] = digest(message), msgspec.msgpack.encode(message)
+            self._plans[plan_id] = digest(message), message
         return self._plans[plan_id]
 
     def estimate(self, request: Retrieval) -> tuple[Query, Estimates]:
         """The plans on offer, and what each is worth. Shared play gives new symbols their codes."""
-        case_base, goal, situation = (
-            self.case_base,
-            self.case_base.goal(request.goal),
-            request.situation or {},
-        )
+        case_base, situation = self.case_base, request.situation or {}
+        goal = case_base.goal(request.goal)
         values = case_base.definition.reader.read(situation)
         offered = candidates.on_offer(case_base, goal, values, request.plan_ids)
         point = case_base.columns.point(values, None if request.frozen or request.private else situation)
@@ -157,7 +148,7 @@ class Planner:
         unstored = {"goal": request.goal, "plan_id": plan_id, "certainty": value, "visits": 0}
         response = {
             "case": self.case_base.show(case) if case >= 0 else unstored,
-            "plan": _decode(self._plan(plan_id)[1]),
+            "plan": self._plan(plan_id)[1],
             "similarity": estimates.similarity.item(chosen),
             "expected_reward": value,
         }
@@ -165,7 +156,7 @@ class Planner:
             response["explanation"] = candidates.explain(query, estimates, chosen, request.plan_ids)
         return response
 
-    def _decide(self, request: Retrieval, parent: str) -> tuple[int, bytes, Message]:
+    def _decide(self, request: Retrieval, parent: str) -> tuple[int, Message, Message]:
         """The case, the plan's message, and the rest of the response."""
         case_base, power = self.case_base, power_ratio(request.power)
         query, estimates = self.estimate(request)
@@ -195,7 +186,8 @@ class Planner:
         if not request.private:
             self._narrowing.note(query)
         response["decision_id"] = decision.id
-        response["case"] = case_base.certainty(case), case_base.learned.data.item(case, VISITS)
+        read = case_base.learned.data.item
+        response["case"] = read(case, CERTAINTY), read(case, VISITS)
         response["similarity"] = similarity
         response["expected_reward"] = value
         if value < best:
@@ -208,7 +200,7 @@ class Planner:
 
     def _decide_once(
         self, request: Retrieval, parent: str, key: str, content: int
-    ) -> tuple[int, bytes, Message]:
+    ) -> tuple[int, Message, Message]:
         case, plan, response = self._decide(request, parent)
         goal, _, slot = self.case_base.place(case)
         version = self._plan(goal.plan_ids[slot])[0]
@@ -217,9 +209,9 @@ class Planner:
         self.answers.keep(key, content, (case, version, response))
         return case, plan, response
 
-    def _complete(self, case: int, plan: bytes, response: Message) -> Message:
+    def _complete(self, case: int, plan: Message, response: Message) -> Message:
         """Adds what is too large to keep with every answer."""
-        response["plan"] = _decode(plan)
+        response["plan"] = plan
         response["case"] = self.case_base.show(case, *response["case"])
         return response
 
@@ -241,15 +233,16 @@ class Planner:
         name, content = request.decision_id, fingerprint(request)
         key = f"{request.owner} {name}"
         if name not in self.episodes.open:
-            first: Message | None = self.answers.first(key, content, f"decision {quoted(name)} was reported")
+            first = self.answers.first(key, content, f"decision {quoted(name)} was reported")
             if first is not None:
-                return first | {"duplicate": True}
+                return self._receipt(*first) | {"duplicate": True}
         decision = self.episodes.decision(name, request.owner)
-        settings = self.learner.editions[decision.edition]
+        rules = self.learner.rules_of(decision.edition)
+        settings = rules.settings
         global_reward = in_range("global_reward", request.global_reward, settings)
         power, waiting = power_ratio(request.power), True
         if power is not None:
-            global_reward = power if self.learner.pays_power_level(settings) else power - decision.power
+            global_reward = power if rules.pays_power_level else power - decision.power
         case_reward = in_range("case_reward", request.case_reward, settings)
         self.episodes.touch(decision.episode)
         if request.outcome == "OUTCOME_CANCELLED":
@@ -259,11 +252,12 @@ class Planner:
             self.episodes.finish(decision, request.outcome, global_reward, case_reward, power)
         if request.end_episode:
             self.episodes.end(decision.episode, 0.0, truncated=False)
-        response: Message = {"waiting": waiting and not request.end_episode}
-        if self.case_base.revised:
-            response["revisions"] = self.revisions()
-        self.answers.keep(key, content, response)
-        return response
+        answer = waiting and not request.end_episode, self.case_base.revised
+        self.answers.keep(key, content, answer)
+        return self._receipt(*answer)
+
+    def _receipt(self, waiting: bool, revised: Revised) -> Message:
+        return {"waiting": waiting, "revisions": self.revisions(revised)} if revised else {"waiting": waiting}
 
     def end_episode(self, message: Message) -> Message:
         """EndEpisode."""
@@ -278,7 +272,7 @@ class Planner:
         first: Message | None = self.answers.first(key, content, REUSED)
         if first is not None:
             return first
-        settings = self.learner.editions[self.episodes.episode(request.episode_id).edition]
+        settings = self.learner.rules_of(self.episodes.episode(request.episode_id).edition).settings
         final_reward = in_range("final_reward", request.final_reward, settings)
         self.episodes.end(request.episode_id, final_reward, request.truncated)
         response = {"revisions": self.revisions()}

@@ -4,12 +4,11 @@ from typing import Any, Protocol
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, ROW, CaseBase, Goal
 from casemate_server.casebase.features import Floats, Values
-from casemate_server.kernels import kernel
-from casemate_server.retrieval.scan import Ints
+from casemate_server.kernels import loop
+from casemate_server.retrieval.scan import Ints, Numbers
 from casemate_server.retrieval.similarity import Index, Neighbours
 
 
@@ -65,27 +64,33 @@ class Estimator(Protocol):
         """Reads the case base, and changes nothing."""
 
 
-@kernel
-def read_cases(
+@loop
+def read_case(
+    case: int, similarity: float, learned: Floats, places: Numbers, row: int, initial: float
+) -> tuple[float, float]:
+    """The value and evidence that a plan's nearest case gives, where `row` stands in, or none if -1."""
+    # A case with nothing in common says nothing about a new situation.
+    if case >= 0 and (similarity > 0 if row < 0 else places[case, ROW] == row):
+        return learned[case, CERTAINTY], learned[case, EVIDENCE] * similarity
+    return initial, 0.0
+
+
+@loop
+def _read_cases(
+    read: Floats,
     candidates: Ints,
     cases: Ints,
     similarities: Floats,
     learned: Floats,
-    places: NDArray[np.int32],
+    places: Numbers,
     row: int,
     initial: float,
     scale: float,
-) -> tuple[Floats, Floats, Floats, Floats]:
-    read = np.zeros((4, len(candidates)))
+) -> None:
     for position, plan in enumerate(candidates):
-        case, similarity = cases[plan, 0], similarities[plan, 0]
-        value, evidence = initial, 0.0
-        # A case with nothing in common says nothing about a new situation.
-        if case >= 0 and (similarity > 0 if row < 0 else places[case, ROW] == row):
-            value, evidence = learned[case, CERTAINTY], learned[case, EVIDENCE] * similarity
-        read[0, position], read[1, position], read[3, position] = value, evidence, similarity
-        read[2, position] = scale / np.sqrt(evidence + 0.25)
-    return read[0], read[1], read[2], read[3]
+        value, evidence = read_case(cases[plan, 0], similarities[plan, 0], learned, places, row, initial)
+        read[0, position], read[1, position] = value, evidence
+        read[2, position], read[3, position] = scale / np.sqrt(evidence + 0.25), similarities[plan, 0]
 
 
 class Nearest:
@@ -94,7 +99,9 @@ class Nearest:
     def estimate(self, query: Query) -> Estimates:
         case_base, neighbours = query.case_base, query.search()
         settings, new = case_base.settings, query.is_new(neighbours)
-        read = read_cases(
+        read = np.empty((4, len(query.candidates)))
+        _read_cases(
+            read,
             query.candidates,
             neighbours.cases,
             neighbours.similarity,
@@ -104,4 +111,4 @@ class Nearest:
             settings.initial_certainty,
             settings.reward_scale,
         )
-        return Estimates(*read, neighbours, new)
+        return Estimates(read[0], read[1], read[2], read[3], neighbours, new)

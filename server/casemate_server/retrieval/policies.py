@@ -23,14 +23,14 @@ def _mix(bits: int) -> int:
 class Chance:
     """Draws from [0, 1) by SplitMix64. The seed and the decision's number fix them all."""
 
-    __slots__ = ("_bits",)
+    __slots__ = ("_draws", "_seed")
 
     def __init__(self, seed: int, decision: int) -> None:
-        self._bits = _mix(seed * _GOLDEN & _MASK) + (decision << 20) * _GOLDEN
+        self._seed, self._draws = seed, decision << 20
 
     def __call__(self) -> float:
-        self._bits = self._bits + _GOLDEN & _MASK
-        return (_mix(self._bits) >> 11) / (1 << 53)
+        self._draws += 1
+        return (_mix(_mix(self._seed * _GOLDEN & _MASK) + self._draws * _GOLDEN & _MASK) >> 11) / (1 << 53)
 
 
 class Policy(Protocol):

@@ -122,7 +122,7 @@ def _least_of_runs(bounds: Bounds, least: Bounds) -> int:
         lowest = np.uint16(_LARGEST_BOUND)
         for offset in range(_RUN):
             lowest = min(lowest, bounds[np.uint32(run * _RUN + offset)])
-        least[run], total = lowest, total + lowest
+        least[run], total = lowest, total + int(lowest)
     return total // len(least)
 
 
@@ -202,7 +202,10 @@ def search(
                         if (found, row) < (least, nearest):
                             nearest, least = row, found
                         if plan >= 0 and _admit(cases, apart, places, plan, case, found):
-                            reach[plan], improved = apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack, True
+                            reach[plan], improved = (
+                                apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack,
+                                True,
+                            )
     for slot in range(plans):
         for rank in range(k):
             apart[slot, rank] = max(0.0, 1 - apart[slot, rank])

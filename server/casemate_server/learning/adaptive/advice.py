@@ -8,10 +8,10 @@ import numpy as np
 
 from casemate_server.casebase.cases import PLAYED, SEEDED, VISITS
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel
+from casemate_server.kernels import loop
 from casemate_server.learning.adaptive.appraisal import DOUBT, START, TRUST
 from casemate_server.learning.adaptive.memory import Memory
-from casemate_server.retrieval.estimators import Query, read_cases
+from casemate_server.retrieval.estimators import Query, read_case
 from casemate_server.retrieval.scan import Ints, Numbers
 from casemate_server.retrieval.similarity import Neighbours
 
@@ -30,19 +30,19 @@ def advise(memory: Memory, query: Query, found: Neighbours, out: Floats) -> None
     if advisers.size < query.goal.members.size:
         found = memory.advice_index(query.goal).search(query.point, query.values)
     row = -1 if query.is_new(found) else found.row
-    stored = memory.advice.data, case_base.places.data
     _read(
         out,
         query.candidates,
         found.cases,
         found.similarity,
-        *stored,
+        memory.advice.data,
+        case_base.places.data,
         row,
         case_base.settings.initial_certainty,
     )
 
 
-@kernel
+@loop
 def _read(
     out: Floats,
     candidates: Ints,
@@ -53,14 +53,14 @@ def _read(
     row: int,
     initial: float,
 ) -> None:
-    start, evidence, _, similarity = read_cases(
-        candidates, cases, similarities, advice, places, row, initial, 0.0
-    )
-    closest = similarity.max()
-    for position in range(len(candidates)):
-        out[START, position] = start[position]
-        out[TRUST, position] = evidence[position] * np.exp((similarity[position] - 1) / _REACH)
-        out[DOUBT, position] = min((closest - similarity[position]) / _UNLIKE, 1.0)
+    closest = 0.0
+    for plan in candidates:
+        closest = max(closest, similarities[plan, 0])
+    for position, plan in enumerate(candidates):
+        similarity = similarities[plan, 0]
+        out[START, position], evidence = read_case(cases[plan, 0], similarity, advice, places, row, initial)
+        out[TRUST, position] = evidence * np.exp((similarity - 1) / _REACH) if evidence else 0.0
+        out[DOUBT, position] = min((closest - similarity) / _UNLIKE, 1.0)
 
 
 def adopt(memory: Memory, everything: bool) -> bool:

@@ -5,18 +5,22 @@ from numpy.typing import NDArray
 
 from casemate_server.casebase.cases import ROW
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel, loop
+from casemate_server.kernels import kernel, loop, summing
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.basis import evaluate
-from casemate_server.learning.adaptive.cells import Slots, find, locate, situation_hash, worth
+from casemate_server.learning.adaptive.cells import Slots, find, locate, new_places, situation_hash, worth
 from casemate_server.retrieval.scan import Ints
 
 # The rows of an appraisal, which has a column for each candidate. VALUE is sober. HOPED counts an
 # untried plan at the goal's hope, and is what earlier decisions learn from.
-VALUE, EVIDENCE, UNCERTAINTY, OPTIMISM, HOPED, BASE, OWN, START, TRUST, DOUBT = range(10)
-ROWS = 10
+# COMMON is VALUE without the profile's OWN part.
+VALUE, EVIDENCE, UNCERTAINTY, OPTIMISM, SIMILARITY, COMMON = range(6)
+HOPED, BASE, OWN, START, TRUST, DOUBT = range(6, 12)
+ROWS = 12
 # After about this many decisions for a goal, resemblance to seeded cases has stopped counting.
 _ADVICE_LASTS = 200.0
+# Where one try settles a question, trying is cheap, and the bonus of the corrections grows by this share.
+_BOLDNESS = 1.5
 
 
 @loop
@@ -31,33 +35,52 @@ def _add_neighbour(note: Floats, row: int, distance: float) -> None:
     note[at.NEAR + rank], note[at.APART + rank] = row, distance
 
 
-@kernel
+@loop
 def begin_note(
-    point: Floats, kinds: Floats, cases: Ints, similarity: Floats, places: NDArray[np.int32]
-) -> Floats:
-    """Notes the exact situation and the nearest stored ones."""
-    note = np.zeros(at.NOTED)
+    note: Floats,
+    out: Floats,
+    point: Floats,
+    kinds: Floats,
+    candidates: Ints,
+    cases: Ints,
+    similarity: Floats,
+    places: NDArray[np.int32],
+) -> None:
+    """Notes the exact situation and the nearest stored ones, and fills in each candidate's SIMILARITY."""
     note[at.SHARED], note[at.SITUATION] = 1, situation_hash(point, kinds)
     note[at.NEAR : at.APART], note[at.APART : at.PLAN] = -1, 1
     for plan in range(len(cases) - 1):
         for rank in range(cases.shape[1]):
             if 1 - similarity[plan, rank] < note[at.PLAN - 1]:
                 _add_neighbour(note, int(places[cases[plan, rank], ROW]), 1 - similarity[plan, rank])
-    return note
+    for position, plan in enumerate(candidates):
+        out[SIMILARITY, position] = similarity[plan, 0]
+
+
+@summing
+def _dot(ones: Floats, others: Floats) -> float:
+    total = 0.0
+    for position in range(len(ones)):
+        total += ones[position] * others[position]
+    return total
+
+
+@kernel
+def _products(values: Floats) -> Floats:
+    """Of each term with itself and the later ones, in the order of a fit's covariances."""
+    products, start = np.empty(len(values) * (len(values) + 1) // 2), 0
+    for one, value in enumerate(values):
+        for offset in range(len(values) - one):
+            products[np.uint32(start + offset)] = value * values[np.uint32(one + offset)]
+        start += len(values) - one
+    return products
 
 
 @loop
-def _variance(fit: Floats, terms: Floats, scratch: Floats) -> float:
-    size = len(terms)
-    scratch[:] = 0
-    for one in range(size):
-        row, term = fit[size * (one + 1) : size * (one + 2)], terms[one]
-        for other in range(size):
-            scratch[other] += term * row[other]
-    variance = 0.0
-    for one in range(size):
-        variance += terms[one] * scratch[one]
-    return max(variance, 0.0)
+def _determinism(goal: Floats, note: Floats) -> float:
+    """From 0 to 1: how far play has shown that one situation and plan always give one result."""
+    prior: float = goal[at.PRIOR + (at.PLAYER_SAME if note[at.OWNER] else at.SAME)]
+    return max(0.0, 1 - prior) if goal[at.KEPT] >= 100 else 0.0
 
 
 @kernel
@@ -70,31 +93,33 @@ def appraise(
     blocks: Ints,
     fits: Floats,
     goals: Floats,
+    totals: Floats,
     index: Slots,
     cells: Floats,
-    scale: float,
-    satisfying: float,
+    reward_range: tuple[float, float],
     trend_bonus: float,
     local_bonus: float,
     with_errors: bool,
 ) -> None:
     """Completes an appraisal whose START, TRUST and DOUBT are filled in."""
-    goal = goals[int(note[at.GOAL])]
-    places, weights = np.empty(at.PLACES, np.uint64), np.empty(at.PLACES)
-    slots, values, scratch = np.empty(at.PLACES, np.int32), np.empty(len(terms)), np.empty(len(terms))
+    goal, (low, high) = goals[int(note[at.GOAL])], reward_range
+    scale = totals[0, at.LARGEST] or max(-low, high)
+    # Half of the highest reward so far, and at least the middle of the range.
+    satisfying = max(totals[0, at.HIGHEST], low + high) / 2
+    local_bonus *= 1 + _BOLDNESS * _determinism(goal, note)
+    (places, weights, slots), values = new_places(), np.empty(len(terms))
     locate(note, goal[at.METHOD], places, weights)
     evaluate(point, terms, values)
+    products = _products(values[: len(values) * with_errors])
     regression = goal[at.METHOD] == at.REGRESSION
     for position, plan in enumerate(candidates):
         block = blocks[plan, 0] if plan < len(blocks) else 0
-        base = goal[at.HOPE] * note[at.SHARED]
-        for term in range(len(terms)):
-            base += fits[block, term] * values[term]
+        base = goal[at.HOPE] * note[at.SHARED] + _dot(values, fits[block])
         find(index, cells, places, weights, plan, slots)
         start = out[START, position]
         shared, own, advised = worth(cells, slots, weights, start, base, out[TRUST, position])
 
-        variance = _variance(fits[block], values, scratch) if with_errors else 0.0
+        variance = max(_dot(products, fits[block, len(terms) :]), 0.0)
         bonus, played, local, untried = trend_bonus**2 * variance, 0.0, 0.0, 1.0
         for layer in range(at.LAYERS):
             prior, unknown, count, used = goal[at.PRIOR + layer], 1.0, 0.0, False
@@ -135,21 +160,24 @@ def appraise(
         score -= doubt * max(score - start - satisfying, 0.0)
         value -= 0.2 * scale * doubt if goal[at.KEPT] else 0.0
         out[VALUE, position], out[HOPED, position], out[BASE, position] = value, hoped, base
-        out[OWN, position] = own
+        out[OWN, position], out[COMMON, position] = own, value - own
         out[EVIDENCE, position] = max(local, played) + out[TRUST, position]
         out[UNCERTAINTY, position] = np.sqrt(variance * (1 - advised))
         out[OPTIMISM, position] = score - value
 
 
-@kernel
+@loop
 def complete_note(
     note: Floats, appraisal: Floats, candidates: Ints, chosen: int, new_row: int, private: bool
 ) -> None:
     """Notes the chosen plan, its strongest rivals, and the row that the situation is about to get, if any."""
     if new_row >= 0:
         _add_neighbour(note, new_row, 0.0)
-    hoped = appraisal[HOPED].copy()
-    note[at.VALUE], note[at.BEST], note[at.BASE] = hoped[chosen], hoped.max(), appraisal[BASE, chosen]
+    # Nothing reads it afterwards, so it serves to strike rivals off.
+    hoped = appraisal[HOPED]
+    note[at.VALUE], note[at.BEST], note[at.BASE] = hoped[chosen], -np.inf, appraisal[BASE, chosen]
+    for each in hoped:
+        note[at.BEST] = max(note[at.BEST], each)
     note[at.PLAN : at.START] = -1
     if private:
         # What all have taught becomes a fixed starting point.

@@ -18,8 +18,6 @@ _RADIUS = {at.REGRESSION: 1.0, at.SMOOTH: 0.3, at.EXACT: 0.0}
 # Optimism, in standard errors of the trend and of the corrections.
 _TREND_BONUS = 1.8
 _LOCAL_BONUS = 0.8
-# Where one try settles a question, trying is cheap, and the bonus of the corrections grows by this share.
-_BOLDNESS = 1.5
 _NO_TREND = trend.blank(0.0)
 
 
@@ -30,23 +28,35 @@ class Blend:
         case_base, goal = query.case_base, query.goal
         memory = memory_of(case_base)
         # The nearest situations are found among each plan's nearest cases.
-        neighbours = query.search(max(2, min(at.NEIGHBOURS, 2 * at.NEIGHBOURS // len(goal.plan_ids))))
+        each = 2 * at.NEIGHBOURS // len(goal.plan_ids)
+        neighbours = query.search(2 if each < 2 else min(each, at.NEIGHBOURS))
         threshold = case_base.settings.retain_below
         if threshold:
             threshold = 1 - (1 - threshold) * _RADIUS[memory.goals.data.item(goal.number, at.METHOD)]
-        new = query.is_new(neighbours, threshold)
-        note = rows.begin_note(
-            query.point, memory.kinds, neighbours.cases, neighbours.similarity, case_base.places.data
+        note, out = np.zeros(at.NOTED), np.zeros((rows.ROWS, len(query.candidates)))
+        rows.begin_note(
+            note,
+            out,
+            query.point,
+            memory.kinds,
+            query.candidates,
+            neighbours.cases,
+            neighbours.similarity,
+            case_base.places.data,
         )
-        out = np.zeros((rows.ROWS, len(query.candidates)))
         advise(memory, query, neighbours, out)
         _appraise(memory, query, note, memory.trend(goal.number), out)
-        value, similarity = out[rows.VALUE], neighbours.similarity[query.candidates, 0]
-        # A new case starts from what all have taught.
-        start = value - out[rows.OWN]
-        evidence, uncertainty, optimism = out[rows.EVIDENCE], out[rows.UNCERTAINTY], out[rows.OPTIMISM]
         return Estimates(
-            value, evidence, uncertainty, similarity, neighbours, new, start, optimism, (note, out)
+            out[rows.VALUE],
+            out[rows.EVIDENCE],
+            out[rows.UNCERTAINTY],
+            out[rows.SIMILARITY],
+            neighbours,
+            query.is_new(neighbours, threshold),
+            # A new case starts from what all have taught.
+            out[rows.COMMON],
+            out[rows.OPTIMISM],
+            (note, out),
         )
 
 
@@ -74,20 +84,11 @@ def _familiar(query: Query, fitted: Trend) -> Floats:
     return point
 
 
-def _determinism(memory: Memory, query: Query) -> float:
-    """From 0 to 1: how far play has shown that one situation and plan always give one result."""
-    read, goal = memory.goals.data.item, query.goal.number
-    prior: float = read(goal, at.PRIOR + (at.PLAYER_SAME if query.profile else at.SAME))
-    return max(0.0, 1 - prior) if read(goal, at.KEPT) >= 100 else 0.0
-
-
 def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Floats) -> None:
     note[at.GOAL] = query.goal.number
     if query.profile:
         # From the values, since a symbol that only this profile has sent may have no code.
         note[at.OWNER], note[at.OWN_SITUATION] = owner_of(query.profile), short_hash(_canonical(query.values))
-    # Half of the highest reward so far, and at least the middle of the range.
-    satisfying = max(memory.totals.data.item(0, at.HIGHEST), sum(query.case_base.settings.reward_range)) / 2
     rows.appraise(
         out,
         note,
@@ -97,12 +98,12 @@ def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Fl
         fitted.blocks,
         fitted.fits,
         memory.goals.data,
+        memory.totals.data,
         memory.index(),
         memory.cells.data,
-        memory.scale,
-        satisfying,
+        query.case_base.settings.reward_range,
         _TREND_BONUS,
-        _LOCAL_BONUS * (1 + _BOLDNESS * _determinism(memory, query)),
+        _LOCAL_BONUS,
         query.explained or not query.frozen,
     )
 

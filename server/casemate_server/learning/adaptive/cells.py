@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import loop
+from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
 
 Slots = NDArray[np.int32]
@@ -39,6 +39,12 @@ def situation_hash(point: Floats, heeded: Floats) -> float:
         if heeded[column] and point[column] == point[column]:
             bits = mix(mix(bits, np.uint64(column)), exact[column])
     return key_of(bits, 0)
+
+
+@kernel
+def new_places() -> tuple[Hashes, Floats, Slots]:
+    """Room for what `locate` and `find` fill in."""
+    return np.empty(at.PLACES, np.uint64), np.empty(at.PLACES), np.empty(at.PLACES, np.int32)
 
 
 @loop

@@ -20,7 +20,9 @@ NOTED = TRUST + RIVALS
 # NEXT is the number of the decision that followed. TARGET is the return as last taught.
 # ROOT is the number of the first decision in an unbroken line to this one, and DEPTH that line's length.
 NUMBER, CASE, ROOT, REWARD, DISCOUNT, NEXT, PREVIOUS, DEPTH, WEIGHT, TARGET = range(NOTED, NOTED + 10)
-EXPERIENCE = NOTED + 10
+# Where the experience of the PREVIOUS decision was last seen.
+PREVIOUS_ROW = NOTED + 10
+EXPERIENCE = NOTED + 11
 # In place of a next decision: the episode ended, was truncated, or is still going on.
 ENDED, TRUNCATED, WAITING = -1, -2, -3
 
@@ -54,6 +56,6 @@ GOAL_WIDTH = SPREAD + LAYERS
 # The one row of totals. LARGEST is the size of the largest reward so far, and HIGHEST the highest.
 # UNSWEPT and UNFITTED count new experiences. ALARM adds up disappointments and MOVED changes of value.
 CURSOR, OWN_CURSOR, LARGEST, HIGHEST, WEIGHED, UNSWEPT, UNFITTED, SURPRISE, ALARM, MOVED, PRUNED = range(11)
-# Early looks in a row that found no change.
-FALSE_ALARMS = 11
-TOTALS = 12
+# Early looks in a row that found no change, and whether any goal's method is EXACT.
+FALSE_ALARMS, ANY_EXACT = range(11, 13)
+TOTALS = 13

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from casemate_server import limits
 from casemate_server.casebase.cases import GOAL, CaseBase, Goal
-from casemate_server.casebase.state import Records
+from casemate_server.casebase.state import Records, Table
 from casemate_server.learning.adaptive import basis, trend
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import Slots, fill_index
+from casemate_server.learning.adaptive.steps import Tables
 from casemate_server.learning.adaptive.trend import Trend
 from casemate_server.retrieval.similarity import Index
 
@@ -30,9 +31,7 @@ def owner_of(profile: str) -> float:
 
 
 def memory_of(case_base: CaseBase) -> "Memory":
-    if Memory not in case_base.views:
-        case_base.views[Memory] = Memory(case_base)
-    return case_base.views[Memory]  # type: ignore[no-any-return]
+    return case_base.views.get(Memory) or case_base.views.setdefault(Memory, Memory(case_base))  # type: ignore[no-any-return]
 
 
 class Memory:
@@ -46,6 +45,9 @@ class Memory:
         self.cells = state.table("adaptive/cells", at.CELL)
         self.goals = state.table("adaptive/goals", at.GOAL_WIDTH)
         self.totals = state.table("adaptive/totals", at.TOTALS)
+        # What the kernels in `steps` write to.
+        self.taught: tuple[Table, ...] = self.cells, case_base.learned, self.goals, self.totals
+        self.taught += self.experiences, self.own_experiences
         # By case, the certainty, visits and evidence that it came with.
         self.advice = state.table("adaptive/advice", 3)
         numbers = range(len(case_base.numbered_goals))
@@ -66,6 +68,8 @@ class Memory:
                 self.kinds[column.start : column.start + column.width] = kind
         self._advice_indexes: dict[int, tuple[object, Index]] = {}
         self._blank = trend.blank(case_base.settings.reward_scale)
+        # By goal, its trend, and the array of terms that this was read with.
+        self._fitted: list[tuple[object, Trend]] = [(None, self._blank)] * len(numbers)
         self._index, self._indexed = np.zeros(0, np.int32), np.zeros(0)
 
     def prepare(self) -> None:
@@ -90,8 +94,11 @@ class Memory:
         return self.totals.data.item(0, at.LARGEST) or self.case_base.settings.reward_scale
 
     def trend(self, goal: int) -> Trend:
-        terms, blocks, fits, groups = self._trends[goal]
-        return Trend(terms.rows, blocks.rows, fits.rows, groups.rows) if terms.size else self._blank
+        tables, (source, fitted) = self._trends[goal], self._fitted[goal]
+        if source is not tables[0].data:
+            fitted = Trend(*(table.rows for table in tables)) if tables[0].size else self._blank
+            self._fitted[goal] = tables[0].data, fitted
+        return fitted
 
     def set_trend(self, goal: int, fitted: Trend) -> None:
         for table, part in zip(self._trends[goal], fitted, strict=True):
@@ -112,11 +119,14 @@ class Memory:
             self._indexed = self.cells.data
         return self._index
 
+    def tables(self) -> Tables:
+        cells = self.cells.data
+        index = self._index if self._indexed is cells else self.index()
+        return self.goals.data, self.totals.data, index, cells, self.case_base.learned.data
+
     def make_room(self, count: int) -> int:
-        """Lets a kernel add up to `count` cells. Returns the present size; resize the cells afterwards."""
-        size = self.cells.size
-        self.cells.resize(size + count)
-        self.cells.size = size
+        """Lets a kernel add up to `count` cells. Returns the present size; set the new one afterwards."""
+        size = self.cells.size = self.cells.grow(count)
         self.case_base.state.undo.append((self._drop_index,))
         return size
 
@@ -136,7 +146,20 @@ class Memory:
         slots = self.cells.rows[:, at.CELL_PLAN]
         return (places[:, GOAL] == goal) & (plans is None or np.isin(slots, plans))  # type: ignore[no-any-return]
 
-    def rescale_hopes(self, scale: float) -> None:
+    def note_reward(self, reward: float) -> None:
+        read = self.totals.data.item
+        if reward > read(at.HIGHEST):
+            self.totals.touch(0)[at.HIGHEST] = reward
+        if abs(reward) > read(at.LARGEST):
+            totals = self.totals.touch(0)
+            if not totals[at.LARGEST]:
+                self._rescale_hopes(abs(reward))
+            if abs(reward) > 1.5 * totals[at.LARGEST]:
+                # Every prior was measured in the old unit.
+                totals[at.UNSWEPT] = totals[at.UNFITTED] = limits.EXPERIENCES
+            totals[at.LARGEST] = abs(reward)
+
+    def _rescale_hopes(self, scale: float) -> None:
         """Before the first reward, hope is measured in the declared range. Now there is a real unit."""
         for goal in np.flatnonzero(self.goals.rows[:, at.HOPE]).tolist():
             rows = np.flatnonzero(self.cells_of(goal))
@@ -146,7 +169,7 @@ class Memory:
 
     def prune(self) -> None:
         """Keeps the cells bounded. Situations that never came back go first, and profiles' goals last."""
-        if self.cells.size < self.totals.data[0, at.PRUNED] * 1.25 + 2 * _LONE_CELLS:
+        if self.cells.size < self.totals.data.item(at.PRUNED) * 1.25 + 2 * _LONE_CELLS:
             return
         cells = self.cells.rows
         merit = (

@@ -49,7 +49,7 @@ def rehearse(memory: Memory, fitting: bool, revising: bool = True) -> None:
     values = run.finish()
     if revising:
         run.revise(values)
-    totals[at.WEIGHED] = run.faded.sum()
+    totals[at.WEIGHED], totals[at.ANY_EXACT] = run.faded.sum(), (run.method == at.EXACT).any()
 
 
 class _Rehearsal:
@@ -288,6 +288,8 @@ class _Rehearsal:
         cases, which = np.unique(self.case, return_inverse=True)
         certainties = np.bincount(which, common * self.faded) / np.bincount(which, self.faded)
         moved = np.abs(certainties - learned.data[cases, CERTAINTY])
+        # A case that the call has already changed must be listed as it ends up.
+        moved[np.isin(cases, [case for case, _, _ in memory.case_base.revised])] = np.inf
         ranked = np.argsort(-moved, kind="stable")
         listed, rest = ranked[:_LISTED], ranked[_LISTED:]
         rest = rest[moved[rest] > 0.002 * self.scale]

@@ -2,23 +2,26 @@
 
 from casemate_server.casebase.cases import EVIDENCE, CaseBase
 from casemate_server.casebase.settings import Settings
-from casemate_server.learning.adaptive import steps
-from casemate_server.learning.step import Step
+from casemate_server.learning.adaptive.steps import TRACE
+from casemate_server.learning.adaptive.teacher import Teacher
+from casemate_server.learning.decisions import Outcome
 
 
-class Adaptive:
-    """Marks a case base as learned by the `Teacher`, and keeps the traces that snapshots show.
-
-    The teacher learns from a step only when its next decision can no longer be cancelled.
-    """
+class Adaptive(Teacher):
+    """It takes no steps that a cancellation could undo: it learns once the next decision has run."""
 
     def step_size(self, case_base: CaseBase, settings: Settings, case: int) -> float:
         evidence: float = case_base.learned.data.item(case, EVIDENCE)
         return max(settings.learning_rate, 1 / max(evidence, 1))
 
-    def revise(self, step: Step) -> None:
-        decay = step.settings.discount * step.settings.trace_decay
-        for used in step.used:
-            step.eligibility[used.case] = step.eligibility.get(used.case, 0.0) + 1
-        recent = list(step.eligibility.items())[-steps.TRACE :]
-        step.eligibility = {case: trace * decay for case, trace in recent}
+    def trace(
+        self, settings: Settings, outcomes: tuple[Outcome, ...], traces: dict[int, float]
+    ) -> dict[int, float]:
+        """The eligibilities that snapshots show."""
+        decay = settings.discount * settings.trace_decay
+        traces = {case: trace * decay for case, trace in traces.items()}
+        for outcome in outcomes:
+            traces[outcome.decision.case] = traces.pop(outcome.decision.case, 0.0) + decay
+        while len(traces) > TRACE:
+            del traces[next(iter(traces))]
+        return traces

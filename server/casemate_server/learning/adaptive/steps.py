@@ -1,15 +1,17 @@
-"""The small updates that each outcome makes at once. Rehearsal later redoes them from the experiences.
-
-Each kernel returns a log: what every cell held before a write, then the cell's row.
-"""
+"""The small updates that each outcome makes at once. Rehearsal later redoes them from the experiences."""
 
 import numpy as np
 
+from casemate_server.casebase.cases import CERTAINTY, Revised
 from casemate_server.casebase.features import Floats
+from casemate_server.casebase.write_log import add, close, new_log, write
 from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.cells import Hashes, Slots, create, find, locate, worth
+from casemate_server.learning.adaptive.cells import Hashes, Slots, create, find, locate, new_places, worth
+from casemate_server.limits import EXPERIENCES
 
+# The tables that are written, as in `Memory.taught`.
+CELLS, CASES, GOALS, TOTALS, SHARED_RING, OWN_RING = range(6)
 # How many earlier decisions hear of an error at once.
 TRACE = 8
 # Replay: its step size and λ, how often it runs along a branch, and how far back it goes then and at the end.
@@ -19,56 +21,62 @@ _REPLAY_DECAY = 0.85
 _SPILL = 0.4
 _REPLAY_EVERY = 8
 _REPLAY_AT_END = 256
+# The most writes of one update without its replay, and of each step of a replay.
+_WRITES = (TRACE + 2) * (at.PLACES + 2) + 16
+_REPLAY_WRITES = at.NEIGHBOURS * at.RIVALS + 2
+
+# The learner's tables: goals, totals, the index of the cells, the cells, and what the cases have learned.
+Tables = tuple[Floats, Floats, Slots, Floats, Floats]
+# Room for a decision's places, their weights and one plan's cells there.
+Places = tuple[Hashes, Floats, Slots]
 
 
 @loop
-def seek(experiences: Floats, size: int, after: int, number: float) -> int:
+def _seek(ring: Floats, after: int, number: float) -> int:
     """The row of a decision, looking back from just before `after`, or -1."""
-    for back in range(1, size + 1 if number else 0):
-        if experiences[(after - back) % size, at.NUMBER] == number:
-            return (after - back) % size
+    row = after
+    for _ in range(len(ring) if number else 0):
+        row = row - 1 if 0 < row <= len(ring) else len(ring) - 1
+        if ring[row, at.NUMBER] == number:
+            return row
     return -1
 
 
 @loop
-def _before(experiences: Floats, size: int, row: int) -> int:
-    earlier = seek(experiences, size, row, experiences[row, at.PREVIOUS])
-    return earlier if earlier >= 0 and experiences[earlier, at.NEXT] == experiences[row, at.NUMBER] else -1
+def _before(ring: Floats, row: int) -> int:
+    """The row of the experience that led to this one, or -1."""
+    earlier, previous = int(ring[row, at.PREVIOUS_ROW]), ring[row, at.PREVIOUS]
+    if not (0 <= earlier < len(ring) and ring[earlier, at.NUMBER] == previous):
+        earlier = _seek(ring, row, previous)
+    return earlier if earlier >= 0 and ring[earlier, at.NEXT] == ring[row, at.NUMBER] else -1
 
 
 @loop
-def _log(cells: Floats, slots: Slots, log: Floats, logged: int) -> int:
-    for slot in slots:
-        if slot >= 0:
-            for column in range(at.CELL):
-                log[logged, column] = cells[slot, column]
-            log[logged, at.CELL] = slot
-            logged += 1
-    return logged
+def _set_certainty(log: Floats, tables: Tables, case: int, certainty: float) -> None:
+    _, totals, _, _, learned = tables
+    add(log, TOTALS, totals, 0, at.MOVED, abs(certainty - learned[case, CERTAINTY]))
+    write(log, CASES, learned, case, CERTAINTY, certainty)
 
 
 @loop
-def _nudge(cells: Floats, slots: Slots, weights: Floats, goal: Floats, error: float) -> None:
+def _nudge(log: Floats, cells: Floats, slots: Slots, weights: Floats, goal: Floats, error: float) -> None:
     """Each layer takes a counted step on what the layers before it leave of the error."""
     for layer in range(at.LAYERS):
-        edges = at.EDGES[layer], at.EDGES[layer + 1]
         if layer == at.NEARBY and goal[at.METHOD] == at.SMOOTH:
             continue
         taken = 0.0
-        for place in range(edges[0], edges[1]):
+        for place in range(at.EDGES[layer], at.EDGES[layer + 1]):
             if slots[place] >= 0:
                 step = error * weights[place] / (cells[slots[place], at.COUNT] + goal[at.PRIOR + layer])
-                cells[slots[place], at.SHIFT] += step
+                add(log, CELLS, cells, slots[place], at.SHIFT, step)
                 taken += weights[place] * step
         error -= taken
 
 
 @kernel
-def _inherit(
-    experience: Floats, index: Slots, cells: Floats, size: int, places: Hashes, weights: Floats
-) -> int:
+def _inherit(experience: Floats, index: Slots, cells: Floats, size: int, room: Places) -> int:
     """At the nearest situation, plans that have no cell start from what its neighbours say of them."""
-    slots, nearest = np.empty(at.PLACES, np.int32), np.zeros(at.PLACES)
+    (places, weights, slots), nearest = room, np.zeros(at.PLACES)
     nearest[1] = 1
     for rival in range(at.RIVALS):
         plan = int(experience[at.PLAN + rival])
@@ -79,109 +87,71 @@ def _inherit(
             said, total = 0.0, 0.1 * weights[1]
             for place in range(2, at.EDGES[at.SAME]):
                 if slots[place] >= 0:
-                    said, total = (
-                        said + weights[place] * cells[slots[place], at.SHIFT],
-                        total + weights[place],
-                    )
+                    said += weights[place] * cells[slots[place], at.SHIFT]
+                    total += weights[place]
             size = create(index, cells, size, experience, plan, places, nearest, slots)
             cells[slots[1], at.SHIFT] = said / total
     return size
 
 
 @kernel
-def count(
-    experience: Floats, goals: Floats, index: Slots, cells: Floats, size: int
-) -> tuple[Floats, int, float]:
-    """Counts a new experience at its TARGET. Also returns the new number of cells, and the certainty."""
-    goal = goals[int(experience[at.GOAL])]
-    places, weights, slots = (
-        np.empty(at.PLACES, np.uint64),
-        np.empty(at.PLACES),
-        np.empty(at.PLACES, np.int32),
-    )
+def _count(log: Floats, experience: Floats, tables: Tables, size: int, room: Places) -> int:
+    """Counts a new experience at its TARGET. Returns the new number of cells."""
+    (goals, _, index, cells, _), (places, weights, slots) = tables, room
+    goal, plan = goals[int(experience[at.GOAL])], int(experience[at.PLAN])
     locate(experience, goal[at.METHOD], places, weights)
     start, base, trust = experience[at.START], experience[at.BASE], experience[at.TRUST]
     if experience[at.SHARED] and goal[at.METHOD] != at.REGRESSION:
         base = goal[at.HOPE]
-    log = np.empty((at.PLACES, at.CELL + 1))
-    plan = int(experience[at.PLAN])
-    find(index, cells, places, weights, plan, slots)
-    logged = _log(cells, slots, log, 0)
-    if goal[at.METHOD] == at.SMOOTH and weights[1] and slots[1] < 0:
-        size = _inherit(experience, index, cells, size, places, weights)
+    if goal[at.METHOD] == at.SMOOTH and weights[1]:
+        find(index, cells, places, weights, plan, slots)
+        if slots[1] < 0:
+            size = _inherit(experience, index, cells, size, room)
     size = create(index, cells, size, experience, plan, places, weights, slots)
     error = experience[at.TARGET] - start - base
-    for place in range(at.PLACES):
-        if slots[place] >= 0:
-            cell, own = cells[slots[place]], place >= at.EDGES[at.PLAYER]
-            error -= weights[place] * cell[at.SHIFT]
-            cell[at.COUNT] += 1 - cell[at.COUNT] / at.PROFILE_MEMORY if own else weights[place]
-    _nudge(cells, slots, weights, goal, error)
-    return log[:logged], size, worth(cells, slots, weights, start, base, trust)[0]
+    for place, slot in enumerate(slots):
+        if slot >= 0:
+            error -= weights[place] * cells[slot, at.SHIFT]
+            own = place >= at.EDGES[at.PLAYER]
+            counted = 1 - cells[slot, at.COUNT] / at.PROFILE_MEMORY if own else weights[place]
+            add(log, CELLS, cells, slot, at.COUNT, counted)
+    _nudge(log, cells, slots, weights, goal, error)
+    if experience[at.SHARED]:
+        _set_certainty(
+            log, tables, int(experience[at.CASE]), worth(cells, slots, weights, start, base, trust)[0]
+        )
+    return size
 
 
-@kernel
-def credit(
-    experiences: Floats,
-    size: int,
-    row: int,
-    change: float,
-    own: bool,
-    goals: Floats,
-    index: Slots,
-    cells: Floats,
-) -> tuple[Floats, Floats]:
-    """Passes a change in one experience's return to those before it, and to itself if `own`.
-
-    Also returns each of their cases with the change in its certainty.
-    """
-    places, weights, slots = (
-        np.empty(at.PLACES, np.uint64),
-        np.empty(at.PLACES),
-        np.empty(at.PLACES, np.int32),
-    )
-    log, logged = np.empty((TRACE * at.PLACES, at.CELL + 1)), 0
-    moves, moved, share = np.empty((TRACE, 2)), 0, 1.0
+@loop
+def _credit(
+    log: Floats, ring: Floats, row: int, change: float, own: bool, tables: Tables, room: Places
+) -> None:
+    """Passes a change in one experience's return to those before it, and to itself if `own`."""
+    (goals, _, index, cells, learned), (places, weights, slots), share = tables, room, 1.0
     for step in range(TRACE):
         if step or not own:
-            row = _before(experiences, size, row)
-            share *= experiences[row, at.DISCOUNT] * goals[int(experiences[row, at.GOAL]), at.DECAY]
+            row = _before(ring, row)
+            share *= ring[row, at.DISCOUNT] * goals[int(ring[row, at.GOAL]), at.DECAY]
             if row < 0 or share < 0.05:
                 break
-        experience = experiences[row]
-        goal, trust = goals[int(experience[at.GOAL])], experience[at.TRUST]
+        experience = ring[row]
+        goal, trust, case = goals[int(experience[at.GOAL])], experience[at.TRUST], int(experience[at.CASE])
         locate(experience, goal[at.METHOD], places, weights)
         find(index, cells, places, weights, int(experience[at.PLAN]), slots)
-        logged = _log(cells, slots, log, logged)
         before = worth(cells, slots, weights, 0.0, 0.0, trust)[0]
-        _nudge(cells, slots, weights, goal, share * change)
-        moves[moved, 0] = experience[at.CASE]
-        moves[moved, 1] = worth(cells, slots, weights, 0.0, 0.0, trust)[0] - before
-        moved += 1
-    return log[:logged], moves[:moved]
+        _nudge(log, cells, slots, weights, goal, share * change)
+        move = worth(cells, slots, weights, 0.0, 0.0, trust)[0] - before
+        _set_certainty(log, tables, case, learned[case, CERTAINTY] + move)
 
 
-@kernel
-def replay(
-    experiences: Floats, size: int, row: int, goals: Floats, index: Slots, cells: Floats
-) -> tuple[Floats, Floats]:
-    """Temporal differences over nearby situations, backwards from a settled experience, by Peng's Q(λ).
-
-    Also returns each case on the way with its new certainty.
-    """
-    length = 3 * _REPLAY_EVERY if experiences[row, at.DEPTH] % _REPLAY_EVERY == 0 else 1
-    length = _REPLAY_AT_END if experiences[row, at.NEXT] < 0 else length
-    places, weights, slots = (
-        np.empty(at.PLACES, np.uint64),
-        np.empty(at.PLACES),
-        np.empty(at.PLACES, np.int32),
-    )
-    log, logged = np.empty((length * at.NEIGHBOURS * at.RIVALS, at.CELL + 1)), 0
-    certainties, known, target = np.empty((length, 2)), 0, experiences[row, at.TARGET]
-    if experiences[row, at.NEXT] == at.TRUNCATED:
-        target = experiences[row, at.VALUE]
+@loop
+def _replay(log: Floats, ring: Floats, row: int, length: int, tables: Tables, room: Places) -> None:
+    """Temporal differences over nearby situations, backwards from a settled experience, by Peng's Q(λ)."""
+    (goals, _, index, cells, _), (places, weights, slots) = tables, room
+    target = ring[row, at.VALUE if ring[row, at.NEXT] == at.TRUNCATED else at.TARGET]
     for _ in range(length):
-        experience = experiences[row]
+        experience = ring[row]
         goal, best = goals[int(experience[at.GOAL])], experience[at.BEST]
         if goal[at.METHOD] == at.SMOOTH:
             locate(experience, goal[at.METHOD], places, weights)
@@ -193,20 +163,86 @@ def replay(
                 start, trust = experience[at.START + rival], experience[at.TRUST + rival]
                 if rival == 0:
                     error = target - worth(cells, slots, weights, start, goal[at.HOPE], trust)[0]
-                logged = _log(cells, slots, log, logged)
-                for place in range(at.PLACES):
-                    if slots[place] >= 0:
-                        cells[slots[place], at.SHIFT] += (
-                            _REPLAY_STEP * (_SPILL if rival else 1) * weights[place] * error
-                        )
+                step = _REPLAY_STEP * (_SPILL if rival else 1)
+                for place, slot in enumerate(slots):
+                    if slot >= 0:
+                        add(log, CELLS, cells, slot, at.SHIFT, step * weights[place] * error)
                 value = worth(cells, slots, weights, start, goal[at.HOPE], trust)[0]
                 if rival == 0:
-                    certainties[known, 0], certainties[known, 1] = experience[at.CASE], value
-                    known += 1
+                    _set_certainty(log, tables, int(experience[at.CASE]), value)
                 best = max(best, value)
-        row = _before(experiences, size, row)
+        row = _before(ring, row)
         if row < 0:
             break
         onward = best + _REPLAY_DECAY * (target - best)
-        target = experiences[row, at.REWARD] + experiences[row, at.DISCOUNT] * onward
-    return log[:logged], certainties[:known]
+        target = ring[row, at.REWARD] + ring[row, at.DISCOUNT] * onward
+
+
+@kernel
+def record(
+    rows: Floats,
+    size: int,
+    row: int,
+    note: Floats,
+    facts: tuple[int, int, int, float, float, float],
+    cell_count: int,
+    tables: Tables,
+) -> tuple[tuple[Floats, Revised], int]:
+    """Makes a decision that ran the experience in `row`, and learns from it.
+
+    Returns the log with the certainties that changed, and the new number of cells.
+    """
+    number, previous, case, reward, usual_reward, discount = facts
+    ring, log, room, goals, totals = rows[:size], new_log(_WRITES), new_places(), tables[0], tables[1]
+    experience = ring[row]
+    for column in range(at.NOTED):
+        experience[column] = note[column]
+    experience[at.NUMBER], experience[at.CASE], experience[at.WEIGHT] = number, case, 1
+    experience[at.REWARD], experience[at.DISCOUNT], experience[at.NEXT] = reward, discount, at.WAITING
+    # Until its successor is known, the decision is taken to lead where it usually does.
+    surprise = reward - usual_reward
+    experience[at.TARGET] = note[at.VALUE] + surprise
+    experience[at.PREVIOUS], experience[at.PREVIOUS_ROW] = previous, -1
+    experience[at.PREVIOUS_ROW] = earlier = _before(ring, row)
+    experience[at.ROOT] = ring[earlier, at.ROOT] if earlier >= 0 else number
+    experience[at.DEPTH] = ring[earlier, at.DEPTH] + 1 if earlier >= 0 else 1
+    cell_count = _count(log, experience, tables, cell_count, room)
+    if surprise and earlier >= 0:
+        _credit(log, ring, row, surprise, False, tables, room)
+    write(log, TOTALS, totals, 0, at.CURSOR if note[at.SHARED] else at.OWN_CURSOR, row + 1.0)
+    if note[at.SHARED]:
+        add(log, GOALS, goals, int(note[at.GOAL]), at.KEPT, 1.0)
+        write(log, TOTALS, totals, 0, at.WEIGHED, min(totals[0, at.WEIGHED] + 1, EXPERIENCES))
+        add(log, TOTALS, totals, 0, at.UNSWEPT, 1.0)
+        add(log, TOTALS, totals, 0, at.UNFITTED, 1.0)
+    return close(log, CASES, tables[4]), cell_count
+
+
+@kernel
+def settle(
+    rows: Floats, size: int, shared: bool, facts: tuple[int, int, float, float], tables: Tables
+) -> tuple[Floats, Revised]:
+    """Tells a decision's experience what came after it. Returns the log, and the certainties that changed."""
+    number, following, reward, target = facts
+    ring, goals, totals = rows[:size], tables[0], tables[1]
+    row = _seek(ring, int(totals[0, at.CURSOR if shared else at.OWN_CURSOR]), float(number))
+    replayed = 0
+    if row >= 0 and shared and goals[int(ring[row, at.GOAL]), at.METHOD] == at.SMOOTH:
+        replayed = 3 * _REPLAY_EVERY if ring[row, at.DEPTH] % _REPLAY_EVERY == 0 else 1
+        replayed = _REPLAY_AT_END if following < 0 else replayed
+    log, room = new_log(_WRITES + replayed * _REPLAY_WRITES), new_places()
+    if row >= 0:
+        former, value = ring[row, at.TARGET], ring[row, at.VALUE]
+        if following == at.TRUNCATED:
+            # No rehearsal will come to put a profile's guess right, so it is taken back.
+            target = (former if shared else value) + reward - ring[row, at.REWARD]
+        for column, fact in ((at.REWARD, reward), (at.NEXT, float(following)), (at.TARGET, target)):
+            write(log, SHARED_RING if shared else OWN_RING, ring, row, column, fact)
+        if target != former:
+            _credit(log, ring, row, target - former, True, tables, room)
+        if replayed:
+            _replay(log, ring, row, replayed, tables, room)
+        elif shared and totals[0, at.SURPRISE]:
+            alarm = totals[0, at.ALARM] + (value - target) / totals[0, at.SURPRISE] - 0.5
+            write(log, TOTALS, totals, 0, at.ALARM, max(alarm, 0.0))
+    return close(log, CASES, tables[4])

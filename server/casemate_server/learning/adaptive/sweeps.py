@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from casemate_server.casebase.features import Floats
 from casemate_server.kernels import kernel
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.cells import Slots, create, find, locate, worth
+from casemate_server.learning.adaptive.cells import Slots, create, find, locate, new_places, worth
 from casemate_server.retrieval.scan import Ints
 
 
@@ -45,11 +45,7 @@ def gather(
 def create_all(
     experiences: Floats, order: Ints, goals: Floats, index: Slots, cells: Floats, size: int
 ) -> int:
-    places, weights, slots = (
-        np.empty(at.PLACES, np.uint64),
-        np.empty(at.PLACES),
-        np.empty(at.PLACES, np.int32),
-    )
+    places, weights, slots = new_places()
     for row in order:
         locate(experiences[row], goals[int(experiences[row, at.GOAL]), at.METHOD], places, weights)
         size = create(

@@ -5,6 +5,7 @@ Each group of terms has a spike-and-slab prior, so features that do not matter s
 The evidence for a group comes from the sparsity and quality factors of Tipping and Faul (2003).
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +29,15 @@ _TERMS = 40
 # Bounds on the work of one fit: covariances stored, and terms evaluated.
 _COVARIANCES = 100_000
 _EVALUATIONS = 2_000_000
+_triangle = cache(np.triu_indices)
 
 
 class Trend(NamedTuple):
     terms: Floats
     # By plan slot, its row in `fits`. Row 0 is for the plans that have not been played.
     blocks: NDArray[np.int64]
-    # The weights of the terms, then the covariance of the plan's own part of them.
+    # The weights of the terms, then the upper triangle of the covariance of the plan's own part of
+    # them. What stands for two entries counts twice.
     fits: Floats
     # By group: its kind and columns, the shared and the own variance, and the chance that it matters.
     groups: Floats
@@ -149,7 +152,8 @@ def fit(
     covariances = np.concatenate([np.diag(variances[1])[None], posterior.own])
     blocks = np.zeros((played[-1] + 1, 1), np.int64)
     blocks[played, 0] = np.arange(1, len(played) + 1)
-    fits = np.hstack([weights * scale, covariances.reshape(len(weights), -1) * scale**2])
+    one, other = _triangle(len(active))
+    fits = np.hstack([weights * scale, covariances[:, one, other] * (scale**2 * (1 + (one != other)))])
     return Trend(found.terms[active], blocks, fits, np.hstack([found.groups, beliefs.T])), noise * scale**2
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase, Goal
 from casemate_server.casebase.state import Records
-from casemate_server.learning.adaptive import appraisal, steps, sweeps
+from casemate_server.learning.adaptive import appraisal, sweeps
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt, advise
 from casemate_server.learning.adaptive.cells import situation_hash
@@ -94,10 +94,8 @@ def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None
 def warm_up(case_base: CaseBase) -> None:
     """Runs the kernels that only long play reaches. The case base must be a throwaway."""
     memory = memory_of(case_base)
-    if experiences := memory.experiences.size:
-        tables = memory.goals.data, memory.index(), memory.cells.data
-        steps.replay(memory.experiences.data, experiences, 0, *tables)
-        sweeps.create_all(memory.experiences.data, np.zeros(0, np.int64), *tables, 0)
+    tables = memory.goals.data, memory.index(), memory.cells.data
+    sweeps.create_all(memory.experiences.data, np.zeros(0, np.int64), *tables, 0)
 
 
 def forget(case_base: CaseBase, goal: Goal, plan: int) -> None:

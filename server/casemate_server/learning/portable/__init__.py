@@ -202,7 +202,7 @@ def _take_decisions(
             lines[following] = number, root, depth + 1
         experiences[row, at.NOTED :] = (
             *(number, case, root, played.reward, played.discount),
-            *(following, previous, depth, played.weight, played.reward),
+            *(following, previous, depth, played.weight, played.reward, -1),
         )
     _guests(case_base).replace(np.array(guests, object).reshape(-1, 2))
     memory.experiences.replace(experiences)

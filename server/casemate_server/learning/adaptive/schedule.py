@@ -1,0 +1,32 @@
+"""When to rehearse."""
+
+from casemate_server.learning.adaptive import layout as at
+from casemate_server.learning.adaptive.memory import Memory
+from casemate_server.learning.adaptive.rehearsal import ALARMING, rehearse
+
+# Trends are fitted again when the experiences have grown by this share. Exact situations are swept
+# more often, once their values have moved by a reward's worth.
+_FIT_EVERY = 1 / 16
+_SWEEP_EVERY = 1 / 200
+# From this many experiences on, a fit changes little, and fits are up to three times as far apart.
+_SETTLED = 2_000
+# Each false alarm puts the next look off by this factor, so that a game that always disappoints stays quick.
+_BACK_OFF = 1.3
+
+
+def rehearse_if_due(memory: Memory, ended: bool) -> None:
+    totals = memory.totals.data[0].tolist()
+    weighed, unfitted, unswept = totals[at.WEIGHED], totals[at.UNFITTED], totals[at.UNSWEPT]
+    if not unswept:
+        return
+    # The end of an episode is a better time than the middle, so it is given the first chance.
+    patience = (1.0 if ended else 1.5) * (1 + min(weighed / _SETTLED, 2))
+    if unfitted >= patience * _FIT_EVERY * weighed or (ended and weighed < 32):
+        rehearse(memory, fitting=True)
+    elif unswept >= 4 and unswept >= _SWEEP_EVERY * weighed:
+        if totals[at.ANY_EXACT] and totals[at.MOVED] > memory.scale:
+            rehearse(memory, fitting=False)
+        elif totals[at.ALARM] > ALARMING:
+            wait = _SWEEP_EVERY * weighed * _BACK_OFF ** min(totals[at.FALSE_ALARMS], 20)
+            if unfitted >= wait:
+                rehearse(memory, fitting=True)
