@@ -9,6 +9,7 @@ import random
 import time
 
 import numpy as np
+from benchmarks.page_calls import CASES_PER_PAGE, REST_FACTOR, REST_SECONDS, VIEWS, refresh_calls
 from benchmarks.reporting import heading, row
 from benchmarks.speed.remote import outcome, retrieval, stub_of
 from benchmarks.speed.workload import (
@@ -24,7 +25,6 @@ from casemate import wire
 from casemate.v1 import planner_pb2
 from casemate_server.casebase import files
 from casemate_server.casebase.state import State
-from casemate_server.dashboard.calls import CASES_PER_PAGE, REST_FACTOR, REST_SECONDS, VIEWS, refresh_calls
 from casemate_server.execution.trees import Trees
 from casemate_server.history.recorder import History
 from casemate_server.planner import edits

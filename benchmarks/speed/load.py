@@ -8,13 +8,13 @@ import time
 
 import numpy as np
 from benchmarks.dashboard import open_page
+from benchmarks.page_calls import VIEWS
 from benchmarks.reporting import heading, row
 from benchmarks.speed.remote import outcome, retrieval, stub_of
 from benchmarks.speed.workload import case_base, duration, points, served, situations
 
 import casemate
 from casemate.v1 import planner_pb2
-from casemate_server.dashboard.calls import VIEWS
 
 CLIENTS, SECONDS, CASES = 64, 20, 1_000
 

@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 
@@ -17,6 +18,7 @@ def test_help_lists_every_command_and_loads_nothing_heavy():
         text=True,
     )
     assert all(name in run.stdout for name in COMMANDS)
+    assert "..." not in run.stdout.partition("Commands:")[2]
     loaded = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in loaded and not loaded & {"numpy", "grpc", "pydantic", "starlette"}
 
@@ -85,3 +87,11 @@ def test_snapshot_as_a_table_and_as_json(cli, host):
 
     run = cli("snapshot", *options, "--case-base", "wargs")
     assert run.returncode == 1 and "wargus" in run.stderr and "Traceback" not in run.stderr
+
+
+@pytest.mark.parametrize("command", ["snapshot", "report"])
+def test_with_no_server_a_command_says_what_to_check(cli, command):
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        run = cli(command, "--address", f"127.0.0.1:{nobody.getsockname()[1]}", "--timeout", 1)
+    assert run.returncode == 1 and run.stderr.count("`casemate serve` is running") == 1

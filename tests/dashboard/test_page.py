@@ -11,13 +11,13 @@ from urllib.request import ProxyHandler, build_opener
 
 import jwt
 import pytest
+from benchmarks.page_calls import CASES_PER_PAGE, VIEWS, refresh_calls
 from dashboard_support import duel, play_duels, play_skirmish, play_wargus
 from playwright.sync_api import expect, sync_playwright
 
 import casemate
 from casemate_server.api.keys import Keys
 from casemate_server.casebase import files
-from casemate_server.dashboard.calls import CASES_PER_PAGE, VIEWS, refresh_calls
 from casemate_server.names import FORMULA_STARTS
 
 expect.set_options(timeout=120_000)

@@ -77,7 +77,7 @@ def reload(
     planner: casemate.Planner,
     names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="With none, all.")] = None,
 ) -> None:
-    """Have the server read the files that it was started with again, and keep all that was learned."""
+    """Have the server read its files again. It keeps all that was learned."""
     names = names or planner.call("ListCaseBases").get("names_with_files")
     if not names:
         raise FailedPrecondition("the server has no file to read again; use `casemate case-base update FILE`")

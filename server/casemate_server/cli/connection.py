@@ -1,8 +1,8 @@
 """The options of every command that reaches a server."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ import typer
 import casemate
 
 
+@contextmanager
 def connect(
     address: Annotated[
         str, typer.Option(envvar="CASEMATE_ADDRESS", metavar="HOST:PORT", help="The server's gRPC port.")
@@ -38,10 +39,18 @@ def connect(
     timeout: Annotated[
         float, typer.Option(envvar="CASEMATE_TIMEOUT", metavar="SECONDS", help="For each call.")
     ] = 5.0,
-) -> casemate.Planner:
-    return casemate.connect(
-        address, case_base, timeout=timeout, token=token, tls=tls, root_certificates=root_certificates
-    )
+) -> Iterator[casemate.Planner]:
+    try:
+        with casemate.connect(
+            address, case_base, timeout=timeout, token=token, tls=tls, root_certificates=root_certificates
+        ) as planner:
+            yield planner
+    except (casemate.Unavailable, casemate.DeadlineExceeded) as error:
+        # gRPC reports only the last address that it tried, which can hide the cause.
+        raise type(error)(
+            f"{error}\nCheck that `casemate serve` is running, that --address is its gRPC port,"
+            " and that --tls and --root-certificates suit it."
+        ) from None
 
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:

@@ -34,7 +34,7 @@ def situation_of(assignments: list[str]) -> dict[str, Any]:
 def command(
     planner: casemate.Planner,
     goal: Annotated[str, typer.Argument(metavar="GOAL")],
-    features: Annotated[list[str] | None, typer.Argument(metavar="[FEATURE=VALUE]...")] = None,
+    features: Annotated[list[str] | None, typer.Argument(metavar="FEATURE=VALUE")] = None,
     profile: Annotated[str, typer.Option(help="As adapted to this profile.")] = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:

@@ -11,8 +11,6 @@ GAMES = [
     "microrts",
 ]
 
-command = typer.Typer(
-    help="Watch Casemate learn a reference game, embedded or against a server.", no_args_is_help=True
-)
+command = typer.Typer(help="Watch Casemate learn an example game.", no_args_is_help=True)
 for game in GAMES:
     command.command(game)(importlib.import_module(f"{__name__}.{game}").command)

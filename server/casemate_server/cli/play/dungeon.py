@@ -15,7 +15,7 @@ def command(
         str | None, typer.Option(metavar="LEVEL", help="For Sim-TD: major (the default), minor or none.")
     ] = None,
 ) -> None:
-    """Sim-TD: four heroes advance, battle or run their way to the boss."""
+    """Sim-TD: four heroes fight their way to the boss."""
     from casemate_games.dungeon import player
     from casemate_games.dungeon.maps import MAPS
     from casemate_games.dungeon.rules import Dungeon

@@ -32,7 +32,7 @@ def command(
         bool, typer.Option("--frozen", help="Play the best known plans and learn nothing.")
     ] = False,
 ) -> None:
-    """microRTS: choose strategies in a real engine, which the first run fetches. Needs Java."""
+    """Choose strategies in a real RTS engine. The first run fetches it. Needs Java."""
     from casemate_games.microrts import arena as microrts
     from casemate_games.microrts import view
 
