@@ -10,6 +10,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 from benchmarks.learning.gym_tasks import CONTROL, TABLES
 from benchmarks.learning.matches import MATCHES
@@ -65,7 +66,10 @@ def regrets(task: Task, seed: int, preset: str) -> list[float]:
         agents = [Casemate(task, seed * AGENTS + number, preset=preset) for number in range(count)]
         longer.play(Team(agents, task.episodes), seed)
         joined = merge({str(number): files.load(exported(agent)) for number, agent in enumerate(agents)})
-        for planner in (agents[0].planner, casemate_server.embed(joined)):
+        for planner in (
+            agents[0].planner,
+            casemate_server.embed(msgspec.json.decode(msgspec.json.encode(joined))),
+        ):
             found.append(np.mean(longer.play(Team(agents, task.episodes, planner), seed)[task.episodes :]))
     return found
 

@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks.reporting import heading
-from benchmarks.speed import embedded, growth, load, remote, shapes, start
+from benchmarks.speed import embedded, growth, load, million, remote, shapes, start
 
 # These share one table.
 PEERS = {
@@ -16,8 +16,8 @@ PEERS = {
 PARTS = PEERS | {
     "load": load.at_half_capacity,
     "shapes": shapes.at_two_sizes,
-    "growth": growth.at_two_sizes,
-    "million": growth.a_million_cases,
+    "growth": growth.in_every_shape,
+    "million": million.a_million_cases,
 }
 
 if __name__ == "__main__":

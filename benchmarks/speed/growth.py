@@ -1,18 +1,49 @@
-"""Whole-case-base work through the command line, at one size and at ten times that."""
+"""Work on a whole case base through the command line: at two sizes, and in other shapes."""
 
 import csv
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import msgspec
-import psutil
 from benchmarks.reporting import heading, row
-from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch, serve, situations
+from benchmarks.speed.workload import (
+    DECISIONS_PER_MATCH,
+    FEATURES,
+    PLANS,
+    duration,
+    points,
+    reward,
+    scratch,
+    serve,
+    situations,
+)
 
 import casemate
 
-SIZE = 10_000
+ADDED = 1_000
+
+
+class Shape(NamedTuple):
+    cases: int = 100_000
+    plans: int = PLANS
+    goals: int = 1
+    features: int = FEATURES
+    # Decisions that are played before the jobs. Nearly each one adds a case.
+    played: int = 0
+
+
+SHAPES = {
+    "10,000 cases": Shape(10_000),
+    "100,000 cases": Shape(),
+    "1,000 plans": Shape(plans=1_000),
+    "1,000 goals": Shape(plans=8_000, goals=1_000),
+    "10,000 cases, each with its plan": Shape(10_000, plans=10_000),
+    "10,000 cases of 200 features": Shape(10_000, features=200),
+    "10,000 cases from play": Shape(PLANS, played=10_000),
+}
 
 
 def command(*arguments):
@@ -23,54 +54,85 @@ def command(*arguments):
     return time.perf_counter() - start
 
 
-def start_and_answer(file, data, then=lambda address: None):
-    """The seconds to the first answer, and the server's memory after it."""
+@contextmanager
+def started(file, data):
+    """A server that has given its first answer, with the `seconds` that this took, and a `planner`."""
     start = time.perf_counter()
     with serve(file, data) as server, casemate.connect(server.ready["address"], timeout=120) as planner:
-        with planner.episode() as match:
-            match.retrieve("G", situations(points(1, 1))[0]).succeeded()
-        seconds, memory = time.perf_counter() - start, psutil.Process(server.pid).memory_info().rss
-        then(server.ready["address"])
-    return seconds, memory
+        planner.episode(frozen=True).retrieve("G0", {"f0": 0.5})
+        server.seconds, server.planner = time.perf_counter() - start, planner
+        yield server
 
 
-def every_job(size, seed):
-    times = {}
-    with scratch() as folder:
-        rows = points(size, seed).round(4)
-        with (folder / "table.csv").open("w", newline="") as file:
-            header = ["goal", "plan", *situations(rows[:1])[0]]
-            csv.writer(file).writerows(
-                [header, *(["G", f"p{n % PLANS}", *each] for n, each in enumerate(rows.tolist()))]
-            )
-        definition = folder / "speed.yaml"
-        times["import a table"] = command("import", folder / "table.csv", "--out", definition)
-
-        def read_out(agent):
-            def run(address):
-                times["snapshot as JSON"] = command("snapshot", "--json", "--address", address)
-                times["export"] = command("export", folder / f"{agent}.json", "--address", address)
-
-            return run
-
-        times["load the YAML file"], _ = start_and_answer(definition, folder / "data", read_out("first"))
-        times["restart"], _ = start_and_answer(definition, folder / "data", read_out("second"))
-        exports = folder / "first.json", folder / "second.json"
-        times["merge two exports"] = command("merge", *exports, "-o", folder / "merged.json")
-    return times
+def play(planner, decisions, seed, features=FEATURES):
+    """Matches side by side, so that a round trip carries many decisions."""
+    asked, matches = situations(points(decisions, seed, features).round(6)), min(100, decisions)
+    for turn, start in enumerate(range(0, decisions, matches), 1):
+        some = asked[start : start + matches]
+        calls = [{"episode_id": f"m{n}", "goal": "G0", "situation": each} for n, each in enumerate(some)]
+        results = planner.call("Batch", {"operations": [{"retrieve_case": each} for each in calls]})[
+            "results"
+        ]
+        reports = [
+            {
+                "decision_id": decision["decision_id"],
+                "outcome": "OUTCOME_SUCCEEDED",
+                "case_reward": reward(decision["plan"]["id"], situation),
+                "end_episode": turn % DECISIONS_PER_MATCH == 0,
+            }
+            for decision, situation in zip((each["retrieve_case"] for each in results), some, strict=True)
+        ]
+        planner.call("Batch", {"operations": [{"report_outcome": each} for each in reports]})
 
 
-def at_two_sizes(seed):
-    heading("whole command", f"{SIZE:,} cases", f"{10 * SIZE:,} cases", "growth")
-    small, large = every_job(SIZE, seed), every_job(10 * SIZE, seed)
-    for job in small:
-        row(job, duration(small[job]), duration(large[job]), f"{large[job] / small[job]:.1f} times")
+def write_table(path, shape, seed):
+    rows = points(shape.cases, seed, shape.features).round(6)
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["goal", "plan", *situations(rows[:1])[0]])
+        for number, values in enumerate(rows):
+            plan = number % shape.plans
+            writer.writerow([f"G{plan % shape.goals}", f"p{plan}", *values.tolist()])
 
 
-def a_million_cases(seed):
-    heading("a million cases", "to the first answer", "memory")
-    with scratch() as folder:
-        (folder / "speed.json").write_bytes(msgspec.json.encode(case_base(points(1_000_000, seed).round(6))))
-        for label in ("first load, from JSON", "restart"):
-            seconds, memory = start_and_answer(folder / "speed.json", folder / "data")
-            row(label, duration(seconds), f"{memory / 1e6:.0f} MB")
+def every_job(shape, seed, folder):
+    """Yields each job with its seconds."""
+    file, data = folder / "speed.yaml", folder / "data"
+    write_table(folder / "table.csv", shape, seed)
+    yield "`import` a CSV file", command("import", folder / "table.csv", "--out", file)
+    yield "`check` the YAML file", command("check", file)
+    with started(file, data) as server:
+        yield "`serve` it, to the first answer", server.seconds
+        if shape.played:
+            play(server.planner, shape.played, seed + 1)
+        command("export", folder / "first.json", "--address", server.ready["address"])
+    with started(file, data) as server:
+        yield "restart", server.seconds
+        at = "--address", server.ready["address"]
+        start = time.perf_counter()
+        server.planner.snapshot()
+        yield "a snapshot through the Python client", time.perf_counter() - start
+        yield "`snapshot --json`", command("snapshot", "--json", *at)
+        with file.open("a") as edited:
+            edited.write("  - {plan: p0, situation: {f0: 0.5}}\n")
+        yield "`case-base reload` after an edit", command("case-base", "reload", *at)
+        more = [{"plan": "p0", "situation": each} for each in situations(points(ADDED, seed + 2))]
+        (folder / "more.json").write_bytes(msgspec.json.encode(more))
+        yield f"`cases add`, {ADDED:,}", command("cases", "add", folder / "more.json", *at)
+        yield "`export`", command("export", folder / "second.json", *at)
+        yield "`backup`", command("backup", folder / "backup.zip", *at)
+        yield "`restore`", command("restore", folder / "backup.zip", "--yes", *at)
+    exports, merged = (folder / "first.json", folder / "second.json"), folder / "merged.json"
+    yield "`merge` two exports", command("merge", *exports, "-o", merged)
+    with started(merged, folder / "other") as server:
+        yield "`serve` the merged JSON file", server.seconds
+
+
+def in_every_shape(seed):
+    columns = []
+    for shape in SHAPES.values():
+        with scratch() as folder:
+            columns.append(dict(every_job(shape, seed, folder)))
+    heading("whole command", *SHAPES)
+    for job in columns[0]:
+        row(job, *(duration(column[job]) for column in columns))

@@ -27,6 +27,7 @@ def embed(
     """
     # Imported here, so that the command's help need not wait for NumPy.
     from casemate import Planner
+    from casemate_server import heap
     from casemate_server.api.service import Service
     from casemate_server.casebase import files
     from casemate_server.storage import open_store
@@ -41,4 +42,6 @@ def embed(
     except BaseException:
         service.close()
         raise
+    del definition
+    heap.release()
     return Planner(service)

@@ -3,6 +3,7 @@ import json
 import shutil
 from itertools import permutations
 
+import msgspec
 import pytest
 from access_support import duel, play, values
 from hypothesis import given, settings
@@ -27,7 +28,7 @@ def trained(document, matches, winner="rush", seed=1, data=None):
 
 def merge(*documents):
     merged = exports.merge({str(number): files.load(each) for number, each in enumerate(documents)})
-    return json.loads(json.dumps(merged))
+    return json.loads(msgspec.json.encode(merged))
 
 
 def learned(document):

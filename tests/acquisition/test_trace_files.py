@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -109,10 +110,15 @@ def test_the_recorder_keeps_a_match_that_was_cut_short(tmp_path):
     ]
 
 
+def as_text(document):
+    writing.dump(file := io.BytesIO(), document)
+    return file.getvalue().decode()
+
+
 def test_a_written_file_reads_back_the_same():
     odd = ["no", "Null", "007", "1e3", "a: b", "x,y", "$x", "", " ", "é", "a\n", "-", 1.0e20, True, None]
     document = {"name": "on", "plans": {"true": {"goal": "g", "steps": [act("a", **{"n": odd, "#": {}})]}}}
-    assert yaml_text.parse(writing.text(document)) == document
+    assert yaml_text.parse(as_text(document)) == document
 
 
 def test_the_command(cli, tmp_path):
@@ -136,7 +142,7 @@ def test_the_command(cli, tmp_path):
 def test_the_rpc_gives_a_file_that_the_server_takes(host):
     with casemate.connect(host().address, timeout=60) as planner:
         traces = [{"name": "one.jsonl", "text": TEXT}]
-        domain = {"name": "learned.yaml", "text": writing.text(DOMAIN)}
+        domain = {"name": "learned.yaml", "text": as_text(DOMAIN)}
         first = planner.call("LearnPlans", {"traces": traces, "domain": domain})
         assert yaml_text.parse(first["data"].decode()) == EXPECTED
         planner.call("CreateCaseBase", {"file": {"text": first["data"].decode()}})

@@ -39,11 +39,11 @@ def test_yaml_1_2_keeps_words_and_codes_as_text(tmp_path):
 @pytest.mark.parametrize("name", ["game.yaml", "game.json"])
 def test_a_file_as_windows_saves_it_reads_the_same(tmp_path, encoding, name):
     clean = load(tmp_path, CLEAN)
-    as_json = json.dumps(clean.document() | {"cases": clean.cases}, ensure_ascii=False, indent="\t")
+    as_json = json.dumps(clean.document() | {"cases": list(clean.cases)}, ensure_ascii=False, indent="\t")
     found = load(
         tmp_path, (CLEAN if name.endswith("yaml") else as_json).replace("\n", "\r\n").encode(encoding), name
     )
-    assert (found.document(), found.cases) == (clean.document(), clean.cases)
+    assert (found.document(), list(found.cases)) == (clean.document(), list(clean.cases))
 
 
 @pytest.mark.parametrize("name", ["α→γ ±", "naïve™", "騎士"])

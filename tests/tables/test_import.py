@@ -42,11 +42,16 @@ def as_csv(rows, **dialect):
     return text.getvalue()
 
 
+def read(path, **layout):
+    document, _ = importing.case_base(path, importing.Layout(**layout))
+    return document | {"cases": list(document["cases"])}
+
+
 @pytest.fixture
 def imported(tmp_path):
     def run(content, **layout):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return importing.case_base(tmp_path / "t.csv", importing.Layout(**layout))[0]
+        return read(tmp_path / "t.csv", **layout)
 
     return run
 
@@ -77,12 +82,12 @@ def test_a_workbook_gives_the_same_and_asks_which_sheet(tmp_path):
     sheet.merge_cells("B4:B5")
     sheet["G6"].data_type = "s"
     book.save(tmp_path / "t.xlsx")
-    assert importing.case_base(tmp_path / "t.xlsx", importing.Layout())[0] == EXPECTED
+    assert read(tmp_path / "t.xlsx") == EXPECTED
     book.copy_worksheet(sheet)
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(InvalidArgument, match="--sheet"):
         importing.case_base(tmp_path / "t.xlsx", importing.Layout())
-    assert importing.case_base(tmp_path / "t.xlsx", importing.Layout(sheet="Plans"))[0] == EXPECTED
+    assert read(tmp_path / "t.xlsx", sheet="Plans") == EXPECTED
 
 
 @pytest.mark.parametrize(

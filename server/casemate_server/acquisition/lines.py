@@ -12,7 +12,7 @@ from pydantic import JsonValue, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import files
+from casemate_server.casebase import files, json_text
 from casemate_server.casebase.validation import STRICT, Fault, Name, check_encodes, validate
 from casemate_server.names import quoted
 
@@ -80,7 +80,7 @@ def _adapter() -> TypeAdapter[Line]:
 
 def _parse(content: str) -> Line:
     try:
-        line = files.parse_json(content)
+        line = json_text.parse(content)
     except RecursionError:
         raise ValueError("nested too deeply") from None
     except ValueError as error:

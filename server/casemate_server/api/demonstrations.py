@@ -1,5 +1,6 @@
 """The handler of LearnPlans."""
 
+import io
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -29,7 +30,7 @@ def learn_plans(service: "Service", request: Message) -> Message:
         if not traces:
             raise InvalidArgument("traces: give at least one")
         learned = acquisition.learn(_domain(service, request), traces, request.get("goal", ""))
-        file.write(writing.text(learned.document).encode())
+        writing.dump(file, learned.document)
         counts.update({key: value for key, value in vars(learned).items() if key != "document"})
 
     return service.transfers.page("learned", request.get("page_token", ""), write) | counts
@@ -37,7 +38,8 @@ def learn_plans(service: "Service", request: Message) -> Message:
 
 def _domain(service: "Service", request: Message) -> Domain:
     if "domain" not in request:
-        return Domain(msgspec.to_builtins(management.exported(service.planner(request.get("case_base", "")))))
+        management.write_export(exported := io.BytesIO(), service.planner(request.get("case_base", "")))
+        return Domain(msgspec.json.decode(exported.getbuffer()))
     path = Path(request["domain"].get("name") or "domain")
     text = management.text_of(service, path, request["domain"])
     return files.parse(path, text, lambda document: Domain(document, path.stem))

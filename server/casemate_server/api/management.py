@@ -4,12 +4,12 @@ import logging
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-import msgspec
-
 from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server import limits
 from casemate_server.casebase import files
-from casemate_server.casebase.definition import Definition, check_seeds, define, shaped_seeds
+from casemate_server.casebase.case_checks import without_repeats
+from casemate_server.casebase.case_list import CaseList
+from casemate_server.casebase.definition import Definition, define
 from casemate_server.management import backups, cases, exports
 from casemate_server.names import quoted
 from casemate_server.planner import edits, origins
@@ -82,7 +82,7 @@ def _definition(service: "Service", request: Message) -> Definition:
                 raise InvalidArgument("case_base: it is required, since the file has no name")
         return define(document, name=path.stem)
 
-    return files.parse(path, text, check)
+    return files.parse(path, text, check, CaseList.of)
 
 
 def create(service: "Service", request: Message) -> Message:
@@ -128,8 +128,9 @@ def add_cases(planner: Planner, request: Message) -> Message:
         for case in request.get("cases", ())
     ]
     definition = planner.case_base.definition
-    seeds = shaped_seeds(given)
-    check_seeds(definition, seeds)
+    listed = CaseList.of(given)
+    seeds = definition.checked(listed)
+    without_repeats(seeds, listed.ids)
     names, added = planner.change(cases.add, planner.case_base, seeds)
     _note("cases added", definition.name, cases=added)
     return {"case_ids": names, "added": added}
@@ -160,16 +161,16 @@ def reset_plan(planner: Planner, request: Message) -> Message:
     return first or planner.change(reset)
 
 
-def exported(planner: DurablePlanner) -> exports.Document:
+def write_export(file: IO[bytes], planner: DurablePlanner) -> None:
     # From a copy, so that play need not wait.
-    return exports.export(Planner.of(backups.state_of(planner.entries())).case_base)
+    exports.export(file, Planner.of(backups.state_of(planner.entries())).case_base)
 
 
 def export(service: "Service", request: Message) -> Message:
     planner = service.planner(request.get("case_base", ""))
 
     def write(file: IO[bytes]) -> None:
-        file.write(msgspec.json.encode(exported(planner)))
+        write_export(file, planner)
 
     return service.transfers.page(f"export {planner.name}", request.get("page_token", ""), write)
 

@@ -137,7 +137,7 @@ METHODS: dict[str, Method] = {
     "Advance": Method(trees.advance, Role.PLAY, confine=callers.playing_own_profile),
     "GetTree": Method(trees.get_tree, Role.READ, confine=callers.in_own_episode),
     "Batch": Method(batch, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
-    "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile),
+    "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile, sliced=True),
     "GetOverview": _insight(progress.overview),
     "GetLearningCurve": _insight(progress.learning_curve),
     "GetPreferences": _insight(choices.preferences),

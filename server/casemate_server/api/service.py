@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from casemate_server import heap
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.methods import METHODS, admit, fitted
 from casemate_server.api.transfers import Transfers
@@ -174,6 +175,8 @@ class Service:
                 # Uploads and pages stay on one replica, so all of them must go to the owner.
                 self.shared.hold(request.get("case_base") or self.default)
             response: Message = entry.handler(self, request)
+            if entry.role is Role.ADMIN:
+                heap.release()
             return response
         planner = self.planner(request.get("case_base", ""))
         if entry.sliced:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate.errors import FailedPrecondition, InvalidArgument
+from casemate_server.casebase.case_list import case_id
 from casemate_server.casebase.columns import Columns
-from casemate_server.casebase.definition import Definition, case_id
+from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats, Values
 from casemate_server.casebase.state import TEXT, Records, State
 from casemate_server.names import unknown
@@ -36,6 +37,9 @@ class Goal:
         # The plans of today's definition, in its order.
         self.slot_of = {plan: slots[plan] for plan in plans}
         self.offered = np.array(list(self.slot_of.values()), np.int64)
+        # By slot. The second half is where a withdrawn case's ~slot falls.
+        self.is_offered = np.zeros(2 * len(self.plan_ids), bool)
+        self.is_offered[self.offered] = True
 
 
 class CaseBase:
@@ -149,11 +153,11 @@ class CaseBase:
     def live(self, goal: Goal) -> NDArray[np.int32]:
         """A goal's cases that are neither withdrawn nor retired with their plan."""
         members = goal.members.rows[:, 0]
-        return members[np.isin(self.places.data[members, PLAN], goal.offered)]
+        return members[goal.is_offered[self.places.data[:, PLAN][members]]]  # type: ignore[no-any-return]
 
-    def in_use(self) -> list[int]:
+    def in_use(self) -> NDArray[np.int32]:
         """Every goal's live cases."""
-        return [case for goal in self.goals.values() for case in self.live(goal).tolist()]
+        return np.concatenate([self.live(goal) for goal in self.goals.values()])
 
     def show(self, case: int, certainty: float | None = None, visits: float | None = None) -> dict[str, Any]:
         """The case as a `Case` message, with what it has learned now or at an earlier time."""

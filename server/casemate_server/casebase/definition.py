@@ -2,25 +2,24 @@
 
 import difflib
 import graphlib
-import hashlib
 import math
 import unicodedata
 from collections.abc import Collection
 from functools import cache, cached_property
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any
 
-import msgspec
-from pydantic import BeforeValidator, Field, JsonValue, TypeAdapter, with_config
-from typing_extensions import TypedDict
+from pydantic import BeforeValidator, Field, JsonValue, PlainValidator, TypeAdapter
 
 from casemate_server import limits
 from casemate_server.casebase import templates
 from casemate_server.casebase.bindings import WrittenBinding, check_binding
+from casemate_server.casebase.case_checks import checked, without_repeats
+from casemate_server.casebase.case_list import CaseList, Seed
 from casemate_server.casebase.conditions import Condition
 from casemate_server.casebase.experience import Experience
-from casemate_server.casebase.features import Feature, Reader, Values
+from casemate_server.casebase.features import Feature, Reader
 from casemate_server.casebase.settings import Learning, Settings
-from casemate_server.casebase.validation import STRICT, Fault, Model, Name, at, check_encodes, validate
+from casemate_server.casebase.validation import Fault, Model, Name, at, check_encodes, validate
 from casemate_server.names import quoted, unknown
 
 _SPELLINGS_CHECKED = 64
@@ -100,26 +99,6 @@ class Plan(Model):
         return before
 
 
-# A dict rather than a model, since a file may hold a million.
-@with_config(STRICT)
-class Seed(TypedDict):
-    """A case to start from."""
-
-    id: NotRequired[Name | None]
-    plan: Name
-    situation: NotRequired[dict[str, Any] | None]
-    certainty: NotRequired[float | None]
-    """A starting value only."""
-    visits: NotRequired[Annotated[int, Field(ge=0, lt=1 << 31)] | None]
-    """How many outcomes the certainty rests on."""
-
-
-def case_id(plan: str, values: Values) -> str:
-    """The id of a case that was given none. It is the same wherever the same case is made."""
-    digest = hashlib.blake2b(msgspec.msgpack.encode(values, order="sorted"), digest_size=6)
-    return f"{plan[: limits.NAME_LENGTH - 13]}@{digest.hexdigest()}"
-
-
 class Definition(Model):
     """A Casemate case base."""
 
@@ -134,7 +113,7 @@ class Definition(Model):
         default_factory=dict, max_length=limits.PLANS
     )
     plans: dict[Name, Plan] = Field(min_length=1, max_length=limits.PLANS)
-    cases: list[Seed] = Field(default_factory=list)
+    cases: Annotated[CaseList, PlainValidator(CaseList.of, list[Seed])] = Field(default_factory=CaseList)
     learning: Learning = Field(default_factory=Learning)
     learned_from: list[Name] = Field(default_factory=list)
     """Fingerprints of the matches that `casemate learn` has put in, so that none counts twice."""
@@ -168,6 +147,10 @@ class Definition(Model):
                     conditions[name] = Condition(plan.requires, self.features)
         return conditions
 
+    def checked(self, cases: CaseList) -> CaseList:
+        """These cases, each with an id. Raises a fault for one that does not fit this case base."""
+        return checked(cases, self.features, self.plans, self.settings.bound)
+
     def document(self) -> dict[str, Any]:
         """The content of a file that defines this case base, without what it has learned."""
         return self.model_dump(mode="json", exclude={"cases", "experience"}, exclude_unset=True)
@@ -189,7 +172,7 @@ def define(document: Any, name: str = "default") -> Definition:
     if not isinstance(document, dict):
         found = "nothing" if document is None else quoted(document)
         raise Fault((), f"a case base is a mapping with `features` and `plans`, but found {found}")
-    given = {key: value for key, value in document.items() if key != "$schema"}
+    given = {key: value for key, value in document.items() if key not in ("$schema", "cases")}
     if isinstance(given.get("plans"), dict) and len(given["plans"]) > limits.PLANS:
         raise Fault((), f"plans: there are {len(given['plans']):,}, and the limit is {limits.PLANS:,}")
     definition = validate(_adapter(), {"name": name} | given)
@@ -203,9 +186,9 @@ def define(document: Any, name: str = "default") -> Definition:
                 raise Fault(("renamed_from",), f"another plan also claims {quoted(plan.renamed_from)}")
             if plan.renamed_from:
                 renamed.add(plan.renamed_from)
-    check_encodes({key: given[key] for key in given if key not in ("cases", "experience")}, stored=True)
-    definition.cases[:] = check_seeds(definition, definition.cases)
-    return definition
+    check_encodes({key: given[key] for key in given if key != "experience"}, stored=True)
+    cases = CaseList.of([] if document.get("cases") is None else document["cases"])
+    return definition.model_copy(update={"cases": without_repeats(definition.checked(cases), cases.ids)})
 
 
 def _check_declarations(definition: Definition) -> None:
@@ -311,33 +294,3 @@ def check_args(value: JsonValue, depth: int = 0) -> None:
         raise ValueError(f"{quoted(value)} is above 2^53 and would lose digits; put it in quotes")
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{value} is not a finite number")
-
-
-class _Cases(Model):
-    cases: list[Seed]
-
-
-def shaped_seeds(cases: Any) -> list[Seed]:
-    """Cases that come without a definition, with their keys and types checked."""
-    return validate(TypeAdapter(_Cases), {"cases": cases}).cases
-
-
-def check_seeds(definition: Definition, seeds: list[Seed]) -> list[Seed]:
-    """Gives each an id, and returns them without repeats."""
-    read, bound = definition.reader.read, definition.settings.bound
-    seen: dict[str, Seed] = {}
-    for position, seed in enumerate(seeds):
-        try:
-            if seed["plan"] not in definition.plans:
-                raise Fault(("plan",), unknown("plan", seed["plan"], definition.plans))
-            if abs(seed.get("certainty") or 0) > bound:
-                raise Fault(("certainty",), f"it is past the bound of ±{bound:g}")
-            values = read(seed.get("situation") or {})
-            named = seed.get("id")
-            seed["id"] = name = named or case_id(seed["plan"], values)
-            if seen.setdefault(name, seed) != seed:
-                same = f"the id {quoted(name)}" if named else "this plan and situation, with other values"
-                raise Fault((), f"an earlier case has {same}")
-        except Fault as fault:
-            raise Fault(("cases", position, *fault.place), fault.cause) from None
-    return list(seen.values())

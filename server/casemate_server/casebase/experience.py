@@ -9,7 +9,7 @@ repetition can change them.
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple, NotRequired
+from typing import Annotated, Any, NotRequired
 
 import msgspec
 from pydantic import Field, with_config
@@ -33,13 +33,6 @@ class Experience(TypedDict):
     """By id: the certainty, the evidence, the immediate reward, and the visits by source."""
     learner: NotRequired[dict[str, Any]]
     """The decisions that the default learner remembers, and the advice that it started from."""
-
-
-class Weighed(NamedTuple):
-    certainty: float
-    evidence: float
-    immediate: float
-    visits: Counts
 
 
 def seeded(certainty: float, visits: int) -> Known:
@@ -116,18 +109,24 @@ def _mean(values: Sequence[float], weighted: Sequence[float]) -> float:
     return anchor + steps / math.fsum(weighted)
 
 
-def weigh(experiences: Sequence[Experience]) -> dict[str, Weighed]:
+def weigh(experiences: Sequence[Experience]) -> dict[str, Known]:
     """By case id, what they know together."""
-    by_case: defaultdict[str, list[Known]] = defaultdict(list)
+    weighed: dict[str, Known] = {}
+    shared: dict[str, list[Known]] = {}
     for experience in experiences:
-        for name, known in experience["cases"].items():
-            by_case[name].append(known)
-    return {name: Weighed(*each[0]) if len(each) == 1 else _weigh(each) for name, each in by_case.items()}
+        cases = experience["cases"]
+        for name in cases.keys() & weighed.keys():
+            shared.setdefault(name, [weighed[name]]).append(cases[name])
+        weighed |= cases
+    weighed.update((name, _weigh(knowns)) for name, knowns in shared.items())
+    return weighed
 
 
-def _weigh(knowns: list[Known]) -> Weighed:
+def _weigh(knowns: list[Known]) -> Known:
+    if knowns.count(knowns[0]) == len(knowns):
+        return knowns[0]
     certainties, evidences, immediates, counts = zip(*knowns, strict=True)
-    weighted = weights(counts)
+    weighted = weights(counts) if any(counts) else [0.0] * len(counts)
     # Evidence is the visits that still count, after an edit or a change of opponent.
     evidence = math.fsum(
         weight * each / sum(visits.values())
@@ -135,4 +134,4 @@ def _weigh(knowns: list[Known]) -> Weighed:
         if weight
     )
     weighted = weighted if any(weighted) else [1.0] * len(knowns)
-    return Weighed(_mean(certainties, weighted), evidence, _mean(immediates, weighted), joined(counts))
+    return _mean(certainties, weighted), evidence, _mean(immediates, weighted), joined(counts)

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -11,11 +10,12 @@ import yaml
 from bs4.dammit import UnicodeDammit
 
 from casemate.errors import InvalidArgument, NotFound, ResourceExhausted
-from casemate_server import limits
-from casemate_server.casebase import yaml_text
+from casemate_server import limits, progress
+from casemate_server.casebase import json_text, yaml_text
+from casemate_server.casebase.case_list import CaseList
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.validation import Fault
-from casemate_server.names import quoted, unknown
+from casemate_server.names import unknown
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def load(source: str | os.PathLike[str] | Mapping[str, Any]) -> Definition:
     if isinstance(source, Mapping):
         return define(dict(source))
     path = Path(source)
-    return read(path, lambda document: define(document, name=path.stem))
+    return read(path, lambda document: define(document, name=path.stem), CaseList.of)
 
 
 def bundled(name: str) -> Path:
@@ -42,15 +42,21 @@ def bundled(name: str) -> Path:
     return path
 
 
-def read(path: Path, check: Callable[[Any], T]) -> T:
-    """Parses a file and checks its content. A fault gains the file's name and the line."""
-    return parse(path, read_text(path), check)
+def read(path: Path, check: Callable[[Any], T], collect: json_text.Collect = list) -> T:
+    """Parses a file and checks its content. A fault gains the file's name and the line.
+
+    `collect` is given the file's `cases` one by one, and what it returns stands for them.
+    """
+    with progress.step(f"Reading {path.name}"):
+        return parse(path, read_text(path), check, collect)
 
 
-def parse(path: Path, text: str, check: Callable[[Any], T]) -> T:
+def parse(path: Path, text: str, check: Callable[[Any], T], collect: json_text.Collect = list) -> T:
     """As `read`, for a file whose text is at hand."""
     try:
-        return check(_parse(path, text))
+        with progress.step("Parsing", len(text)) as advance:
+            document = _parse(path, text, collect, advance)
+        return check(document)
     except Fault as fault:
         line = yaml_text.line_of(text, fault.place) if fault.place and len(text) <= _LINES_UP_TO else None
         raise InvalidArgument(f"{path}{f':{line}' if line else ''}: {fault}") from None
@@ -77,11 +83,13 @@ def text_of(path: Path, file: IO[bytes]) -> str:
     return text
 
 
-def _parse(path: Path, text: str) -> Any:
+def _parse(path: Path, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> Any:
     try:
         if path.suffix.lower() == ".json":
-            return parse_json(text)
-        return yaml_text.parse(text)
+            return json_text.parse_document(text, collect, advance)
+        return yaml_text.parse(text, collect, advance)
+    except Fault:
+        raise
     except json.JSONDecodeError as error:
         raise InvalidArgument(f"{path}:{error.lineno}:{error.colno}: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
@@ -95,15 +103,3 @@ def _parse(path: Path, text: str) -> Any:
         raise InvalidArgument(f"{path}: nested more than {limits.NESTING} deep") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InvalidArgument(f"{path}: {str(error).splitlines()[0]}") from None
-
-
-def parse_json(text: str) -> Any:
-    return json.loads(text, object_pairs_hook=_without_repeats)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"{quoted(key)} is given twice")
-    return mapping

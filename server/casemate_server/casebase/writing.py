@@ -1,29 +1,33 @@
 """Writes a case base file, with each feature, step and case on a line of its own."""
 
+import filecmp
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
 
-from casemate.errors import AlreadyExists
+from casemate.errors import AlreadyExists, InvalidArgument
+from casemate_server import progress
 
 # Text that every YAML reader takes as it stands, without quotes.
 _BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_$][A-Za-z0-9_$.-]*")
-# A longer section is not for reading, and is written as JSON.
+# A longer section is not for reading, and is written as JSON, which is far quicker both ways.
 _READABLE_ENTRIES = 10_000
+_encode = msgspec.json.Encoder().encode
 
 
 def write(path: Path, document: Mapping[str, Any], replace: bool = False) -> None:
     """JSON if the name ends in .json, else YAML. A file with other content stays, unless `replace`."""
-    content = text(document, as_json=path.suffix.lower() == ".json").encode()
-    if not replace and path.exists() and path.read_bytes() != content:
-        refuse_existing(path)
     with replacing(path) as file:
-        file.write(content)
+        dump(file, document, as_json=path.suffix.lower() == ".json")
+        file.flush()
+        if not replace and path.exists() and not filecmp.cmp(path, file.name, shallow=False):
+            refuse_existing(path)
 
 
 def refuse_existing(path: Path) -> None:
@@ -31,6 +35,12 @@ def refuse_existing(path: Path) -> None:
         raise AlreadyExists(
             f"{path} exists already, and was left as it is; name another file, or give --force"
         )
+
+
+def refuse_input(path: Path, inputs: Iterable[Path], what: str) -> None:
+    """No option lets a command write over what it reads."""
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise InvalidArgument(f"{path} is {what}; name another file")
 
 
 @contextmanager
@@ -49,11 +59,13 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _inline(value: Any) -> str:
-    # JSON is YAML too, and far quicker to write.
-    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    # JSON is YAML too.
+    return msgspec.json.format(_encode(value), indent=0).decode()
 
 
 def _flow(value: Any) -> str:
+    if isinstance(value, msgspec.Raw):
+        return _flow(msgspec.json.decode(value))
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
@@ -69,22 +81,41 @@ def _plan(name: str, plan: Any) -> str:
     return "\n    ".join([f"{_flow(name)}:", *lines])
 
 
-def text(document: Mapping[str, Any], as_json: bool = False) -> str:
-    sections = []
-    for key, value in document.items():
-        heading = _inline(key) if as_json else key
-        if not value or not isinstance(value, dict | list):
-            sections.append(f"{heading}: {_inline(value) if as_json else _flow(value)}")
-            continue
-        line = _inline if as_json or len(value) > _READABLE_ENTRIES else _flow
-        if isinstance(value, list):
-            brackets, lines = "[]", [("" if as_json else "- ") + line(entry) for entry in value]
-        elif key == "plans" and line is _flow:
-            brackets, lines = "{}", [_plan(name, plan) for name, plan in value.items()]
-        else:
-            brackets, lines = "{}", [f"{line(name)}: {line(entry)}" for name, entry in value.items()]
-        if as_json:
-            sections.append(f"{heading}: {brackets[0]}\n  " + ",\n  ".join(lines) + f"\n{brackets[1]}")
-        else:
-            sections.append(f"{heading}:\n  " + "\n  ".join(lines))
-    return "{\n" + ",\n".join(sections) + "\n}\n" if as_json else "\n".join(sections) + "\n"
+def _lines(key: str, value: Iterable[Any], as_json: bool) -> Iterator[str]:
+    """One for each entry of a section."""
+    entries = iter(value.items() if isinstance(value, dict) else value)
+    first = [] if as_json else list(islice(entries, _READABLE_ENTRIES + 1))
+    line = _inline if as_json or len(first) > _READABLE_ENTRIES else _flow
+    entries = chain(first, entries)
+    if key == "experience":
+        # Megabytes on one line, which only programs read.
+        return ("- " * (not as_json) + _encode(entry).decode() for entry in entries)
+    if not isinstance(value, dict):
+        return ("- " * (not as_json) + line(entry) for entry in entries)
+    if key == "plans" and line is _flow:
+        return (_plan(name, plan) for name, plan in entries)
+    return (f"{line(name)}: {line(entry)}" for name, entry in entries)
+
+
+def _section(key: str, value: Any, as_json: bool) -> Iterator[str]:
+    yield f"{_inline(key) if as_json else key}:"
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        yield f" {_inline(value) if as_json else _flow(value)}"
+        return
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    between, count = ",\n  " if as_json else "\n  ", 0
+    with progress.step(f"Writing the {key}", len(value) if isinstance(value, Sized) else None) as advance:
+        for lines in progress.batches(_lines(key, value, as_json)):
+            yield between if count else f" {opening}\n  " if as_json else "\n  "
+            yield between.join(lines)
+            advance(count := count + len(lines))
+    yield f"\n{closing}" * as_json if count else f" {opening}{closing}"
+
+
+def dump(file: IO[bytes], document: Mapping[str, Any], as_json: bool = False) -> None:
+    """A list may be any iterable, so that a long one is never all in memory, and a value may be `Raw`."""
+    file.write(b"{\n" * as_json)
+    for position, (key, value) in enumerate(document.items()):
+        file.write((b",\n" if as_json else b"\n") * bool(position))
+        file.writelines(piece.encode() for piece in _section(key, value, as_json))
+    file.write(b"\n}\n" if as_json else b"\n")

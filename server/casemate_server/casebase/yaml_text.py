@@ -1,16 +1,18 @@
 """YAML 1.2 as plain values, built from libyaml's events.
 
-The ready-made loaders either keep the last of two equal keys in silence, or take a second for
-2,000 cases; and none bounds what aliases expand to.
+The ready-made loaders keep the last of two equal keys in silence, or read the code 007 as a number;
+none bounds what aliases expand to, or gives a long list piece by piece.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
 from casemate_server import limits
+from casemate_server.casebase import json_text
 from casemate_server.names import quoted
 
 _WORDS: dict[str, Any] = {
@@ -24,6 +26,10 @@ _NUMBER = re.compile(
     r"|(?P<float>[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?)"
     r"|(?P<special>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
 )
+# Items of a list that are JSON, a line each, as a large case base is written.
+_JSON_LINES = re.compile(r'^( *- )\{".*\n(?:\1\{".*\n){0,999}', re.MULTILINE)
+_JSON_LINES_FROM = 64 << 10
+_STAND_IN = "!json-lines"
 
 
 def _scalar(text: str) -> Any:
@@ -40,13 +46,24 @@ def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any]) -> None:
-        self.events = events
+    def __init__(self, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> None:
+        self.next_event = yaml.CSafeLoader(text).get_event
+        self.collect, self.advance = collect, advance
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0
         self.aliased = 0
 
-    def value(self, event: Any, depth: int) -> Any:
+    def document(self) -> Any:
+        document = None
+        while (event := self.next_event()) is not None:
+            if isinstance(event, yaml.NodeEvent):
+                value = self.value(event, 0)
+                if document is not None and value is not None:
+                    raise _fault(event, "a second document starts here; a file holds one")
+                document = document if value is None else value
+        return document
+
+    def value(self, event: Any, depth: int, collect: json_text.Collect = list) -> Any:
         kind, first = type(event), self.values
         if kind is yaml.AliasEvent:
             return self.alias(event)
@@ -60,12 +77,18 @@ class _Builder:
         elif kind is yaml.MappingStartEvent:
             value = self.mapping(depth + 1)
         else:
-            value = []
-            while type(item := next(self.events)) is not yaml.SequenceEndEvent:
-                value.append(self.value(item, depth + 1))
+            value = (list if event.anchor else collect)(self.items(depth + 1))
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - first
         return value
+
+    def items(self, depth: int) -> Iterator[Any]:
+        while type(event := self.next_event()) is not yaml.SequenceEndEvent:
+            yield from self.item(event, depth)
+
+    def item(self, event: Any, depth: int) -> list[Any]:
+        self.advance(event.start_mark.index)
+        return [self.value(event, depth)]
 
     def alias(self, event: Any) -> Any:
         if event.anchor not in self.anchors:
@@ -80,12 +103,13 @@ class _Builder:
     def mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merges = False
-        while type(key := next(self.events)) is not yaml.MappingEndEvent:
+        while type(key := self.next_event()) is not yaml.MappingEndEvent:
             if type(key) is not yaml.ScalarEvent:
                 raise _fault(key, "a key must be plain text")
             if key.value in mapping:
                 raise _fault(key, f"{quoted(key.value)} is given twice")
-            mapping[key.value] = self.value(next(self.events), depth)
+            collect = self.collect if depth == 1 and key.value == "cases" else list
+            mapping[key.value] = self.value(self.next_event(), depth, collect)
             # In quotes it is a key like any other.
             merges |= key.value == "<<" and not key.style
         if merges:
@@ -97,17 +121,47 @@ class _Builder:
         return mapping
 
 
-def parse(text: str) -> Any:
-    """The one document in `text`, with every key as text. Raises `yaml.YAMLError`."""
-    builder = _Builder(yaml.parse(text, yaml.CSafeLoader))
-    document = None
-    for event in builder.events:
-        if isinstance(event, yaml.NodeEvent):
-            value = builder.value(event, 0)
-            if document is not None and value is not None:
-                raise _fault(event, "a second document starts here; a file holds one")
-            document = document if value is None else value
-    return document
+class _Skipping(_Builder):
+    """Leaves lines that are JSON to the JSON parser, which is ten times as quick. libyaml gets a stand-in."""
+
+    def __init__(self, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> None:
+        self.skipped: dict[str, re.Match[str]] = {}
+        super().__init__(_JSON_LINES.sub(self.stand_in, text), collect, lambda done: None)
+        self.advance_to = advance
+
+    def stand_in(self, lines: re.Match[str]) -> str:
+        self.skipped[name := str(lines.start())] = lines
+        return f'{lines[1]}{_STAND_IN} "{name}"\n'
+
+    def item(self, event: Any, depth: int) -> list[Any]:
+        if getattr(event, "tag", None) != _STAND_IN:
+            return super().item(event, depth)
+        lines = self.skipped.pop(event.value)
+        self.advance_to(lines.start())
+        each = lines[0][len(lines[1]) :].split(f"\n{lines[1]}")
+        self.values += sum(map(len, each)) // 8
+        with suppress(ValueError):
+            # To YAML, NaN is a word.
+            if len(items := json_text.parse(f"[{','.join(each)}]", parse_constant=str)) == len(each):
+                return items  # type: ignore[no-any-return]
+        return _Builder(lines[0], list, self.advance).document()  # type: ignore[no-any-return]
+
+
+def parse(
+    text: str, collect: json_text.Collect = list, advance: Callable[[float], None] = lambda done: None
+) -> Any:
+    """The one document in `text`, with every key as text. Raises `yaml.YAMLError`.
+
+    `collect` takes the items of its `cases`, and `advance` is told how much of the text is read.
+    """
+    if len(text) >= _JSON_LINES_FROM and _STAND_IN not in text and _JSON_LINES.search(text):
+        # After a fault, or if such lines were inside a long text, the full reading decides.
+        with suppress(yaml.YAMLError):
+            builder = _Skipping(text, collect, advance)
+            document = builder.document()
+            if not builder.skipped:
+                return document
+    return _Builder(text, collect, advance).document()
 
 
 def line_of(text: str, place: Sequence[str | int]) -> int | None:

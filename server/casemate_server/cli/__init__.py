@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from casemate.errors import CasemateError
+from casemate_server import progress
 
 # Each module's `command` is a function, or a Typer app of subcommands. It imports what is heavy
 # inside that function, so that --help stays quick.
@@ -75,6 +76,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows has a code page that lacks most of the names that people give.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stderr and sys.stderr.isatty():
+        progress.enable()
     try:
         build_app()(prog_name="casemate")
     except (CasemateError, OSError) as error:

@@ -8,7 +8,7 @@ import typer
 
 import casemate
 from casemate.errors import FailedPrecondition
-from casemate_server.cli.managing import Yes, confirm, described, managing_by_name, upload
+from casemate_server.cli.managing import Yes, awaited, confirm, described, managing_by_name, upload
 from casemate_server.cli.printing import counted
 
 command = typer.Typer(
@@ -49,12 +49,12 @@ def _send(planner: casemate.Planner, method: str, path: Path, name: str) -> str:
     from casemate_server.casebase import files
 
     # Only the name is read here, since the server may have plug-ins that this machine lacks.
-    document = files.read(path, lambda document: document)
+    document = files.read(path, lambda document: document, lambda cases: sum(1 for _ in cases))
     named = document.get("name") if isinstance(document, dict) else None
     name = name or (path.stem if named is None else str(named))
     with path.open("rb") as content:
         file = {"name": path.name, "upload_id": upload(planner, name, content)}
-    return described(planner.call(method, {"case_base": name, "file": file})["summary"])
+    return described(awaited(planner, method, {"case_base": name, "file": file})["summary"])
 
 
 @command.command()
@@ -82,7 +82,9 @@ def reload(
     if not names:
         raise FailedPrecondition("the server has no file to read again; use `casemate case-base update FILE`")
     for name in names:
-        typer.echo(f"Reloaded {described(planner.call('ReloadCaseBase', {'case_base': name})['summary'])}")
+        typer.echo(
+            f"Reloaded {described(awaited(planner, 'ReloadCaseBase', {'case_base': name})['summary'])}"
+        )
 
 
 @command.command()

@@ -20,14 +20,14 @@ def add(
 ) -> None:
     """Seed more cases, written as in a case base file."""
     from casemate_server.casebase import files
-    from casemate_server.casebase.definition import shaped_seeds
+    from casemate_server.casebase.case_list import CaseList
 
-    def check(document: Any) -> list[Any]:
-        return shaped_seeds(document.get("cases") if isinstance(document, dict) else document)
+    def check(document: Any) -> CaseList:
+        return CaseList.of(document.get("cases") if isinstance(document, dict) else document)
 
     cases = [
-        {"plan_id" if key == "plan" else key: value for key, value in case.items() if value is not None}
-        for case in files.read(path, check)
+        {"plan_id" if key == "plan" else key: value for key, value in case.items()}
+        for case in files.read(path, check, CaseList.of)
     ]
     added = planner.call("AddCases", {"cases": cases})["added"]
     known = f"; {len(cases) - added:,} there already" if added < len(cases) else ""

@@ -18,11 +18,10 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print every flip, as JSON.")] = False,
 ) -> None:
     """Set two snapshots or exports side by side: which preferences flipped, and on how much evidence."""
-    from rich.console import Console
-
+    from casemate_server import progress
     from casemate_server.tables import comparing
 
-    with Console(stderr=True).status("Comparing"):
+    with progress.step("Comparing"):
         goals = comparing.compare(comparing.read(before), comparing.read(after))
     if as_json:
         typer.echo(json.dumps({"goals": goals}, indent=2))

@@ -1,8 +1,7 @@
 """`casemate export`"""
 
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,8 +19,17 @@ def command(
     force: Force = False,
 ) -> None:
     """Write a case base with what it has learned, as a file that serves again."""
+    import msgspec
+
     from casemate_server.casebase import writing
 
-    document = json.loads(b"".join(download(planner, "ExportCaseBase", planner.case_base)))
+    content = bytearray()
+    for piece in download(planner, "ExportCaseBase", planner.case_base):
+        content += piece
+    # The long lists are only passed on, so their items stay JSON.
+    document = {
+        key: msgspec.json.decode(value, type=list[msgspec.Raw] if key in ("cases", "experience") else Any)
+        for key, value in msgspec.json.decode(content, type=dict[str, msgspec.Raw]).items()
+    }
     writing.write(path, document, replace=force)
     typer.echo(f"Wrote {path}: {document['name']!r}, with {counted(len(document['cases']), 'case')}.")

@@ -1,15 +1,16 @@
 """`casemate import`"""
 
-import gc
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from casemate.errors import InvalidArgument
 from casemate_server.cli.managing import Force
 from casemate_server.cli.printing import counted, shown, table
+
+if TYPE_CHECKING:
+    from casemate_server.casebase.case_list import Series
 
 Column = Annotated[str, typer.Option(metavar="NAME", help="If that column has another name.")]
 
@@ -20,7 +21,6 @@ class Decimal(StrEnum):
 
 
 def command(
-    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, or a workbook such as xlsx.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The case base to write.")],
     goal: Annotated[str, typer.Option(help="One goal for all rows.")] = "",
@@ -40,13 +40,11 @@ def command(
     force: Force = False,
 ) -> None:
     """Turn a table into a case base: a goal and a plan to each row, and the other columns as features."""
-    from rich.console import Console
-
+    from casemate_server import progress
     from casemate_server.casebase import writing
     from casemate_server.tables import importing
 
-    if out.exists() and path.exists() and out.samefile(path):
-        raise InvalidArgument(f"{out} is the table itself; name another file")
+    writing.refuse_input(out, [path], "the table itself")
     named = {
         "goal": goal_column,
         "plan": plan_column,
@@ -56,15 +54,14 @@ def command(
     }
     columns = {role: name for role, name in named.items() if name}
     layout = importing.Layout(columns, goal, ignore or (), symbol or (), decimal or "", sheet)
-    # A large table is millions of objects with no cycles, and collecting would double the time.
-    gc.disable()
-    context.call_on_close(gc.enable)
-    with Console(stderr=True).status("Reading the table"):
+    with progress.step(f"Importing {path.name}"):
         document, notes = importing.case_base(path, layout)
-    writing.write(out, document, replace=force)
+        writing.write(out, document, replace=force)
 
     cases, plans = document["cases"], document["plans"]
-    rows = [_describe(name, feature, cases) for name, feature in document["features"].items()]
+    rows = [
+        _describe(name, feature, cases.situations[name]) for name, feature in document["features"].items()
+    ]
     typer.echo("\n".join([table(["feature", "type", ">missing", "values"], rows), *map(shown, notes)]))
     goals = len({plan["goal"] for plan in plans.values()})
     typer.echo(
@@ -73,13 +70,12 @@ def command(
     )
 
 
-def _describe(name: str, feature: dict[str, Any], cases: list[dict[str, Any]]) -> list[Any]:
-    values = [case["situation"][name] for case in cases if name in case["situation"]]
-    distinct = list(dict.fromkeys(values))
+def _describe(name: str, feature: dict[str, Any], series: "Series") -> list[Any]:
+    distinct = series.distinct or []
     if "range" in feature:
         summary = "{} to {}".format(*feature["range"])
     else:
         summary = ", ".join(map(shown, distinct[:4])) + (
             f" and {len(distinct) - 4:,} more" * (len(distinct) > 4)
         )
-    return [name, feature["type"], len(cases) - len(values), summary]
+    return [name, feature["type"], int((series.data != series.data).sum()), summary]

@@ -47,29 +47,23 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Learn plans from recorded play, and write them as a case base."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from casemate_server import acquisition
+    from casemate_server import acquisition, progress
     from casemate_server.acquisition.domain import Domain, inferred
     from casemate_server.acquisition.lines import Trace
     from casemate_server.casebase import files, writing
 
     found = [file for path in paths for file in _expanded(path)]
-    if output.exists() and any(file.exists() and output.samefile(file) for file in found):
-        raise InvalidArgument(f"{output} is one of the traces; name another file")
+    writing.refuse_input(output, found, "one of the traces")
     traces = [Trace.file(file) for file in found]
     # What is kept of each match has no cycles, and walking it again and again would outgrow the traces.
     context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(100_000)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Learning", total=len(traces))
+    with progress.step("Learning", len(traces)) as advance:
         if domain:
             known = files.read(domain, lambda document: Domain(document, output.stem))
         else:
             known = inferred(traces, output.stem)
-        learned = acquisition.learn(known, traces, goal, lambda done: progress.update(task, completed=done))
+        learned = acquisition.learn(known, traces, goal, advance)
 
     adding = bool(domain and output.exists() and output.samefile(domain))
     try:

@@ -11,7 +11,7 @@ import typer
 
 import casemate
 from casemate.errors import FailedPrecondition
-from casemate_server import limits
+from casemate_server import limits, progress
 from casemate_server.cli.connection import connect, supplied
 from casemate_server.cli.printing import counted
 
@@ -53,18 +53,28 @@ def confirm(effect: str, yes: bool) -> None:
 def upload(planner: casemate.Planner, case_base: str, file: IO[bytes]) -> str:
     """The id of the upload."""
     request, offset = {"case_base": case_base, "upload_id": secrets.token_hex(16)}, 0
-    while (data := file.read(limits.PIECE_BYTES)) or not offset:
-        planner.call("Upload", request | {"offset": offset, "data": data})
-        offset += len(data) or 1
+    with progress.step("Sending, in kB") as advance:
+        while (data := file.read(limits.PIECE_BYTES)) or not offset:
+            planner.call("Upload", request | {"offset": offset, "data": data})
+            offset += len(data) or 1
+            advance(offset / 1000)
     return request["upload_id"]
 
 
 def download(planner: casemate.Planner, method: str, case_base: str) -> Iterator[bytes]:
-    token = None
-    while token != "":
-        page = planner.call(method, {"case_base": case_base, "page_token": token or ""})
-        token = page.get("next_page_token", "")
-        yield page.get("data", b"")
+    token, size = None, 0
+    with progress.step("Receiving, in kB") as advance:
+        while token != "":
+            page = planner.call(method, {"case_base": case_base, "page_token": token or ""})
+            token = page.get("next_page_token", "")
+            advance((size := size + len(page.get("data", b""))) / 1000)
+            yield page.get("data", b"")
+
+
+def awaited(planner: casemate.Planner, method: str, request: dict[str, Any]) -> dict[str, Any]:
+    """A call that may take long on a large case base."""
+    with progress.step("Waiting for the server"):
+        return planner.call(method, request)
 
 
 def described(summary: dict[str, Any]) -> str:

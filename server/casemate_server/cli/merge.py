@@ -20,11 +20,13 @@ def command(
     force: Force = False,
 ) -> None:
     """Join what several copies of a case base have learned apart, into a file that serves."""
+    from casemate_server import progress
     from casemate_server.casebase import files, writing
     from casemate_server.management.exports import merge
 
-    document = merge({str(path): files.load(path) for path in paths})
-    writing.write(output, document, replace=force)
+    with progress.step("Merging"):
+        document = merge({str(path): files.load(path) for path in paths})
+        writing.write(output, document, replace=force)
     cases = document["cases"]
     visits = counted(sum(case["visits"] for case in cases), "visit")
     typer.echo(f"Wrote {output}: {document['name']!r}, with {counted(len(cases), 'case')} and {visits}.")

@@ -9,7 +9,7 @@ import typer
 import casemate
 from casemate.errors import InvalidArgument, NotFound
 from casemate_server.cli.backup import MEMBER_SUFFIX
-from casemate_server.cli.managing import Yes, confirm, described, managing_by_name, upload
+from casemate_server.cli.managing import Yes, awaited, confirm, described, managing_by_name, upload
 from casemate_server.names import unknown
 
 
@@ -48,7 +48,7 @@ def command(
             for name, member in targets.items():
                 with archive.open(member) as content:
                     request = {"case_base": name, "upload_id": upload(planner, name, content)}
-                restored = planner.call("RestoreCaseBase", request | {"replace": name in taken})
+                restored = awaited(planner, "RestoreCaseBase", request | {"replace": name in taken})
                 typer.echo(f"Restored {described(restored['summary'])}")
     except zipfile.BadZipFile as error:
         raise InvalidArgument(f"{path} is not a whole Casemate backup: {error}") from None

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from casemate.errors import InvalidArgument
-from casemate_server import limits
+from casemate_server import heap, limits, progress
 from casemate_server.api import keys
 from casemate_server.api.settings import DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_PORT, Settings
 from casemate_server.cli import logs
@@ -193,6 +193,7 @@ def command(
         with _notice("Compiling. Only the first start after an install does this"):
             service.warm_up()
         gc.freeze()
+        heap.release()
         server.start(service)
         _announce(server, settings, names)
         lifetime.wait()
@@ -200,11 +201,13 @@ def command(
 
 @contextmanager
 def _notice(message: str) -> Iterator[None]:
-    """Logs the message if the block takes long."""
+    """Shows the message on a terminal, or else logs it, if the block takes long."""
     notice = threading.Timer(3, log.info, [message])
-    notice.start()
+    if not progress.enabled():
+        notice.start()
     try:
-        yield
+        with progress.step(message.partition(".")[0]):
+            yield
     finally:
         notice.cancel()
 

@@ -10,6 +10,7 @@ import typer
 
 import casemate
 from casemate.errors import InvalidArgument
+from casemate_server import progress
 from casemate_server.cli.connection import connected
 from casemate_server.cli.explain import situation_of
 from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
@@ -44,15 +45,11 @@ def command(
     wanted, revision = situation_of(where or []), -1
     with suppress(KeyboardInterrupt):
         while True:
-            snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
-            cases = _filtered(snapshot.cases, plan, wanted, min_visits, top)
+            with progress.step("Reading the cases"):
+                snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
+                cases = _filtered(snapshot.cases, plan, wanted, min_visits, top)
             if as_json:
-                listed = {"cases": [case.to_dict() for case in cases]}
-                typer.echo(
-                    json.dumps(
-                        {"revision": snapshot.revision, "full_goals": snapshot.full_goals} | listed, indent=2
-                    )
-                )
+                _print_json(snapshot, cases)
             elif as_csv:
                 _print_csv(cases, bool(episode))
             elif snapshot.revision != revision:
@@ -79,6 +76,16 @@ def _filtered(
     return [
         case for each in by_goal.values() for case in sorted(each, key=lambda case: -case.certainty)[:top]
     ]
+
+
+def _print_json(snapshot: casemate.Snapshot, cases: list[casemate.Case]) -> None:
+    import msgspec
+
+    listed = {"revision": snapshot.revision, "full_goals": snapshot.full_goals}
+    with progress.step("Writing the cases"):
+        # The standard library's own indenting takes five times as long.
+        text = msgspec.json.format(json.dumps(listed | {"cases": [case.to_dict() for case in cases]}))
+    typer.echo(text)
 
 
 def _print_table(snapshot: casemate.Snapshot, cases: list[casemate.Case], traces: bool, watch: bool) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from casemate.errors import InvalidArgument
+from casemate_server import progress
 from casemate_server.cli.managing import Force
 
 SHOWN_STATES = 25
@@ -54,17 +55,17 @@ def command(
             raise InvalidArgument(
                 "a chain has no actions, so no case base; save its shares with --json > FILE"
             )
-        shares = dynamic_programming.stationary_distribution(model).tolist()
+        with progress.step("Solving"):
+            shares = dynamic_programming.stationary_distribution(model).tolist()
         ranked = sorted(zip(model.states, shares, strict=True), key=lambda pair: -pair[1])
         _print({state: {"share": share} for state, share in ranked}, as_json)
         return
 
     output = output or Path(f"{path.stem}-solved{'.json' if path.suffix.lower() == '.json' else '.yaml'}")
-    if output.exists() and output.samefile(path):
-        raise InvalidArgument(f"{output} is the model itself; name another file")
-    solution = getattr(dynamic_programming, f"{method}_iteration")(model)
-    document = models.case_base(model, solution)
-    writing.write(output, document, replace=force)
+    writing.refuse_input(output, [path], "the model itself")
+    with progress.step("Solving"):
+        solution = getattr(dynamic_programming, f"{method}_iteration")(model)
+        writing.write(output, models.case_base(model, solution), replace=force)
 
     best = dict(zip(model.live.tolist(), solution.policy.tolist(), strict=True))
     rows = {

@@ -1,15 +1,16 @@
 """Case base files that carry what was learned: one server's, or several joined."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
 
 import msgspec
 
 from casemate.errors import InvalidArgument, ResourceExhausted
-from casemate_server import limits
-from casemate_server.casebase import experience
-from casemate_server.casebase.cases import CaseBase
-from casemate_server.casebase.definition import Definition, Seed
+from casemate_server import limits, progress
+from casemate_server.casebase import experience, writing
+from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
+from casemate_server.casebase.definition import Definition
+from casemate_server.casebase.showing import show_all
 from casemate_server.names import quoted
 from casemate_server.planner import origins
 
@@ -19,14 +20,27 @@ Document = dict[str, Any]
 _LABELS = {"name": True, "description": True, "learning": {"seed"}}
 _LEARNED = {"cases": True, "experience": True}
 
+_AT_ONCE = 250
 
-def export(case_base: CaseBase) -> Document:
-    cases = [
-        {"id": case["id"], "plan": case["plan_id"]}
-        | {key: case[key] for key in ("situation", "certainty", "visits")}
-        for case in map(case_base.show, case_base.in_use())
-    ]
-    return case_base.definition.document() | {"cases": cases, "experience": [origins.own(case_base)]}
+
+def export(file: IO[bytes], case_base: CaseBase) -> None:
+    """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
+    in_use = case_base.in_use()
+    pieces = [in_use[start : start + _AT_ONCE] for start in range(0, len(in_use), _AT_ONCE)]
+
+    def cases() -> Iterator[Document]:
+        for piece in pieces:
+            learned = case_base.learned.data[piece]
+            for case in show_all(case_base, piece, learned[:, CERTAINTY], learned[:, VISITS]):
+                yield _case(case["id"], case["plan_id"], case["situation"], case["certainty"], case["visits"])
+
+    known = b",".join([msgspec.json.encode(origins.known(case_base, piece))[1:-1] for piece in pieces])
+    learned = {"cases": cases(), "experience": [origins.own(case_base, msgspec.Raw(b"{%b}" % known))]}
+    writing.dump(file, case_base.definition.document() | learned, as_json=True)
+
+
+def _case(name: str, plan: str, situation: Any, certainty: float, visits: int) -> Document:
+    return {"id": name, "plan": plan, "situation": situation, "certainty": certainty, "visits": visits}
 
 
 def merge(definitions: Mapping[str, Definition]) -> Document:
@@ -36,14 +50,8 @@ def merge(definitions: Mapping[str, Definition]) -> Document:
     if len(experiences) > limits.MERGED_COPIES:
         raise ResourceExhausted(f"a file holds the experience of at most {limits.MERGED_COPIES:,} copies")
     cases = [
-        {
-            "id": name,
-            "plan": seeds[name]["plan"],
-            "situation": seeds[name].get("situation") or {},
-            "certainty": known.certainty,
-            "visits": sum(known.visits.values()),
-        }
-        for name, known in sorted(experience.weigh(experiences).items())
+        _case(name, seeds[name][0], msgspec.Raw(seeds[name][1]), certainty, sum(visits.values()))
+        for name, (certainty, _, _, visits) in sorted(experience.weigh(experiences).items())
     ]
     return document | {"cases": cases, "experience": experiences}
 
@@ -73,19 +81,21 @@ def _difference(one: Document, other: Document) -> str:
     return f"{key}.{_difference(one[key], other[key])}" if deeper else key
 
 
-def _all_cases(definitions: Mapping[str, Definition]) -> dict[str, Seed]:
-    seeds: dict[str, Seed] = {}
+def _all_cases(definitions: Mapping[str, Definition]) -> dict[str, tuple[str, bytes]]:
+    """By id, the plan and the situation as JSON."""
+    seeds: dict[str, tuple[str, bytes]] = {}
     for path, definition in definitions.items():
-        read = definition.reader.read
-        for seed in definition.cases:
-            known = seeds.setdefault(name := str(seed["id"]), seed)
-            if known is seed:
-                continue
-            one, other = ((each["plan"], read(each.get("situation") or {})) for each in (known, seed))
-            if one != other:
-                raise InvalidArgument(
-                    f"{path}: case {quoted(name)} has another plan or situation in an earlier file"
-                )
-            # One symbol may be spelt in several ways.
-            seeds[name] = min(known, seed, key=lambda each: msgspec.json.encode(each.get("situation")))
+        with progress.step(f"Merging {path}", len(definition.cases)) as advance:
+            for position, seed in enumerate(definition.cases):
+                advance(position)
+                case = seed["plan"], msgspec.json.encode(seed["situation"])
+                if (known := seeds.setdefault(name := str(seed["id"]), case)) == case:
+                    continue
+                one, other = (definition.reader.read(msgspec.json.decode(each[1])) for each in (known, case))
+                if (known[0], one) != (case[0], other):
+                    raise InvalidArgument(
+                        f"{path}: case {quoted(name)} has another plan or situation in an earlier file"
+                    )
+                # One symbol may be spelt in several ways.
+                seeds[name] = min(known, case)
     return seeds

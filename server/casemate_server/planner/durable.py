@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from casemate.errors import CasemateError, NotFound, Unavailable
+from casemate_server.casebase.case_list import CaseList
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.state import State
 from casemate_server.names import quoted
@@ -122,7 +123,7 @@ class DurablePlanner:
                 edits.apply(state, definition)
                 # What the file had learned is in the tables now.
                 return self._planner(
-                    state, definition.model_copy(update={"cases": [], "experience": []}), given
+                    state, definition.model_copy(update={"cases": CaseList(), "experience": []}), given
                 )
 
             tenure.planner, self._plugins = self._equipped(state.atomically(edit)), given

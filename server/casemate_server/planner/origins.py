@@ -3,9 +3,11 @@
 import math
 import secrets
 from bisect import bisect_left
+from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from casemate.errors import InvalidArgument
@@ -13,11 +15,12 @@ from casemate_server.casebase import experience
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, IMMEDIATE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.experience import Counts, Experience, Known
-from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.state import TEXT, Records, State, Table
 from casemate_server.casebase.validation import at
 from casemate_server.learning import portable
 from casemate_server.planner import seeds
 from casemate_server.planner.learner import digest
+from casemate_server.planner.seeds import Numbers
 
 
 def _facts(state: State) -> Records[Any]:
@@ -28,9 +31,25 @@ def _facts(state: State) -> Records[Any]:
     return state.records("origin", Any)
 
 
-def _inherited(state: State) -> Records[dict[str, int]]:
-    """By case number, the visits that other sources played."""
-    return state.records("cases/inherited", dict[str, int])
+def _inherited(state: State) -> tuple[Table, Table]:
+    """The visits that other sources played: by case a row of the second table, which has them as JSON.
+
+    Many cases share a row. -1 stands for none, as does a case past the first table's end.
+    """
+    return state.table("cases/inherited", 1, np.int32), state.table("origin/visits", 1, TEXT)
+
+
+def _inherit(state: State, cases: Numbers, visits: Iterable[Counts]) -> None:
+    if not len(cases):
+        return
+    by_case, distinct = _inherited(state)
+    rows = {text: row for row, text in enumerate(distinct.rows[:, 0].tolist())}
+    found = np.full(max(by_case.size, cases.max() + 1), -1, np.int32)
+    found[: by_case.size] = by_case.rows[:, 0]
+    found[cases] = [rows.setdefault(msgspec.json.encode(each).decode(), len(rows)) for each in visits]
+    used, found[found >= 0] = np.unique(found[found >= 0], return_inverse=True)
+    by_case.replace(found[:, None])
+    distinct.replace(np.array(list(rows), TEXT)[used][:, None])
 
 
 def settle(case_base: CaseBase, home: str) -> None:
@@ -39,9 +58,9 @@ def settle(case_base: CaseBase, home: str) -> None:
     if facts.get("home") == home:
         return
     if "source" in facts:
-        for case in np.flatnonzero(case_base.learned.rows[:, PLAYED]).tolist():
-            _inherited(state).put(str(case), _visits(case_base, case))
-        facts.put("revisions", _revisions(state))
+        played = np.flatnonzero(case_base.learned.rows[:, PLAYED])
+        _inherit(state, played, _visits(case_base, played))
+        facts.put("revisions", revisions(state))
         facts.put("former", [*facts.get("former", ()), (state.decisions, facts["source"])])
     facts.put("home", home)
     facts.put("source", secrets.token_hex(6))
@@ -49,17 +68,18 @@ def settle(case_base: CaseBase, home: str) -> None:
 
 def leave_home(state: State) -> None:
     """For a backup that is being restored: its source played no further here."""
-    _facts(state).put("revisions", _revisions(state))
+    _facts(state).put("revisions", revisions(state))
     _facts(state).put("home", False)
 
 
-def forget(case_base: CaseBase, cases: list[int]) -> None:
-    inherited = _inherited(case_base.state)
-    for key in inherited.keys() & map(str, cases):
-        inherited.drop(key)
+def forget(case_base: CaseBase, cases: Numbers) -> None:
+    by_case, _ = _inherited(case_base.state)
+    by_case.touch_all(cases[cases < by_case.size].tolist())
+    by_case.data[cases[cases < by_case.size]] = -1
 
 
-def _revisions(state: State) -> Counts:
+def revisions(state: State) -> Counts:
+    """How much of each source's play this copy includes."""
     facts = _facts(state)
     playing = facts.get("home", False) is not False
     return dict(facts.get("revisions", {})) | ({facts["source"]: state.revision} if playing else {})
@@ -71,43 +91,52 @@ def _source_of(state: State) -> portable.SourceOf:
     return lambda number: str(former[bisect_left(former, number, key=itemgetter(0))][1])
 
 
-def _visits(case_base: CaseBase, case: int) -> Counts:
-    state, learned = case_base.state, case_base.learned.data[case]
-    total, visits = int(learned[VISITS]), _inherited(state).get(str(case))
-    if visits is None:
-        came_with = total - int(learned[PLAYED])
-        visits = experience.seeded(seeds.written(case_base, case), came_with)[3] if came_with > 0 else {}
-    own = total - sum(visits.values())
-    return visits | {_facts(state)["source"]: own} if own > 0 else visits
+def _visits(case_base: CaseBase, cases: Numbers) -> list[Counts]:
+    (by_case, distinct), source = _inherited(case_base.state), _facts(case_base.state).get("source", "")
+    rows = np.full(len(cases), -1)
+    rows[cases < by_case.size] = by_case.data[cases[cases < by_case.size], 0]
+    totals, played = case_base.learned.data[cases[:, None], [VISITS, PLAYED]].astype(np.int64).T.tolist()
+    written, found = seeds.starts(case_base, cases)[:, 0].tolist(), []
+    for row, total, here, certainty in zip(rows.tolist(), totals, played, written, strict=True):
+        if row >= 0:
+            visits = msgspec.json.decode(distinct.data[row, 0])
+        else:
+            visits = experience.seeded(certainty, total - here)[3] if total > here else {}
+        if (own := total - sum(visits.values())) > 0:
+            visits[source] = own
+        found.append(visits)
+    return found
 
 
-def own(case_base: CaseBase) -> Experience:
-    """All that this copy knows."""
-    cases: dict[str, Known] = {}
-    for case in case_base.in_use():
-        learned = case_base.learned.data[case].tolist()
-        visits = _visits(case_base, case)
-        cases[case_base.id(case)] = learned[CERTAINTY], learned[EVIDENCE], learned[IMMEDIATE], visits
-    return {
-        "revisions": _revisions(case_base.state),
-        "cases": cases,
-        "learner": portable.dump(case_base, _source_of(case_base.state)),
-    }
+def known(case_base: CaseBase, cases: Numbers) -> dict[str, Known]:
+    """By id, what this copy knows of these cases."""
+    numbers = case_base.learned.data[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]].T.tolist()
+    knowns = zip(*numbers, _visits(case_base, cases), strict=True)
+    return dict(zip(case_base.ids.data[:, 0][cases].tolist(), knowns, strict=True))
+
+
+def own(case_base: CaseBase, cases: Any) -> Experience:
+    """All that this copy knows, given what is `known` of its cases."""
+    learner = portable.dump(case_base, _source_of(case_base.state))
+    return {"revisions": revisions(case_base.state), "cases": cases, "learner": learner}
 
 
 def of_file(definition: Definition) -> list[Experience]:
     """A file's experiences. Where a person has added, changed or removed a case since, their word stands."""
-    weighed, initial = experience.weigh(definition.experience), definition.settings.initial_certainty
-    listed, by_hand = set(), {}
-    for seed in definition.cases:
-        name, certainty, visits = str(seed["id"]), seed.get("certainty"), seed.get("visits") or 0
-        known = weighed.get(name)
-        if known and (known.certainty, sum(known.visits.values())) == (certainty, visits):
-            listed.add(name)
+    weighed, cases = experience.weigh(definition.experience), definition.cases
+    initial, by_hand = definition.settings.initial_certainty, {}
+    counts = np.nan_to_num(cases.visits).astype(np.int64).tolist()
+    for name, certainty, visits in zip(cases.ids, cases.certainties.tolist(), counts, strict=True):
+        joint = weighed.get(name)
+        if joint and joint[0] == certainty and sum(joint[3].values()) == visits:
+            del weighed[name]
         else:
-            by_hand[name] = experience.seeded(initial if certainty is None else certainty, visits)
+            by_hand[name] = experience.seeded(initial if math.isnan(certainty) else certainty, visits)
+    # Those that are left in `weighed` were changed or removed.
     found: list[Experience] = [
-        {**each, "cases": {name: known for name, known in each["cases"].items() if name in listed}}
+        {**each, "cases": {name: it for name, it in each["cases"].items() if name not in weighed}}
+        if weighed
+        else each
         for each in definition.experience
     ]
     if by_hand:
@@ -117,32 +146,34 @@ def of_file(definition: Definition) -> list[Experience]:
 
 def to_take_in(case_base: CaseBase) -> list[Experience]:
     """This copy's experience and its file's, if the file's is news. Call it before the file is seeded."""
-    definition, known = case_base.definition, _revisions(case_base.state)
-    if all(experience.includes(known, each) for each in definition.experience):
+    definition, included = case_base.definition, revisions(case_base.state)
+    if all(experience.includes(included, each) for each in definition.experience):
         return []
-    return experience.newest([*of_file(definition), *([own(case_base)] if case_base.learned.size else [])])
+    ours = [own(case_base, known(case_base, case_base.in_use()))] if case_base.learned.size else []
+    return experience.newest([*of_file(definition), *ours])
 
 
 def take_in(case_base: CaseBase, experiences: list[Experience]) -> None:
     """Becomes what these know together."""
     if not experiences:
         return
-    state, weighed = case_base.state, experience.weigh(experiences)
-    source = _facts(state).get("source")
-    cases = [case for case in case_base.in_use() if case_base.id(case) in weighed]
-    case_base.learned.touch_all(cases)
-    for case in cases:
-        certainty, evidence, immediate, visits = weighed[case_base.id(case)]
-        if abs(certainty) > case_base.settings.bound:
-            raise InvalidArgument(f"experience: the certainty of {case_base.id(case)} is past the bound")
-        # As played, so that no later edit of the file takes it away.
-        total = sum(visits.values())
-        columns = [CERTAINTY, EVIDENCE, IMMEDIATE, VISITS, PLAYED]
-        case_base.learned.data[case, columns] = certainty, evidence, immediate, total, total
-        if total:
-            _inherited(state).put(
-                str(case), {name: count for name, count in visits.items() if name != source}
-            )
+    state, weighed, cases = case_base.state, experience.weigh(experiences), case_base.in_use()
+    found = list(map(weighed.get, case_base.ids.data[:, 0][cases]))
+    cases, knowns = cases[np.fromiter(map(bool, found), bool)], list(filter(None, found))
+    numbers = np.fromiter((each[:3] for each in knowns), (float, 3), len(knowns))
+    totals = np.fromiter((sum(each[3].values()) for each in knowns), float, len(knowns))
+    for case in cases[abs(numbers[:, 0]) > case_base.settings.bound][:1]:
+        raise InvalidArgument(f"experience: the certainty of {case_base.id(case)} is past the bound")
+    # As played, so that no later edit of the file takes it away.
+    learned = case_base.learned.rows.copy()
+    learned[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]] = numbers
+    learned[cases[:, None], [VISITS, PLAYED]] = totals[:, None]
+    changed = np.flatnonzero((learned != case_base.learned.rows).any(axis=1))
+    case_base.learned.touch_all(changed.tolist())
+    case_base.learned.data[changed] = learned[changed]
+    source, visits = _facts(state).get("source"), (each[3] for each in knowns if any(each[3].values()))
+    others = ({name: count for name, count in each.items() if name != source} for each in visits)
+    _inherit(state, cases[totals > 0], others)
     _facts(state).put("revisions", experience.joined(each["revisions"] for each in experiences))
     parts = [portable.Part(each["learner"], each["cases"]) for each in experiences if each.get("learner")]
     with at("experience", "learner"):

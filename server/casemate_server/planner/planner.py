@@ -1,7 +1,7 @@
 """The calls that one case base answers. One thread calls at a time."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeVar
 
 from casemate.errors import InvalidArgument
@@ -289,6 +289,6 @@ class Planner:
             "open_decisions": len(self.episodes.open),
         }
 
-    def snapshot(self, message: Message) -> Message:
-        """Snapshot."""
+    def snapshot(self, message: Message) -> Generator[None, None, Message]:
+        """Snapshot. It yields wherever play may go on."""
         return self.snapshots.page(message)

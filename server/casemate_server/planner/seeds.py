@@ -1,14 +1,20 @@
-"""Brings the stored cases in line with those that a definition seeds."""
+"""Brings the stored cases in line with those that a definition seeds, a column at a time."""
 
-import math
 import zlib
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
+from casemate_server.casebase.case_checks import parsed
+from casemate_server.casebase.case_list import CaseList, case_id
 from casemate_server.casebase.cases import (
     CERTAINTY,
     EVIDENCE,
+    GOAL,
     PLAN,
     PLAYED,
     ROW,
@@ -17,16 +23,30 @@ from casemate_server.casebase.cases import (
     CaseBase,
     Goal,
 )
-from casemate_server.casebase.definition import Definition, Seed, case_id
+from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.state import Records, State, Table
 
+Numbers = NDArray[Any]
+# Rows that are worked on together stay in the cache.
+_BLOCK = 4_096
+
+
+class Placed(NamedTuple):
+    """Seeds whose situations are stored, as rows for the tables of cases."""
+
+    ids: NDArray[Any]
+    places: Numbers
+    # The certainty and the visits.
+    starts: Floats
+
+    def at(self, positions: Numbers) -> "Placed":
+        return Placed(*(column[positions] for column in self))
+
 
 def fingerprint(definition: Definition) -> int:
-    encode, checksum = msgspec.json.Encoder(enc_hook=repr).encode, 0
-    for start in range(0, len(definition.cases), 10_000):
-        checksum = zlib.crc32(encode(definition.cases[start : start + 10_000]), checksum)
-    return zlib.crc32(encode([each["revisions"] for each in definition.experience]), checksum)
+    revisions = msgspec.json.encode([each["revisions"] for each in definition.experience])
+    return zlib.crc32(revisions, definition.cases.checksum())
 
 
 def retired(state: State) -> Records[bool]:
@@ -34,127 +54,199 @@ def retired(state: State) -> Records[bool]:
     return state.records("cases/retired seeds", bool)
 
 
-def written(case_base: CaseBase, case: int) -> float:
-    """The certainty that a seeded case started with."""
-    starts = _starts(case_base)
-    return starts.data.item(case, 0) if case < starts.size else case_base.settings.initial_certainty
+def starts(case_base: CaseBase, cases: Numbers) -> Floats:
+    """The certainty and the visits that each of these cases started with."""
+    table, found = _starts(case_base), np.tile(_plain_start(case_base), (len(cases), 1))
+    found[cases < table.size] = table.data[cases[cases < table.size]]
+    return found
 
 
-def advice(case_base: CaseBase, cases: list[int]) -> Floats:
+def advice(case_base: CaseBase, cases: Numbers) -> Floats:
     """These cases' certainties when nothing is learned: their seeds', unless those came with visits."""
-    certainties, visits = _padded_starts(case_base).data[cases].T
+    certainties, visits = starts(case_base, cases).T
     return np.where(visits, case_base.settings.initial_certainty, certainties)
 
 
+def _plain_start(case_base: CaseBase) -> Floats:
+    return np.array([case_base.settings.initial_certainty, 0.0])
+
+
 def _starts(case_base: CaseBase) -> Table:
-    """By case, the certainty and visits of its seed."""
+    """By case, up to the last one whose seed gave a certainty or visits."""
     return case_base.state.table("cases/starts", 2)
 
 
-def _padded_starts(case_base: CaseBase) -> Table:
-    starts = _starts(case_base)
-    if missing := case_base.learned.size - starts.size:
-        # Retained cases have no seed, and so no advice: the visit says that.
-        starts.extend(missing, (case_base.settings.initial_certainty, 1))
-    return starts
+def _set_starts(case_base: CaseBase, cases: Numbers, given: Floats) -> None:
+    table, changed = _starts(case_base), (starts(case_base, cases) != given).any(axis=1)
+    cases, given = cases[changed], given[changed]
+    table.touch_all(cases[cases < table.size].tolist())
+    if (missing := int(cases.max(initial=-1)) + 1 - table.size) > 0:
+        table.extend(missing, _plain_start(case_base))
+    table.data[cases] = given
 
 
 def apply(case_base: CaseBase) -> None:
-    definition, left_out = case_base.definition, retired(case_base.state)
-    by_goal: dict[str, list[Seed]] = {goal: [] for goal in case_base.goals}
-    for seed in definition.cases:
-        if seed["id"] not in left_out:
-            by_goal[definition.plans[seed["plan"]].goal].append(seed)
-    names = {seed["id"] for seed in definition.cases} if case_base.ids.size else set()
-    for name in left_out.keys() - names:
-        left_out.drop(name)
-    for name, seeds in by_goal.items():
-        goal = case_base.goals[name]
-        placed = list(zip(seeds, rows_of(case_base, goal, seeds), strict=True))
-        add(case_base, goal, _match_stored(case_base, goal, placed, names))
+    listed, left_out = case_base.definition.cases, retired(case_base.state)
+    if left_out:
+        out = among(listed.ids, set(left_out))
+        for name in left_out.keys() - listed.ids[out].tolist():
+            left_out.drop(name)
+        listed = listed.at(~out)
+    seeds = place(case_base, listed)
+    add(case_base, _match_stored(case_base, seeds) if case_base.learned.size else seeds)
 
 
-def rows_of(case_base: CaseBase, goal: Goal, seeds: list[Seed]) -> list[int]:
-    """The row of each seed's situation, stored now if it is new."""
-    if not seeds:
-        return []
-    read, point = case_base.definition.reader.read, case_base.columns.point
-    known: dict[bytes, int] = {}
-    for row, stored in enumerate(goal.situations.rows):
-        known.setdefault(stored.tobytes(), row)
-    new: list[bytes] = []
-    rows = []
-    for seed in seeds:
-        situation = seed.get("situation") or {}
-        content = point(read(situation), situation, cap=math.inf).tobytes()
-        if content not in known:
-            known[content] = goal.situations.size + len(new)
-            new.append(content)
-        rows.append(known[content])
-    goal.situations.extend(len(new), np.frombuffer(b"".join(new)).reshape(-1, case_base.columns.width))
+def among(ids: NDArray[Any], names: set[str]) -> NDArray[np.bool_]:
+    return np.fromiter(map(names.__contains__, ids), bool, len(ids))
+
+
+def place(case_base: CaseBase, listed: CaseList) -> Placed:
+    """Stores the situations that are new."""
+    goal_of = {plan: goal for goal in case_base.goals.values() for plan in goal.slot_of}
+    places, points = np.ones((len(listed), 4), np.int32), _points(case_base, listed)
+    places[:, GOAL] = listed.by_plan(lambda plan: goal_of[plan].number)
+    places[:, PLAN] = listed.by_plan(lambda plan: goal_of[plan].slot_of[plan])
+    for goal, positions in _by_goal(case_base, places):
+        places[positions, ROW] = _rows(goal, points if len(positions) == len(points) else points[positions])
+    given = np.column_stack([listed.certainties, listed.visits])
+    return Placed(listed.ids, places, np.where(np.isnan(given), _plain_start(case_base), given))
+
+
+def _by_goal(case_base: CaseBase, places: Numbers) -> Iterator[tuple[Goal, Numbers]]:
+    order = np.argsort(places[:, GOAL], kind="stable")
+    numbers, firsts = np.unique(places[order, GOAL], return_index=True)
+    for number, positions in zip(numbers.tolist(), np.split(order, firsts)[1:], strict=True):
+        yield case_base.numbered_goals[number], positions
+
+
+def _points(case_base: CaseBase, listed: CaseList) -> Floats:
+    """As `Columns.point` gives for each situation, but that no cap holds for new symbols."""
+    values = parsed(listed, case_base.definition.features)
+    points = np.full((len(listed), case_base.columns.width), np.nan, order="F")
+    for column in case_base.columns.all:
+        if (series := values.get(column.name)) is None:
+            continue
+        if series.distinct is None:
+            points[:, column.start] = series.data
+            continue
+        codes, distinct = series.coded()
+        # The last row is for the cases that have no value.
+        rows = np.full((len(distinct) + 1, column.width), np.nan)
+        given = listed.situations.get(column.name)
+        spellings = [*(given.coded()[1] if given else ()), column.feature.default]
+        for code in np.unique(codes[codes >= 0]).tolist():
+            value, symbols = distinct[code], column.symbols
+            if symbols is not None:
+                value = (
+                    symbols.codes[value] if value in symbols.codes else symbols.add(value, spellings[code])
+                )
+            rows[code] = value
+        points[:, column.start : column.start + column.width] = rows[codes]
+    return points
+
+
+def _hashes(points: Floats) -> Numbers:
+    factors = np.random.default_rng(0).integers(1 << 64, size=points.shape[1], dtype=np.uint64) | 1
+    hashes = np.empty(len(points), np.uint64)
+    for start in range(0, len(points), _BLOCK):
+        bits = points[start : start + _BLOCK].view(np.uint64)
+        # A round number has zeros at its low end, and those would carry nothing upwards.
+        hashes[start : start + _BLOCK] = (bits ^ bits >> 32) @ factors
+    return hashes
+
+
+def _rows(goal: Goal, points: Floats) -> Numbers:
+    """The row of each point. Those that the goal does not have yet are added, once each."""
+    table, rows = goal.situations, np.empty(len(points), np.int64)
+    size, left = table.size, np.arange(len(points))
+    # Only points that differ and have one hash take another round.
+    known = _hashes(table.rows)
+    while len(left):
+        first = firsts(_hashes(points)[left], known)
+        is_new = first == len(known) + np.arange(len(left))
+        new = left[is_new]
+        table.extend(len(new), np.nan)
+        for start in range(0, len(new), _BLOCK):
+            table.rows[size + start : size + start + _BLOCK] = points[new[start : start + _BLOCK]]
+        rows[left] = np.concatenate([np.arange(len(known)), size + np.cumsum(is_new) - 1])[first]
+        wrong = [
+            some[(table.data[rows[some]].view(np.uint64) != points[some].view(np.uint64)).any(axis=1)]
+            for some in np.array_split(left[~is_new], len(left) // _BLOCK + 1)
+        ]
+        size, left, known = table.size, np.concatenate(wrong), known[:0]
     return rows
 
 
-def _start(case_base: CaseBase, seed: Seed) -> tuple[float, int]:
-    certainty = seed.get("certainty")
-    return case_base.settings.initial_certainty if certainty is None else certainty, seed.get("visits") or 0
+def firsts(keys: Numbers, known: Numbers) -> Numbers:
+    """For each key, where it first stands in `known` and `keys` together."""
+    # Of a million known keys, only those that are asked for need sorting.
+    asked = np.flatnonzero(np.isin(known, keys))
+    _, first, inverse = np.unique(
+        np.concatenate([known[asked], keys]), return_index=True, return_inverse=True
+    )
+    return np.concatenate([asked, len(known) + np.arange(len(keys))])[first[inverse[len(asked) :]]]
 
 
-def _match_stored(
-    case_base: CaseBase, goal: Goal, seeds: list[tuple[Seed, int]], names: set[str | None]
-) -> list[tuple[Seed, int]]:
+def _match_stored(case_base: CaseBase, seeds: Placed) -> Placed:
     """Finds the case that each seed already is, by id or else by plan and situation. Returns the rest."""
-    live = case_base.live(goal).tolist()
-    if not live:
-        return seeds
-    places, ids = case_base.places.data[live].tolist(), case_base.ids.data[live, 0].tolist()
-    by_id = {(name, place[PLAN]): case for case, name, place in zip(live, ids, places, strict=True)}
-    matches = [by_id.get((seed["id"], goal.slot_of[seed["plan"]])) for seed, _ in seeds]
-    taken = set(matches)
-    unmatched = {case: place for case, place in zip(live, places, strict=True) if case not in taken}
-    by_place = {(place[ROW], place[PLAN]): case for case, place in reversed(unmatched.items())}
-    new = []
-    for (seed, row), match in zip(seeds, matches, strict=True):
-        case = by_place.pop((row, goal.slot_of[seed["plan"]]), None) if match is None else match
-        if case is None:
-            new.append((seed, row))
-        else:
-            unmatched.pop(case, None)
-            _update(case_base, case, seed, row)
-    for case, place in unmatched.items():
-        if case_base.id(case) in names:
-            values = case_base.columns.values(case_base.point(case))
-            case_base.ids.touch(case)[0] = case_id(goal.plan_ids[place[PLAN]], values)
-        if place[SEEDED] == 1:
-            # Taken out of the file: it stays only if play has taught it something.
-            case_base.places.touch(case)[SEEDED] = False
-            if not case_base.learned.data[case, PLAYED]:
-                case_base.learned.touch(case)[[VISITS, EVIDENCE]] = 0
-                case_base.withdraw(case)
-    return new
+    live, places, ids = case_base.in_use(), case_base.places.rows, case_base.ids.rows[:, 0]
+    by_id = dict(zip(ids[live].tolist(), live.tolist(), strict=True))
+    matches = np.fromiter(map(by_id.get, seeds.ids, repeat(-1)), np.int64, len(seeds.ids))
+    del by_id
+    matches[(places[matches][:, [GOAL, PLAN]] != seeds.places[:, [GOAL, PLAN]]).any(axis=1)] = -1
+    others, unmatched = live[~np.isin(live, matches)], np.flatnonzero(matches < 0)
+    if len(unmatched) and len(others):
+        by_place = dict(zip(map(tuple, places[others[::-1], :SEEDED].tolist()), others[::-1], strict=True))
+        wanted = map(tuple, seeds.places[unmatched, :SEEDED].tolist())
+        matches[unmatched] = [by_place.pop(each, -1) for each in wanted]
+        others = others[~np.isin(others, matches)]
+    _update(case_base, matches[matches >= 0], seeds.at(matches >= 0))
+    _let_go(case_base, others)
+    return seeds.at(matches < 0)
 
 
-def _update(case_base: CaseBase, case: int, seed: Seed, row: int) -> None:
-    if case_base.id(case) != seed["id"]:
-        case_base.ids.touch(case)[0] = seed["id"]
-    place = case_base.places.data[case]
-    if place[ROW] != row or not place[SEEDED]:
-        case_base.places.touch(case)[[ROW, SEEDED]] = row, True
-    learned, (certainty, visits) = case_base.learned.data[case], _start(case_base, seed)
-    starts = _padded_starts(case_base)
-    if tuple(starts.data[case]) != (certainty, visits):
-        starts.touch(case)[:] = certainty, visits
-    if not learned[PLAYED] and (learned[CERTAINTY], learned[VISITS]) != (certainty, visits):
-        case_base.learned.touch(case)[[CERTAINTY, VISITS, EVIDENCE]] = certainty, visits, visits
+def _update(case_base: CaseBase, cases: Numbers, seeds: Placed) -> None:
+    ids, places, learned = case_base.ids, case_base.places, case_base.learned
+    renamed = ids.data[:, 0][cases] != seeds.ids
+    ids.touch_all(cases[renamed].tolist())
+    ids.data[:, 0][cases[renamed]] = seeds.ids[renamed]
+    moved = (places.data[cases, ROW] != seeds.places[:, ROW]) | (places.data[cases, SEEDED] == 0)
+    places.touch_all(cases[moved].tolist())
+    places.data[cases[moved]] = seeds.places[moved]
+    _set_starts(case_base, cases, seeds.starts)
+    differs = (learned.data[cases[:, None], [CERTAINTY, VISITS]] != seeds.starts).any(axis=1)
+    reset = differs & (learned.data[cases, PLAYED] == 0)
+    learned.touch_all(cases[reset].tolist())
+    learned.data[cases[reset, None], [CERTAINTY, VISITS, EVIDENCE]] = seeds.starts[reset][:, [0, 1, 1]]
 
 
-def add(case_base: CaseBase, goal: Goal, seeds: list[tuple[Seed, int]]) -> None:
-    if not (count := len(seeds)):
+def _let_go(case_base: CaseBase, cases: Numbers) -> None:
+    """For the stored cases that the file does not list."""
+    ids, listed = case_base.ids.data[:, 0][cases], case_base.definition.cases.ids
+    taken = set(listed[among(listed, set(ids.tolist()))].tolist()) if len(cases) else set()
+    for case in cases[among(ids, taken)].tolist():
+        goal, _, slot = case_base.place(case)
+        values = case_base.columns.values(case_base.point(case))
+        case_base.ids.touch(case)[0] = case_id(goal.plan_ids[slot], values)
+    # Taken out of the file: it stays only if play has taught it something.
+    dropped = cases[case_base.places.data[cases, SEEDED] == 1]
+    case_base.places.touch_all(dropped.tolist())
+    case_base.places.data[dropped, SEEDED] = False
+    unplayed = dropped[case_base.learned.data[dropped, PLAYED] == 0].tolist()
+    case_base.learned.touch_all(unplayed)
+    case_base.learned.data[np.ix_(unplayed, [VISITS, EVIDENCE])] = 0
+    for case in unplayed:
+        case_base.withdraw(case)
+
+
+def add(case_base: CaseBase, seeds: Placed) -> None:
+    if not (count := len(seeds.ids)):
         return
-    starts = np.array([_start(case_base, seed) for seed, _ in seeds], float)
-    _padded_starts(case_base).extend(count, starts)
+    seeds = seeds.at(np.argsort(seeds.places[:, GOAL], kind="stable"))
     first = case_base.learned.extend(count, 0.0)
-    case_base.learned.rows[first:, [CERTAINTY, VISITS, EVIDENCE]] = starts[:, [0, 1, 1]]
-    case_base.places.extend(count, [(goal.number, row, goal.slot_of[seed["plan"]], 1) for seed, row in seeds])
-    case_base.ids.extend(count, np.array([seed["id"] for seed, _ in seeds], object)[:, None])
-    goal.members.extend(count, np.arange(first, first + count)[:, None])
+    case_base.learned.rows[first:, [CERTAINTY, VISITS, EVIDENCE]] = seeds.starts[:, [0, 1, 1]]
+    _set_starts(case_base, np.arange(first, first + count), seeds.starts)
+    case_base.places.extend(count, seeds.places)
+    case_base.ids.extend(count, seeds.ids[:, None])
+    for goal, positions in _by_goal(case_base, seeds.places):
+        goal.members.extend(len(positions), first + positions[:, None])

@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from typing import NamedTuple
+from collections.abc import Generator
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -12,6 +13,7 @@ from casemate.errors import Aborted, InvalidArgument
 from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
+from casemate_server.casebase.showing import show_all
 from casemate_server.learning.adaptive.profiles import adjustments
 from casemate_server.planner.episodes import Episodes
 from casemate_server.planner.requests import Message, Page, checked
@@ -19,11 +21,13 @@ from casemate_server.planner.revision import Traces
 
 # What protobuf may spend on a value beyond its length as msgpack.
 _BYTES_PER_VALUE = 20
-# A larger page would hold up play while it is built.
 _MOST_CASES = 10_000
+# So many values are shown between two chances for play to go on.
+_VALUES_AT_ONCE = 2_000
 
 
-class Pinned(NamedTuple):
+@dataclass
+class _Pinned:
     """All that can change about the cases. Their situations cannot."""
 
     filters: tuple[str, ...]
@@ -33,82 +37,105 @@ class Pinned(NamedTuple):
     visits: Floats
     eligibilities: Traces | None
     full_goals: list[str]
+    used: float = 0.0
+    # Those who have begun it, and not had its last page.
+    readers: int = 0
+    # How many cases were dropped from the front, once nobody needed them.
+    dropped: int = 0
+
+    def drop_before(self, start: int) -> None:
+        kept, self.dropped = slice(start - self.dropped, None), start
+        self.cases, self.visits = self.cases[kept].copy(), self.visits[kept].copy()
+        self.certainties = self.certainties[kept].copy()
 
 
 class Snapshots:
     def __init__(self, case_base: CaseBase, episodes: Episodes) -> None:
         self._case_base, self._episodes = case_base, episodes
-        # With the time of its last use, the longest unused first.
-        self._pinned: dict[str, tuple[Pinned, float]] = {}
+        self._pinned: dict[str, _Pinned] = {}
 
-    def page(self, message: Message) -> Message:
+    def page(self, message: Message) -> Generator[None, None, Message]:
+        """Yields wherever play may go on."""
         request, now = checked(message, Page), time.monotonic()
         self._pinned = {
-            key: each for key, each in self._pinned.items() if now - each[1] < limits.PINNED_SECONDS
+            name: each for name, each in self._pinned.items() if now - each.used < limits.PINNED_SECONDS
         }
         name, pinned, start = self._resume(request) if request.page_token else self._pin(request)
-        cases = self._cases(pinned, start, min(request.page_size or limits.PAGE_CASES, _MOST_CASES))
+        end, pinned.used = pinned.dropped + len(pinned.cases), now
+        size = min(request.page_size or limits.PAGE_CASES, _MOST_CASES)
+        cases = yield from self._cases(pinned, start, size)
         response = {"cases": cases, "revision": pinned.revision, "full_goals": pinned.full_goals}
-        if start + len(cases) < len(pinned.cases):
+        if start + len(cases) < end:
             response["next_page_token"] = f"{name}.{start + len(cases)}"
-            self._pinned.pop(name, None)
-            self._pinned[name] = pinned, now
+            self._pinned[name] = pinned
             if len(self._pinned) > limits.PINNED_SNAPSHOTS:
-                del self._pinned[next(iter(self._pinned))]
-        elif name in self._pinned:
-            # Read to its end: kept for a resend, but the first to make room.
-            self._pinned = {name: self._pinned[name]} | self._pinned
+                # Those that were read to their end go first.
+                del self._pinned[min(self._pinned, key=self._claim_to_stay)]
+            return response
+        pinned.readers -= 1
+        if pinned.readers <= 0 and start > pinned.dropped:
+            # The last page stays, for a resend.
+            pinned.drop_before(start)
         return response
 
-    def _pin(self, request: Page) -> tuple[str, Pinned, int]:
+    def _claim_to_stay(self, name: str) -> tuple[bool, float]:
+        return self._pinned[name].readers > 0, self._pinned[name].used
+
+    def _pin(self, request: Page) -> tuple[str, _Pinned, int]:
         case_base, filters = self._case_base, _filters(request)
-        for name, (pinned, _) in self._pinned.items():
-            if (pinned.filters, pinned.revision) == (filters, case_base.state.revision):
+        for name, pinned in self._pinned.items():
+            if (pinned.filters, pinned.revision, pinned.dropped) == (filters, case_base.state.revision, 0):
+                pinned.readers += 1
                 return name, pinned, 0
         goals = [case_base.goal(request.goal)] if request.goal else list(case_base.goals.values())
-        cases = np.concatenate([case_base.live(goal) for goal in goals])
-        certainties = case_base.learned.data[cases, CERTAINTY]
+        cases = case_base.live(goals[0]) if request.goal else case_base.in_use()
+        certainties = case_base.learned.data[:, CERTAINTY][cases]
         if request.profile:
             certainties += adjustments(case_base, request.profile)[cases]
-        pinned = Pinned(
+        pinned = _Pinned(
             filters,
             case_base.state.revision,
             cases,
             certainties,
-            case_base.learned.data[cases, VISITS],
+            case_base.learned.data[:, VISITS][cases],
             self._episodes.eligibilities(request.episode_id) if request.episode_id else None,
             [goal.name for goal in goals if case_base.is_full(goal)],
+            readers=1,
         )
         return secrets.token_hex(8), pinned, 0
 
-    def _resume(self, request: Page) -> tuple[str, Pinned, int]:
+    def _resume(self, request: Page) -> tuple[str, _Pinned, int]:
         name, _, start = request.page_token.partition(".")
         if not (name and start.isascii() and start.isdigit()):
             raise InvalidArgument("page_token: it is not one that a Snapshot gave")
-        if name not in self._pinned:
+        pinned = self._pinned.get(name)
+        if pinned is None or int(start) < pinned.dropped:
             raise Aborted("the page token is stale; read again from the first page")
-        pinned = self._pinned[name][0]
         if pinned.filters != _filters(request):
             raise InvalidArgument(
                 "page_token: it belongs to a snapshot with another goal, episode or profile"
             )
-        return name, pinned, min(int(start), len(pinned.cases))
+        return name, pinned, min(int(start), pinned.dropped + len(pinned.cases))
 
-    def _cases(self, pinned: Pinned, start: int, count: int) -> list[Message]:
-        cases: list[Message] = []
-        room, span = limits.PAGE_BYTES, slice(start, start + count)
-        columns = pinned.cases[span].tolist(), pinned.certainties[span].tolist(), pinned.visits[span].tolist()
-        for number, certainty, visits in zip(*columns, strict=True):
-            case = self._case_base.show(number, certainty, visits)
-            if pinned.eligibilities is not None:
-                case["eligibility"] = pinned.eligibilities.get(number, 0.0)
-            values = sum(
-                [len(value) + 1 if type(value) is list else 1 for value in case["situation"].values()]
-            )
-            room -= len(msgspec.msgpack.encode(case)) + _BYTES_PER_VALUE * values
-            if room < 0 and cases:
-                break
-            cases.append(case)
+    def _cases(self, pinned: _Pinned, start: int, count: int) -> Generator[None, None, list[Message]]:
+        span = slice(start - pinned.dropped, start - pinned.dropped + count)
+        numbers, certainties, visits = pinned.cases[span], pinned.certainties[span], pinned.visits[span]
+        columns, cases, room = self._case_base.columns, list[Message](), limits.PAGE_BYTES
+        may_be_lists = [column.name for column in columns.all if column.feature.type != "number"]
+        step = _VALUES_AT_ONCE // (columns.width + 8) + 1
+        for some in (slice(first, first + step) for first in range(0, len(numbers), step)):
+            shown = show_all(self._case_base, numbers[some], certainties[some], visits[some])
+            for number, case in zip(numbers[some].tolist(), shown, strict=True):
+                if pinned.eligibilities is not None:
+                    case["eligibility"] = pinned.eligibilities.get(number, 0.0)
+                values = len(case["situation"])
+                for value in map(case["situation"].get, may_be_lists):
+                    values += len(value) if type(value) is list else 0
+                room -= len(msgspec.msgpack.encode(case)) + _BYTES_PER_VALUE * values
+                if room < 0 and cases:
+                    return cases
+                cases.append(case)
+            yield None
         return cases
 
 

@@ -2,8 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
+import numpy as np
+
+from casemate_server import progress
+from casemate_server.casebase.features import Floats
 from casemate_server.names import FORMULA_STARTS, quoted
 from casemate_server.retrieval.measures import whole
 from casemate_server.tables.sheets import Cell, RowFault, Sheet
@@ -24,6 +28,11 @@ def _style(point: str, group: str) -> re.Pattern[str]:
 
 
 _STYLES = {".": _style(".", ","), ",": _style(",", ".")}
+# Lines that each hold a number as programs write it, or nothing.
+_PLAIN = re.compile(r"(?:(?:-?+(?:[1-9]\d{0,99}+|0)(?:\.\d++)?+(?:[eE][-+]?\d\d?+)?+|nan)\n)*+", re.ASCII)
+# A point that cannot be one between thousands.
+_DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?!\d))|^-?(?:0|\d{4,})\.", re.MULTILINE)
+_BLANKS = {spelling: "nan" for word in _NOTHING for spelling in (word, word.upper(), word.title(), "NaN")}
 
 
 def _number(cell: Cell, decimal: str) -> float | None:
@@ -39,6 +48,19 @@ def _number(cell: Cell, decimal: str) -> float | None:
     return whole(-value if negative or inner or sign in ("-", "−") else value)
 
 
+def _plain(cells: list[Cell], decimal: str) -> tuple[Floats, str] | None:
+    """The quick way, for a column that leaves no doubt: its numbers, and its decimal mark if it has one."""
+    lines = "\n".join(map(str, map(_BLANKS.get, cells, cells))) + "\n"  # type: ignore[arg-type]
+    marks = "".join(mark for mark in _STYLES if mark in lines)
+    lines = lines.replace(",", ".")
+    if len(marks) > 1 or not _PLAIN.fullmatch(lines) or lines.count("\n") > len(cells):
+        return None
+    if marks and (marks != decimal if decimal else not _DECIMAL_POINT.search(lines)):
+        return None
+    # A workbook's own numbers say nothing of how its text is written.
+    return np.array(lines.split(), float) + 0.0, marks * (set(map(type, cells)) == {str})
+
+
 def text(cell: Cell) -> str:
     written = str(cell)
     return written[1:] if written[:1] == "'" and written[1:].startswith(FORMULA_STARTS) else written
@@ -47,22 +69,47 @@ def text(cell: Cell) -> str:
 class Reader:
     """Reads a sheet's columns. One decimal mark holds for all, so a clear column settles an unclear one."""
 
-    def __init__(self, sheet: Sheet, names: Iterable[str], decimal: str = "") -> None:
+    def __init__(self, sheet: Sheet, names: Collection[str], decimal: str = "") -> None:
         self._sheet = sheet
-        # By column and decimal mark, what each distinct cell is as a number.
+        self._plain: dict[str, Floats] = {}
+        # For the other columns, by decimal mark, what each distinct cell is as a number.
         self._readings: dict[str, dict[str, dict[Cell, float | None]]] = {}
-        clear = set()
-        for name in names:
-            cells = [cell for cell in dict.fromkeys(sheet.columns[name]) if str(cell).lower() not in _NOTHING]
-            self._readings[name] = readings = _read(cells, decimal)
-            complete = [mark for mark, numbers in readings.items() if None not in numbers.values()]
-            if len(complete) == 1 and len(readings) > 1:
-                clear.update(complete)
+        with progress.step("Reading the columns", len(names)) as advance:
+            clear = set()
+            for position, name in enumerate(names):
+                advance(position)
+                clear.add(self._read(name, decimal))
+        clear.discard("")
         self._decimal = decimal or (clear.pop() if len(clear) == 1 else "")
 
-    def numbers(self, name: str, required: bool = False) -> list[float | None] | None:
-        """None if the column holds symbols."""
-        cells, readings = self._sheet.columns[name], self._readings[name]
+    def _read(self, name: str, decimal: str) -> str:
+        """The decimal mark, if this column shows it."""
+        cells = self._sheet.cells(name)
+        if plain := _plain(cells, decimal):
+            self._plain[name], mark = plain
+            return mark
+        distinct = [cell for cell in dict.fromkeys(cells) if str(cell).lower() not in _NOTHING]
+        self._readings[name] = readings = {
+            mark: {cell: _number(cell, mark) for cell in distinct} for mark in decimal or _STYLES
+        }
+        complete = [mark for mark, numbers in readings.items() if None not in numbers.values()]
+        return complete[0] if len(complete) == 1 else ""
+
+    def truths(self, name: str) -> list[bool | None] | None:
+        """None if the column holds anything else."""
+        cells = [] if name in self._plain else self._sheet.cells(name)
+        words = {cell: str(cell).lower() for cell in set(cells)}
+        if not any(word in _TRUTHS for word in words.values()):
+            return None
+        if not all(word in _TRUTHS or word in _NOTHING for word in words.values()):
+            return None
+        return [_TRUTHS.get(words[cell]) for cell in cells]
+
+    def numbers(self, name: str, required: bool = False) -> Floats | None:
+        """With NaN for an empty cell. None if the column holds symbols."""
+        if name in self._plain:
+            return self._plain[name]
+        cells, readings = self._sheet.cells(name), self._readings[name]
         unread = {
             mark: sum(numbers.get(cell, 0) is None for cell in cells) for mark, numbers in readings.items()
         }
@@ -84,29 +131,7 @@ class Reader:
                         f"{name} is {quoted(cell)}, which may be {point} or {readings[','][cell]};"
                         " give --decimal . or --decimal ,",
                     )
-        return [numbers.get(cell) for cell in cells]
+        return np.array([numbers.get(cell) for cell in cells], float)
 
     def _line(self, name: str, cell: Cell) -> int:
-        return self._sheet.lines[self._sheet.columns[name].index(cell)]
-
-
-def _read(cells: list[Cell], decimal: str) -> dict[str, dict[Cell, float | None]]:
-    if decimal:
-        return {decimal: {cell: _number(cell, decimal) for cell in cells}}
-    # Most columns are plain numbers, and the first cell that only a point explains settles them.
-    point = {cell: _number(cell, ".") for cell in cells}
-    if None not in point.values():
-        for cell in cells:
-            if _number(cell, ",") is None:
-                return {".": point, ",": {cell: None}}
-    return {".": point, ",": {cell: _number(cell, ",") for cell in cells}}
-
-
-def truths(cells: list[Cell]) -> list[bool | None] | None:
-    """None if the column holds anything else."""
-    words = {cell: str(cell).lower() for cell in set(cells)}
-    if not any(word in _TRUTHS for word in words.values()):
-        return None
-    if not all(word in _TRUTHS or word in _NOTHING for word in words.values()):
-        return None
-    return [_TRUTHS.get(words[cell]) for cell in cells]
+        return self._sheet.lines[self._sheet.cells(name).index(cell)]

@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from casemate.errors import InvalidArgument
-from casemate_server.casebase.definition import define
+from casemate_server.casebase.case_list import CaseList, Series, mappings, series_of
+from casemate_server.casebase.definition import Definition, define
+from casemate_server.casebase.features import Floats
 from casemate_server.casebase.validation import Fault
 from casemate_server.names import quoted, unknown
+from casemate_server.retrieval.measures import whole
 from casemate_server.tables import cells, sheets
 from casemate_server.tables.sheets import RowFault, Sheet
 
@@ -40,8 +46,8 @@ def case_base(path: Path, layout: Layout) -> tuple[dict[str, Any], list[str]]:
         raise InvalidArgument(f"{path}: {fault}") from None
 
 
-def number_feature(numbers: Sequence[float]) -> dict[str, Any]:
-    low, high = min(numbers), max(numbers)
+def number_feature(numbers: Sequence[float] | Floats) -> dict[str, Any]:
+    low, high = whole(float(np.nanmin(numbers))), whole(float(np.nanmax(numbers)))
     return {"type": "number", "range": [low, high if high > low else low + max(1, abs(low))]}
 
 
@@ -76,21 +82,27 @@ class _Import:
         plans, plan_ids = self._plans()
         features, columns = {}, {}
         for name in self.features:
-            feature, values = self._feature(name)
-            if any(value is not None for value in values):
-                features[cells.text(name)], columns[cells.text(name)] = feature, values
+            if found := self._feature(name):
+                features[cells.text(name)], columns[cells.text(name)] = found
             else:
                 self.notes.append(f"The column {name} is empty, and was left out.")
         rewards = self._numbers("reward")
-        document = {"features": features, "plans": plans, "cases": self._cases(plan_ids, columns, rewards)}
-        earned = [reward for reward in rewards if reward is not None]
-        if earned and max(map(abs, earned)) > 1:
-            document["learning"] = {"reward_range": [min(0, *earned), max(0, *earned)]}
-        define(document)
-        return document, self.notes
+        earned, learning = rewards[~np.isnan(rewards)], {}
+        if abs(earned).max(initial=0) > 1:
+            ends = earned.min(initial=0).item(), earned.max(initial=0).item()
+            learning = {"learning": {"reward_range": list(map(whole, ends))}}
+        document = {"features": features, "plans": plans}
+        rows = replace(self._rows(plan_ids, rewards), situations=columns)
+        cases = self._cases(define(document | learning), rows, rewards)
+        return document | {"cases": cases} | learning, self.notes
+
+    def _texts(self, column: str) -> list[str]:
+        written = self.sheet.cells(column)
+        texts = {cell: cells.text(cell) for cell in set(written)}
+        return [texts[cell] for cell in written]
 
     def _names(self, role: str) -> list[str]:
-        names = [cells.text(cell) for cell in self.sheet.columns[self.roles[role]]]
+        names = self._texts(self.roles[role])
         spellings: dict[str, str] = {}
         for name in dict.fromkeys(names):
             line = self.sheet.lines[names.index(name)] if not name or name.casefold() in spellings else 0
@@ -105,75 +117,74 @@ class _Import:
     def _plans(self) -> tuple[dict[str, Any], list[str]]:
         names = self._names("plan")
         goals = [self.layout.goal] * len(names) if self.layout.goal else self._names("goal")
-        pairs = list(zip(goals, names, strict=True))
+        pairs = dict.fromkeys(zip(goals, names, strict=True))
         served: dict[str, list[str]] = {}
-        for goal, name in dict.fromkeys(pairs):
+        for goal, name in pairs:
             served.setdefault(name, []).append(goal)
         ids = {(goal, name): f"{goal}/{name}" if len(served[name]) > 1 else name for goal, name in pairs}
         if shared := [name for name, its_goals in served.items() if len(its_goals) > 1]:
             example = ids[served[shared[0]][0], shared[0]]
             self.notes.append(f"A plan has one goal, so those under several are named like {example}.")
-        return {plan: {"goal": goal} for (goal, _), plan in ids.items()}, [ids[pair] for pair in pairs]
+        plans = {plan: {"goal": goal} for (goal, _), plan in ids.items()}
+        return plans, [ids[pair] for pair in zip(goals, names, strict=True)]
 
-    def _feature(self, name: str) -> tuple[dict[str, Any], Sequence[Any]]:
-        column = self.sheet.columns[name]
+    def _feature(self, name: str) -> tuple[dict[str, Any], Series] | None:
+        """Its declaration and its values. None if it has none."""
         if name not in self.symbols:
-            if (truths := cells.truths(column)) is not None:
-                return {"type": "boolean"}, truths
+            if (truths := self.reader.truths(name)) is not None:
+                return {"type": "boolean"}, series_of(truths)
             if (numbers := self.reader.numbers(name)) is not None:
-                return number_feature([each for each in numbers if each is not None] or [0]), numbers
-        symbols = {cell: cells.text(cell) or None for cell in set(column)}
-        if len({str(each).casefold() for each in symbols.values() if each}) < len(
-            set(filter(None, symbols.values()))
-        ):
+                return None if np.isnan(numbers).all() else (number_feature(numbers), Series(numbers))
+        series = series_of([text or None for text in self._texts(name)])
+        symbols = series.distinct or []
+        if len(set(map(str.casefold, symbols))) < len(symbols):
             self.notes.append(
                 f"The column {name} has symbols that differ only in letter case, and stay apart."
             )
-        return {"type": "symbol"}, [symbols[cell] for cell in column]
+        return ({"type": "symbol"}, series) if symbols else None
 
-    def _numbers(self, role: str) -> Sequence[float | None]:
+    def _numbers(self, role: str) -> Floats:
         numbers = self.reader.numbers(self.roles[role], required=True) if role in self.roles else None
-        return numbers or [None] * len(self.sheet.lines)
+        return np.full(len(self.sheet.lines), np.nan) if numbers is None else numbers
 
-    def _cases(
-        self, plans: list[str], columns: dict[str, Sequence[Any]], rewards: Sequence[float | None]
-    ) -> list[dict[str, Any]]:
+    def _rows(self, plans: list[str], rewards: Floats) -> CaseList:
+        """A case for each row, as yet without its situation."""
+        visits = self._numbers("visits")
+        for row in np.flatnonzero((visits < 0) | (visits % 1 > 0))[:1].tolist():
+            cause = f"visits must be a whole number from 0 up, but is {whole(visits.item(row))}"
+            raise RowFault(self.sheet.lines[row], cause)
+        columns: dict[str, list[Any]] = {"plan": plans}
+        for role in self.roles.keys() & {"certainty", "visits"}:
+            columns[role] = Series(self._numbers(role)).values()
+        if "id" in self.roles:
+            # Beside a reward, an id names the match and not the case.
+            named = zip(self._texts(self.roles["id"]), np.isnan(rewards).tolist(), strict=True)
+            columns["id"] = [name if name and unpaid else None for name, unpaid in named]
+        return CaseList.of(mappings(columns, len(plans)))
+
+    def _cases(self, definition: Definition, rows: CaseList, rewards: Floats) -> CaseList:
         """Rows with the same plan and situation make one case, unless they have ids and no reward."""
-        ids = self.sheet.columns[self.roles["id"]] if "id" in self.roles else [""] * len(plans)
-        given = zip(
-            self.sheet.lines, ids, self._numbers("certainty"), self._numbers("visits"), rewards, strict=True
-        )
-        cases: dict[Any, dict[str, Any]] = {}
-        earned: dict[Any, list[float]] = {}
-        first_lines: dict[Any, int] = {}
-        for (line, name, certainty, visits, reward), row in zip(
-            given, zip(plans, *columns.values(), strict=True), strict=True
-        ):
-            situation = {
-                feature: value for feature, value in zip(columns, row[1:], strict=True) if value is not None
-            }
-            case = {"id": cells.text(name), "plan": row[0], "situation": situation}
-            if reward is not None:
-                # Here an id names the match, not the case.
-                key, case["id"] = row, ""
-                earned.setdefault(key, []).append(reward)
-            else:
-                key = case["id"] or row
-            if visits is not None and (visits < 0 or visits % 1):
-                raise RowFault(line, f"visits must be a whole number from 0 up, but is {visits}")
-            case |= {"certainty": certainty, "visits": visits}
-            case = {part: value for part, value in case.items() if value is not None and value != ""}
-            if cases.setdefault(key, case) != case and reward is None:
-                same = f"the id {quoted(key)}" if case.get("id") else "this plan and situation"
-                raise RowFault(line, f"line {first_lines[key]} has {same} too, with other values")
-            first_lines.setdefault(key, line)
-        for key, amounts in earned.items():
-            case = cases[key]
-            visits = case.get("visits", 0) + len(amounts)
-            total = case.get("certainty", 0) * case.get("visits", 0) + math.fsum(amounts)
-            case |= {"certainty": total / visits, "visits": visits}
-        if earned:
-            self.notes.append(
-                f"{sum(map(len, earned.values())):,} rows have a reward, and count as past matches."
-            )
-        return list(cases.values())
+        first, paid = definition.checked(rows).firsts(), ~np.isnan(rewards)
+        for row in np.flatnonzero(rows.differs_from(first) & ~paid)[:1].tolist():
+            same = f"the id {quoted(rows.ids[row])}" if rows.ids[row] else "this plan and situation"
+            lines = self.sheet.lines
+            raise RowFault(lines[row], f"line {lines[first[row]]} has {same} too, with other values")
+        if paid.any():
+            self.notes.append(f"{np.count_nonzero(paid):,} rows have a reward, and count as past matches.")
+            rows = _with_matches(rows, first[paid], rewards[paid])
+        kept = first == np.arange(len(rows))
+        return rows if kept.all() else rows.at(kept)
+
+
+def _with_matches(rows: CaseList, played: NDArray[np.intp], rewards: Floats) -> CaseList:
+    """Each reward is one more visit of the case in that row."""
+    certainties, visits = rows.certainties.copy(), rows.visits.copy()
+    order = np.argsort(played, kind="stable")
+    cases, starts, counts = np.unique(played[order], return_index=True, return_counts=True)
+    amounts = rewards[order].tolist()
+    # Summed exactly, so that the order of the rows changes nothing.
+    earned = [math.fsum(amounts[start:end]) for start, end in zip(starts, starts + counts, strict=True)]
+    before = np.nan_to_num(visits[cases])
+    visits[cases] = before + counts
+    certainties[cases] = (np.nan_to_num(certainties[cases]) * before + earned) / visits[cases]
+    return replace(rows, certainties=certainties, visits=visits)

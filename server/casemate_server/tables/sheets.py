@@ -3,15 +3,18 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import python_calamine
 
 from casemate.errors import InvalidArgument
+from casemate_server import progress
 from casemate_server.casebase import files
 from casemate_server.names import quoted, unknown
 
@@ -29,11 +32,19 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\x1a")) | {0xA0: " ", 0x2
 
 @dataclass
 class Sheet:
-    columns: dict[str, list[Cell]]
+    # By name, pieces of the column as msgpack, which takes a sixth of the memory.
+    columns: dict[str, list[bytes]]
     # Each row's line in the file.
-    lines: list[int]
+    lines: Sequence[int]
     # Empty for a workbook.
     delimiter: str
+
+    def cells(self, name: str) -> list[Cell]:
+        return _unpacked(self.columns[name])
+
+
+def _unpacked(pieces: list[bytes]) -> list[Cell]:
+    return list(chain.from_iterable(map(msgspec.msgpack.decode, pieces)))
 
 
 class RowFault(Exception):
@@ -68,23 +79,24 @@ def read(path: Path, plan_column: str, sheet_name: str = "") -> Sheet:
     return Sheet(*_columns(line, names, remaining), "" if path.suffix.lower() in _WORKBOOKS else label)
 
 
-def _dialects(path: Path) -> Iterator[tuple[str, Rows]]:
+def _dialects(path: Path) -> Iterable[tuple[str, Rows]]:
     text = files.read_text(path)
     if not text.isascii() or "\x1a" in text:
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    for delimiter in _DELIMITERS:
-        yield delimiter, _csv_rows(text, delimiter)
+    content = text.encode()
+    return [(delimiter, _csv_rows(content, delimiter)) for delimiter in _DELIMITERS]
 
 
-def _csv_rows(text: str, delimiter: str) -> Rows:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+def _csv_rows(content: bytes, delimiter: str) -> Rows:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
             if reader.line_num > line and any("\n" in cell and cell.count(delimiter) > 1 for cell in cells):
                 # Each row that it swallowed would be lost in silence.
                 yield line, [_UNCLOSED]
-            yield line, [cell.strip() for cell in cells]
+            yield line, list(map(str.strip, cells))
             line = reader.line_num + 1
     except csv.Error:
         yield line, [_UNCLOSED]
@@ -111,12 +123,13 @@ def _cell(value: Any) -> Cell:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
-        return int(value) if value == int(value) else value
+        return int(value) if value == int(value) and abs(value) < 1 << 63 else value
     return unicodedata.normalize("NFC", str(value).translate(_INVISIBLE)).strip()
 
 
-def _columns(header_line: int, names: list[str], rows: Rows) -> tuple[dict[str, list[Cell]], list[int]]:
-    kept, lines, width = [], [], len(names)
+def _records(names: list[str], rows: Rows, lines: "array[int]") -> Iterator[list[Cell]]:
+    """The rows that hold something, each as wide as the header. Adds their lines to `lines`."""
+    width = len(names)
     for line, cells in rows:
         if cells == [_UNCLOSED]:
             raise RowFault(line, "a quote is opened here and not closed")
@@ -127,24 +140,35 @@ def _columns(header_line: int, names: list[str], rows: Rows) -> tuple[dict[str, 
                 line,
                 f"{len(cells)} cells, but the header has {width}; put quotes around a cell with a separator",
             )
-        kept.append(cells[:width] + [""] * (width - len(cells)))
         lines.append(line)
-    if not kept:
+        yield cells if len(cells) == width else cells[:width] + [""] * (width - len(cells))
+
+
+def _columns(header_line: int, names: list[str], rows: Rows) -> tuple[dict[str, list[bytes]], Sequence[int]]:
+    packed, lines = [list[bytes]() for _ in names], array("q")
+    with progress.step("Reading the rows") as advance:
+        for batch in progress.batches(_records(names, rows, lines)):
+            for pieces, cells in zip(packed, zip(*batch, strict=True), strict=True):
+                pieces.append(msgspec.msgpack.encode(cells))
+            advance(len(lines))
+    if not lines:
         raise RowFault(header_line, "there are no rows under this header")
-    columns: dict[str, list[Cell]] = {}
-    for position, (name, column) in enumerate(zip(names, zip(*kept, strict=True), strict=True)):
-        filled = next((row for row, cell in enumerate(column) if cell != ""), None)
+    columns: dict[str, list[bytes]] = {}
+    for position, (name, pieces) in enumerate(zip(names, packed, strict=True)):
         if name and folded(name) in map(folded, columns):
             raise RowFault(header_line, f"two columns are named {quoted(name)}")
         if name:
-            columns[name] = list(column)
-        elif filled is not None and not (position == 0 and _counts_rows(column)):
+            columns[name] = pieces
+            continue
+        column = _unpacked(pieces)
+        filled = next((row for row, cell in enumerate(column) if cell != ""), None)
+        if filled is not None and not (position == 0 and _counts_rows(column)):
             raise RowFault(
                 lines[filled], f"column {position + 1} holds {quoted(column[filled])}, but has no name"
             )
     return columns, lines
 
 
-def _counts_rows(column: tuple[Cell, ...]) -> bool:
+def _counts_rows(column: list[Cell]) -> bool:
     """pandas and R write each row's number in an unnamed first column."""
     return all(str(cell).isdigit() for cell in column) and len(set(column)) == len(column)

@@ -88,12 +88,14 @@ def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
     """Empty under another reviser. Profiles' names and corrections stay behind."""
     if not upkeep.in_charge(case_base):
         return {}
-    memory, identity, in_use = memory_of(case_base), _identify(case_base, source_of), set(case_base.in_use())
+    memory, identity = memory_of(case_base), _identify(case_base, source_of)
+    in_use = np.zeros(case_base.learned.size, bool)
+    in_use[case_base.in_use()] = True
     rows, result = memory.experiences.rows, Dump({}, {})
     for row in np.argsort(rows[:, at.NUMBER]).tolist():
         experience = rows[row].tolist()
         case = int(experience[at.CASE])
-        if not (experience[at.WEIGHT] and case in in_use):
+        if not (experience[at.WEIGHT] and in_use[case]):
             continue
         source, number = identity(experience[at.NUMBER])
         following = at.ENDED if experience[at.NEXT] == at.ENDED else at.TRUNCATED
@@ -111,8 +113,11 @@ def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
             experience[at.WEIGHT],
         )
         result.decisions.setdefault(source, []).append(played)
-    for case in sorted(in_use & {case for table in memory.advisers for case in table.rows[:, 0].tolist()}):
-        result.advice[case_base.id(case)] = tuple(memory.advice.data[case].tolist())
+    advisers = np.sort(np.concatenate([table.rows[:, 0] for table in memory.advisers]))
+    advisers = advisers[in_use[advisers]]
+    for some in np.array_split(advisers, len(advisers) // 1_000 + 1):
+        names, advice = case_base.ids.data[:, 0][some].tolist(), memory.advice.data[some].tolist()
+        result.advice.update(zip(names, map(tuple, advice), strict=True))
     for name, goal in case_base.goals.items():
         if values := tabled.read(memory, goal):
             result.goals[name] = values
@@ -131,7 +136,8 @@ def load(case_base: CaseBase, parts: Sequence[Part], source_of: SourceOf) -> Non
         dumps = [(msgspec.convert(part.dump, Dump), part.cases) for part in parts]
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
-    memory, cases = memory_of(case_base), {case_base.id(case): case for case in case_base.in_use()}
+    memory, in_use = memory_of(case_base), case_base.in_use()
+    cases = dict(zip(case_base.ids.data[:, 0][in_use].tolist(), in_use.tolist(), strict=True))
     upkeep.take_over(case_base, adaptive=True)
     _take_advice(memory, dumps, cases)
     arrivals: dict[tuple[str, int], Played] = {}

@@ -1,0 +1,89 @@
+"""The time and memory that a million cases take, by each way of loading them."""
+
+import multiprocessing
+import threading
+import time
+
+import msgspec
+import numpy as np
+import psutil
+from benchmarks.reporting import heading, row
+from benchmarks.speed.growth import Shape, command, play, started, write_table
+from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch, situations
+
+import casemate_server
+
+CASES, PLAYED = 1_000_000, 5_000
+
+
+def definition(seed):
+    """Each case has an id and a situation of its own."""
+    plans = {f"p{plan}": {"goal": "G0"} for plan in range(PLANS)}
+    return case_base(points(CASES, seed).round(6)) | {"plans": plans}
+
+
+def memory(pid=None):
+    """Resident now, and at its highest where the system says."""
+    process = psutil.Process(pid)
+    try:
+        with open(f"/proc/{process.pid}/status") as status:  # noqa: PTH123
+            peak = next(f"{int(line.split()[1]) * 1024 / 1e6:.0f} MB" for line in status if "VmHWM" in line)
+    except OSError:
+        peak = ""
+    return f"{process.memory_info().rss / 1e6:.0f} MB", peak
+
+
+def embedded(seed, path):
+    document = definition(seed)
+    path.write_bytes(msgspec.json.encode(document))
+    start = time.perf_counter()
+    with casemate_server.embed(document) as planner:
+        planner.episode().retrieve("G0", {"f0": 0.5}).succeeded()
+        seconds = time.perf_counter() - start
+        del document
+        row("`embed` a dict, which the game then drops", duration(seconds), memory()[0], "")
+
+
+def beside_play(planner, job):
+    """The job's seconds, and the 99th percentile and the longest of the calls that a game makes meanwhile."""
+    asked, times, start = situations(points(1_000, 2)), [], time.perf_counter()
+    (working := threading.Thread(target=job)).start()
+    while working.is_alive():
+        time.sleep(1 / 60)
+        before = time.perf_counter()
+        planner.episode("beside").retrieve("G0", asked[len(times) % len(asked)]).cancelled()
+        times.append((time.perf_counter() - before) / 2)
+    return time.perf_counter() - start, np.percentile(times, 99), max(times)
+
+
+def a_million_cases(seed):
+    heading("a million cases", "time", "memory after", "peak so far")
+    with scratch() as folder:
+        file, data = folder / "speed.json", folder / "data"
+        (child := multiprocessing.get_context("spawn").Process(target=embedded, args=(seed, file))).start()
+        child.join()
+        with started(file, data) as server:
+            row("`serve` a JSON file, to the first answer", duration(server.seconds), *memory(server.pid))
+        with started(file, data) as server:
+            row("restart", duration(server.seconds), *memory(server.pid))
+            start = time.perf_counter()
+            play(server.planner, PLAYED, seed + 1)
+            row(f"then {PLAYED:,} decisions", duration(time.perf_counter() - start), *memory(server.pid))
+            at, calls = ("--address", server.ready["address"]), {}
+            for name, arguments in {
+                "snapshot": ("snapshot", "--top", 1),
+                "backup": ("backup", folder / "backup.zip"),
+                "export": ("export", folder / "export.json"),
+            }.items():
+                seconds, *calls[name] = beside_play(
+                    server.planner, lambda given=arguments: command(*given, *at)
+                )
+                row(f"then `{name}`", duration(seconds), *memory(server.pid))
+        write_table(folder / "table.csv", Shape(CASES), seed)
+        seconds = command("import", folder / "table.csv", "--out", folder / "table.yaml")
+        row("`import` a CSV file without ids", duration(seconds), "", "")
+        with started(folder / "table.yaml", folder / "other") as server:
+            row("`serve` that YAML file", duration(server.seconds), *memory(server.pid))
+    heading("a game's calls during", "99th percentile", "longest")
+    for name, times in calls.items():
+        row(f"`{name}`", *map(duration, times))
