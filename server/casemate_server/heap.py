@@ -1,10 +1,34 @@
-"""Hands the memory that a large job has freed back to the system."""
+"""Keeps a large job from paying for garbage collection while it runs, and from holding memory afterwards."""
 
 import ctypes
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For making millions of objects that have no cycles. Collecting meanwhile would double the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def collect() -> None:
+    """Frees a case base that was let go. It has cycles, and a server froze it if it started with it."""
+    frozen = gc.get_freeze_count()
+    gc.unfreeze()
+    gc.collect()
+    if frozen:
+        gc.freeze()
 
 
 def release() -> None:
-    """Only glibc keeps freed memory until it is asked."""
+    """Hands freed memory back to the system. Only glibc keeps it until it is asked."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

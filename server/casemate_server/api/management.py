@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from casemate.errors import FailedPrecondition, InvalidArgument
-from casemate_server import limits
+from casemate_server import heap, limits
 from casemate_server.casebase import files
 from casemate_server.casebase.case_checks import without_repeats
 from casemate_server.casebase.case_list import CaseList
@@ -118,6 +118,7 @@ def delete(service: "Service", request: Message) -> Message:
     name = service.planner(request["case_base"]).name
     _require(request, "confirm", f"delete {quoted(name)} with all that it has learned")
     service.delete(name)
+    heap.collect()
     _note("deleted", name)
     return {}
 
@@ -163,7 +164,11 @@ def reset_plan(planner: Planner, request: Message) -> Message:
 
 def write_export(file: IO[bytes], planner: DurablePlanner) -> None:
     # From a copy, so that play need not wait.
-    exports.export(file, Planner.of(backups.state_of(planner.entries())).case_base)
+    state = backups.state_of(planner.entries())
+    try:
+        exports.export(file, Planner.of(state).case_base)
+    finally:
+        state.discard()
 
 
 def export(service: "Service", request: Message) -> Message:
@@ -194,7 +199,10 @@ def restore(service: "Service", request: Message) -> Message:
     # This also proves that the server has the plug-ins that it names.
     name = Planner.of(state).case_base.definition.name
     service.restore(name, state, bool(request.get("replace")))
-    return _done(service, "restored", name)
+    del state
+    response = _done(service, "restored", name)
+    heap.collect()
+    return response
 
 
 def upload(service: "Service", request: Message) -> Message:

@@ -8,7 +8,6 @@ from collections import OrderedDict
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
-import jwt
 import msgspec
 
 from casemate.errors import InvalidArgument, ResourceExhausted, Unauthenticated
@@ -50,6 +49,8 @@ def _checked(given: dict[str, Any]) -> Claims:
 
 def mint(key: str, **claims: Any) -> str:
     """What a studio's backend does, with a check of the claims."""
+    import jwt
+
     given = {name: value for name, value in claims.items() if value is not None}
     try:
         _checked(given)
@@ -102,6 +103,9 @@ class Gate:
         return grant
 
     def _verify(self, token: str) -> Grant:
+        # It brings in cryptography where that is installed: 12 MB that a server without tokens can spare.
+        import jwt
+
         if self._key is None or not token.isascii():
             raise Unauthenticated("the token is not one of this server's")
         try:

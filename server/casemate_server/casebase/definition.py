@@ -155,6 +155,10 @@ class Definition(Model):
         """The content of a file that defines this case base, without what it has learned."""
         return self.model_dump(mode="json", exclude={"cases", "experience"}, exclude_unset=True)
 
+    def bare(self) -> "Definition":
+        """Without the cases and the experience, which a case base holds in its tables."""
+        return self.model_copy(update={"cases": CaseList(), "experience": []})
+
     def with_learning(self, **settings: Any) -> "Definition":
         """A copy with other learning settings. None takes a setting back to the preset's."""
         document = self.document()

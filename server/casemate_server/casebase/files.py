@@ -10,7 +10,7 @@ import yaml
 from bs4.dammit import UnicodeDammit
 
 from casemate.errors import InvalidArgument, NotFound, ResourceExhausted
-from casemate_server import limits, progress
+from casemate_server import heap, limits, progress
 from casemate_server.casebase import json_text, yaml_text
 from casemate_server.casebase.case_list import CaseList
 from casemate_server.casebase.definition import Definition, define
@@ -51,6 +51,7 @@ def read(path: Path, check: Callable[[Any], T], collect: json_text.Collect = lis
         return parse(path, read_text(path), check, collect)
 
 
+@heap.uncollected()
 def parse(path: Path, text: str, check: Callable[[Any], T], collect: json_text.Collect = list) -> T:
     """As `read`, for a file whose text is at hand."""
     try:

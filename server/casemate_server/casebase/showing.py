@@ -1,5 +1,6 @@
 """Many stored cases at once as plain values, for a snapshot or an export."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,11 @@ from casemate_server.casebase.case_list import plain_numbers
 from casemate_server.casebase.cases import GOAL, ROW, CaseBase
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.features import Floats
+
+
+def pieces(cases: NDArray[np.int32], size: int = 250) -> Iterator[NDArray[np.int32]]:
+    """Few enough that no step on them keeps other threads waiting."""
+    return (cases[start : start + size] for start in range(0, len(cases), size))
 
 
 def show_all(

@@ -133,7 +133,7 @@ class Table:
             return self.data
         # With rows to spare, or the first call after a large load would copy it all.
         room = max(size + size // 32, len(self.data) * 3 // 2 + 8)
-        data = np.empty((room, self.data.shape[1]), _type_of(self.data))
+        data = np.zeros((room, self.data.shape[1]), _type_of(self.data))
         data[: self.size] = self.rows
         return data
 
@@ -183,7 +183,17 @@ class Table:
         scattered = len(rows.positions)
         if scattered:
             self.data[rows.positions] = content[:scattered]
-        self.data[rows.start : rows.start + len(content) - scattered] = content[scattered:]
+        self.write_run(rows.start, content[scattered:])
+
+    def write_run(self, start: int, content: NDArray[Any]) -> None:
+        """For new rows. Zeros are not written over zeros, since those take no memory until they are."""
+        run = self.data[start : start + len(content)]
+        if (
+            run.dtype.hasobject
+            or np.count_nonzero(content.view(np.uint8))
+            or np.count_nonzero(run.view(np.uint8))
+        ):
+            run[:] = content
 
 
 def _unwrite(tables: tuple[Table, ...], log: NDArray[np.float64]) -> None:
@@ -287,6 +297,11 @@ class State:
             self.revision += 1
             undo.clear()
         return result
+
+    def discard(self) -> None:
+        """Frees a copy's tables now. Its cycles would keep them until the next full collection."""
+        for table in self.tables.values():
+            table.data, table.size = table.data[:0].copy(), 0
 
     def take_change(self) -> bytes:
         """The journal entry for everything written since the last one."""

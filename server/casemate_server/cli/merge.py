@@ -20,11 +20,11 @@ def command(
     force: Force = False,
 ) -> None:
     """Join what several copies of a case base have learned apart, into a file that serves."""
-    from casemate_server import progress
+    from casemate_server import heap, progress
     from casemate_server.casebase import files, writing
     from casemate_server.management.exports import merge
 
-    with progress.step("Merging"):
+    with heap.uncollected(), progress.step("Merging"):
         document = merge({str(path): files.load(path) for path in paths})
         writing.write(output, document, replace=force)
     cases = document["cases"]

@@ -188,6 +188,9 @@ def command(
         service = outer.enter_context(closing(Service(open_store(location))))
         with _notice("Loading. A large file takes a while, unless it is unchanged since the last start"):
             names = serve_files(service, paths or [files.bundled("wargus")])
+        if service.shared:
+            # It has left its case bases to whichever replica gets the calls.
+            gc.collect()
         gc.freeze()
         gc.enable()
         with _notice("Compiling. Only the first start after an install does this"):

@@ -10,7 +10,7 @@ import typer
 
 import casemate
 from casemate.errors import InvalidArgument
-from casemate_server import progress
+from casemate_server import heap, progress
 from casemate_server.cli.connection import connected
 from casemate_server.cli.explain import situation_of
 from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
@@ -45,7 +45,7 @@ def command(
     wanted, revision = situation_of(where or []), -1
     with suppress(KeyboardInterrupt):
         while True:
-            with progress.step("Reading the cases"):
+            with heap.uncollected(), progress.step("Reading the cases"):
                 snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
                 cases = _filtered(snapshot.cases, plan, wanted, min_visits, top)
             if as_json:
@@ -82,7 +82,7 @@ def _print_json(snapshot: casemate.Snapshot, cases: list[casemate.Case]) -> None
     import msgspec
 
     listed = {"revision": snapshot.revision, "full_goals": snapshot.full_goals}
-    with progress.step("Writing the cases"):
+    with heap.uncollected(), progress.step("Writing the cases"):
         # The standard library's own indenting takes five times as long.
         text = msgspec.json.format(json.dumps(listed | {"cases": [case.to_dict() for case in cases]}))
     typer.echo(text)

@@ -1,6 +1,5 @@
 """`casemate solve`"""
 
-import gc
 import json
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from casemate.errors import InvalidArgument
-from casemate_server import progress
+from casemate_server import heap, progress
 from casemate_server.cli.managing import Force
 
 SHOWN_STATES = 25
@@ -20,8 +19,8 @@ class Method(StrEnum):
     VALUE = "value"
 
 
+@heap.uncollected()
 def command(
-    context: typer.Context,
     path: Annotated[
         Path, typer.Argument(metavar="MODEL", help="A model file, or a bundled example: maze or pages.")
     ],
@@ -45,9 +44,6 @@ def command(
     example = files.bundled("wargus").parent / "models" / f"{path.name}.yaml"
     if not path.is_file() and path == Path(path.name) and example.is_file():
         path = example
-    # A large model is millions of objects with no cycles, and collecting would double the time.
-    gc.disable()
-    context.call_on_close(gc.enable)
     model = files.read(path, lambda document: models.parse(document, path.stem))
 
     if isinstance(model, dynamic_programming.Chain):

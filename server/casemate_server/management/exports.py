@@ -1,6 +1,6 @@
 """Case base files that carry what was learned: one server's, or several joined."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 import msgspec
@@ -10,7 +10,7 @@ from casemate_server import limits, progress
 from casemate_server.casebase import experience, writing
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
 from casemate_server.casebase.definition import Definition
-from casemate_server.casebase.showing import show_all
+from casemate_server.casebase.showing import pieces, show_all
 from casemate_server.names import quoted
 from casemate_server.planner import origins
 
@@ -20,23 +20,27 @@ Document = dict[str, Any]
 _LABELS = {"name": True, "description": True, "learning": {"seed"}}
 _LEARNED = {"cases": True, "experience": True}
 
-_AT_ONCE = 250
-
 
 def export(file: IO[bytes], case_base: CaseBase) -> None:
     """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
-    in_use = case_base.in_use()
-    pieces = [in_use[start : start + _AT_ONCE] for start in range(0, len(in_use), _AT_ONCE)]
-
-    def cases() -> Iterator[Document]:
-        for piece in pieces:
-            learned = case_base.learned.data[piece]
-            for case in show_all(case_base, piece, learned[:, CERTAINTY], learned[:, VISITS]):
-                yield _case(case["id"], case["plan_id"], case["situation"], case["certainty"], case["visits"])
-
-    known = b",".join([msgspec.json.encode(origins.known(case_base, piece))[1:-1] for piece in pieces])
-    learned = {"cases": cases(), "experience": [origins.own(case_base, msgspec.Raw(b"{%b}" % known))]}
+    learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, _as_json)]}
     writing.dump(file, case_base.definition.document() | learned, as_json=True)
+
+
+def _listed(case_base: CaseBase) -> Iterator[Document]:
+    for some in pieces(case_base.in_use()):
+        learned = case_base.learned.data[some]
+        for case in show_all(case_base, some, learned[:, CERTAINTY], learned[:, VISITS]):
+            yield _case(case["id"], case["plan_id"], case["situation"], case["certainty"], case["visits"])
+
+
+def _as_json(mappings: Iterable[Document]) -> msgspec.Raw:
+    text = bytearray()
+    for each in mappings:
+        text += b"," + msgspec.json.encode(each)[1:-1]
+    text[:1] = b"{"
+    text += b"}"
+    return msgspec.Raw(text)
 
 
 def _case(name: str, plan: str, situation: Any, certainty: float, visits: int) -> Document:

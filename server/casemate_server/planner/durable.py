@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from casemate.errors import CasemateError, NotFound, Unavailable
-from casemate_server.casebase.case_list import CaseList
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.state import State
 from casemate_server.names import quoted
@@ -121,10 +120,7 @@ class DurablePlanner:
 
             def edit() -> Planner:
                 edits.apply(state, definition)
-                # What the file had learned is in the tables now.
-                return self._planner(
-                    state, definition.model_copy(update={"cases": CaseList(), "experience": []}), given
-                )
+                return self._planner(state, definition.bare(), given)
 
             tenure.planner, self._plugins = self._equipped(state.atomically(edit)), given
             revision = state.revision

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from casemate.errors import FailedPrecondition
+from casemate_server import heap
 from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase
 from casemate_server.casebase.columns import Placement, placements
 from casemate_server.casebase.definition import Definition, define
@@ -51,21 +52,22 @@ def drawn_seed(state: State) -> int:
     return int(_facts(state)["seed"])
 
 
-def apply(state: State, definition: Definition) -> CaseBase | None:
-    """Raises FailedPrecondition for an edit that would lose something. None if nothing changed."""
+@heap.uncollected()
+def apply(state: State, definition: Definition) -> None:
+    """Raises FailedPrecondition for an edit that would lose something."""
     facts, document = _facts(state), msgspec.json.encode(definition.document())
     settings, seeded = definition.settings, seeds.fingerprint(definition)
     known = (facts.get("definition"), facts.get("seeds"), facts.get("edition"))
     if known == (document, seeded, digest(settings)):
-        return None
+        return
     if "seed" not in facts:
         facts.put("seed", secrets.randbits(63))
     _name_plans(state, definition)
     _place_features(state, definition)
-    case_base = CaseBase(state, definition)
+    case_base = CaseBase(state, definition.bare())
     _fill_defaults(case_base)
-    experiences = origins.to_take_in(case_base)
-    seeds.apply(case_base)
+    experiences = origins.to_take_in(case_base, definition)
+    seeds.apply(case_base, definition.cases)
     origins.take_in(case_base, experiences)
     upkeep.take_over(case_base, settings.reviser == "adaptive")
     former = editions(state).get(facts.get("edition", ""), settings)
@@ -75,7 +77,6 @@ def apply(state: State, definition: Definition) -> CaseBase | None:
     facts.put("definition", document)
     facts.put("seeds", seeded)
     facts.put("edition", digest(settings))
-    return case_base
 
 
 def _name_plans(state: State, definition: Definition) -> None:

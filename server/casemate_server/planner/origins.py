@@ -15,6 +15,7 @@ from casemate_server.casebase import experience
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, IMMEDIATE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.experience import Counts, Experience, Known
+from casemate_server.casebase.showing import pieces
 from casemate_server.casebase.state import TEXT, Records, State, Table
 from casemate_server.casebase.validation import at
 from casemate_server.learning import portable
@@ -60,7 +61,7 @@ def settle(case_base: CaseBase, home: str) -> None:
     if "source" in facts:
         played = np.flatnonzero(case_base.learned.rows[:, PLAYED])
         _inherit(state, played, _visits(case_base, played))
-        facts.put("revisions", revisions(state))
+        facts.put("revisions", _revisions(state))
         facts.put("former", [*facts.get("former", ()), (state.decisions, facts["source"])])
     facts.put("home", home)
     facts.put("source", secrets.token_hex(6))
@@ -68,7 +69,7 @@ def settle(case_base: CaseBase, home: str) -> None:
 
 def leave_home(state: State) -> None:
     """For a backup that is being restored: its source played no further here."""
-    _facts(state).put("revisions", revisions(state))
+    _facts(state).put("revisions", _revisions(state))
     _facts(state).put("home", False)
 
 
@@ -78,7 +79,7 @@ def forget(case_base: CaseBase, cases: Numbers) -> None:
     by_case.data[cases[cases < by_case.size]] = -1
 
 
-def revisions(state: State) -> Counts:
+def _revisions(state: State) -> Counts:
     """How much of each source's play this copy includes."""
     facts = _facts(state)
     playing = facts.get("home", False) is not False
@@ -108,17 +109,23 @@ def _visits(case_base: CaseBase, cases: Numbers) -> list[Counts]:
     return found
 
 
-def known(case_base: CaseBase, cases: Numbers) -> dict[str, Known]:
-    """By id, what this copy knows of these cases."""
+def _known(case_base: CaseBase, cases: Numbers) -> dict[str, Known]:
     numbers = case_base.learned.data[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]].T.tolist()
     knowns = zip(*numbers, _visits(case_base, cases), strict=True)
     return dict(zip(case_base.ids.data[:, 0][cases].tolist(), knowns, strict=True))
 
 
-def own(case_base: CaseBase, cases: Any) -> Experience:
-    """All that this copy knows, given what is `known` of its cases."""
-    learner = portable.dump(case_base, _source_of(case_base.state))
-    return {"revisions": revisions(case_base.state), "cases": cases, "learner": learner}
+def _as_one(mappings: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    return {name: value for each in mappings for name, value in each.items()}
+
+
+def own(case_base: CaseBase, join: portable.Join = _as_one) -> Experience:
+    """All that this copy knows. `join` makes one mapping of the pieces of a long one."""
+    return {
+        "revisions": _revisions(case_base.state),
+        "cases": join(_known(case_base, some) for some in pieces(case_base.in_use())),
+        "learner": portable.dump(case_base, _source_of(case_base.state), join),
+    }
 
 
 def of_file(definition: Definition) -> list[Experience]:
@@ -144,12 +151,12 @@ def of_file(definition: Definition) -> list[Experience]:
     return found
 
 
-def to_take_in(case_base: CaseBase) -> list[Experience]:
+def to_take_in(case_base: CaseBase, definition: Definition) -> list[Experience]:
     """This copy's experience and its file's, if the file's is news. Call it before the file is seeded."""
-    definition, included = case_base.definition, revisions(case_base.state)
+    included = _revisions(case_base.state)
     if all(experience.includes(included, each) for each in definition.experience):
         return []
-    ours = [own(case_base, known(case_base, case_base.in_use()))] if case_base.learned.size else []
+    ours = [own(case_base)] if case_base.learned.size else []
     return experience.newest([*of_file(definition), *ours])
 
 

@@ -85,8 +85,8 @@ def _set_starts(case_base: CaseBase, cases: Numbers, given: Floats) -> None:
     table.data[cases] = given
 
 
-def apply(case_base: CaseBase) -> None:
-    listed, left_out = case_base.definition.cases, retired(case_base.state)
+def apply(case_base: CaseBase, listed: CaseList) -> None:
+    left_out = retired(case_base.state)
     if left_out:
         out = among(listed.ids, set(left_out))
         for name in left_out.keys() - listed.ids[out].tolist():
@@ -165,7 +165,7 @@ def _rows(goal: Goal, points: Floats) -> Numbers:
         first = firsts(_hashes(points)[left], known)
         is_new = first == len(known) + np.arange(len(left))
         new = left[is_new]
-        table.extend(len(new), np.nan)
+        table.grow(len(new))
         for start in range(0, len(new), _BLOCK):
             table.rows[size + start : size + start + _BLOCK] = points[new[start : start + _BLOCK]]
         rows[left] = np.concatenate([np.arange(len(known)), size + np.cumsum(is_new) - 1])[first]
@@ -201,7 +201,7 @@ def _match_stored(case_base: CaseBase, seeds: Placed) -> Placed:
         matches[unmatched] = [by_place.pop(each, -1) for each in wanted]
         others = others[~np.isin(others, matches)]
     _update(case_base, matches[matches >= 0], seeds.at(matches >= 0))
-    _let_go(case_base, others)
+    _let_go(case_base, others, seeds.ids)
     return seeds.at(matches < 0)
 
 
@@ -220,9 +220,9 @@ def _update(case_base: CaseBase, cases: Numbers, seeds: Placed) -> None:
     learned.data[cases[reset, None], [CERTAINTY, VISITS, EVIDENCE]] = seeds.starts[reset][:, [0, 1, 1]]
 
 
-def _let_go(case_base: CaseBase, cases: Numbers) -> None:
+def _let_go(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
     """For the stored cases that the file does not list."""
-    ids, listed = case_base.ids.data[:, 0][cases], case_base.definition.cases.ids
+    ids = case_base.ids.data[:, 0][cases]
     taken = set(listed[among(listed, set(ids.tolist()))].tolist()) if len(cases) else set()
     for case in cases[among(ids, taken)].tolist():
         goal, _, slot = case_base.place(case)
@@ -242,9 +242,14 @@ def _let_go(case_base: CaseBase, cases: Numbers) -> None:
 def add(case_base: CaseBase, seeds: Placed) -> None:
     if not (count := len(seeds.ids)):
         return
-    seeds = seeds.at(np.argsort(seeds.places[:, GOAL], kind="stable"))
-    first = case_base.learned.extend(count, 0.0)
-    case_base.learned.rows[first:, [CERTAINTY, VISITS, EVIDENCE]] = seeds.starts[:, [0, 1, 1]]
+    if (np.diff(seeds.places[:, GOAL]) < 0).any():
+        seeds = seeds.at(np.argsort(seeds.places[:, GOAL], kind="stable"))
+    first = case_base.learned.grow(count)
+    for start in range(0, count, _BLOCK):
+        starts = seeds.starts[start : start + _BLOCK]
+        learned = np.zeros((len(starts), case_base.learned.data.shape[1]))
+        learned[:, [CERTAINTY, VISITS, EVIDENCE]] = starts[:, [0, 1, 1]]
+        case_base.learned.write_run(first + start, learned)
     _set_starts(case_base, np.arange(first, first + count), seeds.starts)
     case_base.places.extend(count, seeds.places)
     case_base.ids.extend(count, seeds.ids[:, None])

@@ -159,8 +159,9 @@ def search(
     weights: Floats,
     extra: Floats,
     k: int,
+    among: Bytes,
 ) -> tuple[Ints, Floats, int, float]:
-    """The fields of `Neighbours`."""
+    """The fields of `Neighbours`. `among` is empty, or marks the members to search; `counts` are theirs."""
     plans, shares = len(counts), np.empty(len(point), np.uint16)
     own_weight = extra[1].max() if extra.shape[1] else 0.0
     per_weight, slack = _share_out(shares, point, used, scales, weights, own_weight)
@@ -193,9 +194,10 @@ def search(
                     member = links[row, NEWEST]
                     while member >= 0:
                         case = links[member, CASE]
+                        passed_over = len(among) and not among[min(member, len(among) - 1)]
                         plan, member = places[case, PLAN], links[member, NEXT]
                         # A withdrawn case is no neighbour, but its situation can still stand in.
-                        if bound > (reach[plan] if plan >= 0 else least * _UNIT + slack):
+                        if passed_over or bound > (reach[plan] if plan >= 0 else least * _UNIT + slack):
                             continue
                         if found < 0:
                             found = distance(points, row, point, scales, weights, extra)

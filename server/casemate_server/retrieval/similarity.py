@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.casebase.cases import PLAN, ROW, CaseBase, Goal
 from casemate_server.casebase.columns import Column, Columns
 from casemate_server.casebase.features import Comparing, Floats, Values
-from casemate_server.casebase.state import Table
 from casemate_server.retrieval import scan
 
 _NO_EXTRA = np.zeros((2, 0))
+_EVERY_MEMBER = np.zeros(0, np.uint8)
 
 
 class Neighbours(msgspec.Struct, gc=False):
@@ -23,12 +23,23 @@ class Neighbours(msgspec.Struct, gc=False):
     row_similarity: float
 
 
+class Subset:
+    """Some of a goal's cases, to search among. Those that it gains later are not in it."""
+
+    def __init__(self, case_base: CaseBase, goal: Goal, cases: scan.Numbers) -> None:
+        places, marks = case_base.places.data, np.isin(goal.members.rows[:, 0], cases)
+        plans = places[:, PLAN][cases]
+        self.counts = np.bincount(np.maximum(plans, ~plans), minlength=len(goal.plan_ids)).astype(np.int64)
+        self.rows = int(places[:, ROW][cases].max(initial=-1)) + 1
+        # The last mark stands for all later members.
+        self.marks = np.append(marks, False).view(np.uint8)
+
+
 class Index:
     """What the scan needs of one goal. It catches up with the goal when it is next used."""
 
-    def __init__(self, case_base: CaseBase, goal: Goal, among: Table | None = None) -> None:
-        """`among` lists the cases to search, if not all the goal's."""
-        self._case_base, self._goal, self._among = case_base, goal, among or goal.members
+    def __init__(self, case_base: CaseBase, goal: Goal) -> None:
+        self._case_base, self._goal = case_base, goal
         self._clear()
 
     def _clear(self) -> None:
@@ -38,7 +49,7 @@ class Index:
         self._rows = self._members = 0
 
     def _catch_up(self) -> None:
-        case_base, situations, members = self._case_base, self._goal.situations, self._among
+        case_base, situations, members = self._case_base, self._goal.situations, self._goal.members
         if self._sketch.shape[1] < situations.size:
             self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations.data) - self._sketch.shape[1])))
         if len(self._links) < situations.size or len(self._links) < members.size:
@@ -61,10 +72,17 @@ class Index:
         if undo := case_base.state.undo:
             undo.append((self._clear,))
 
-    def search(self, point: Floats, values: Values, k: int = 1, weights: Floats | None = None) -> Neighbours:
+    def search(
+        self,
+        point: Floats,
+        values: Values,
+        k: int = 1,
+        weights: Floats | None = None,
+        among: Subset | None = None,
+    ) -> Neighbours:
         """`weights` has one number per column, and replaces those of the definition."""
         case_base, situations = self._case_base, self._goal.situations
-        if self._members < self._among.size:
+        if self._members < self._goal.members.size:
             self._catch_up()
         columns = case_base.columns
         weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
@@ -74,8 +92,8 @@ class Index:
             self._sketch,
             self._used,
             self._links,
-            self._counts,
-            self._rows,
+            among.counts if among else self._counts,
+            among.rows if among else self._rows,
             case_base.places.data,
             situations.data,
             columns.scales,
@@ -83,6 +101,7 @@ class Index:
             weights,
             extra,
             k,
+            among.marks if among else _EVERY_MEMBER,
         )
         return Neighbours(*found)
 

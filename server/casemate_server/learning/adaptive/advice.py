@@ -21,14 +21,14 @@ _UNLIKE = 0.1
 _REACH = 0.05
 
 
-def advise(memory: Memory, query: Query, found: Neighbours, out: Floats) -> None:
-    """Fills in START, TRUST and DOUBT of an appraisal. `found` are the neighbours among all cases."""
+def advise(memory: Memory, query: Query, found: Neighbours | None, out: Floats) -> None:
+    """Fills in START, TRUST and DOUBT of an appraisal. `found` are the neighbours among all, if known."""
     case_base, advisers = query.case_base, memory.advisers[query.goal.number]
     if not advisers.size:
         out[START] = case_base.settings.initial_certainty
         return
-    if advisers.size < query.goal.members.size:
-        found = memory.advice_index(query.goal).search(query.point, query.values)
+    if found is None or advisers.size < query.goal.members.size:
+        found = query.index.search(query.point, query.values, 1, None, memory.advising(query.goal))
     row = -1 if query.is_new(found) else found.row
     _read(
         out,
@@ -69,7 +69,9 @@ def adopt(memory: Memory, everything: bool) -> bool:
     learned, changed = case_base.learned.rows, False
     fresh = everything | (learned[:, PLAYED] == 0)
     advising = fresh & ((case_base.places.rows[:, SEEDED] != 0) | (learned[:, VISITS] > 0))
-    advice = learned[:, :3] * advising[:, None]
+    # Zeros that are never written take no memory.
+    advice, given = np.zeros((len(learned), 3)), advising & learned[:, :3].any(axis=1)
+    advice[given] = learned[given, :3]
     for goal, table in zip(case_base.numbered_goals, memory.advisers, strict=True):
         played = table.rows[~fresh[table.rows[:, 0]], 0]
         advice[played], advising[played] = former[played], True

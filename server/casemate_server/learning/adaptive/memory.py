@@ -13,7 +13,7 @@ from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import Slots, fill_index
 from casemate_server.learning.adaptive.steps import Tables
 from casemate_server.learning.adaptive.trend import Trend
-from casemate_server.retrieval.similarity import Index
+from casemate_server.retrieval.similarity import Subset
 
 # Until play shows otherwise, this share of what the layers before it miss is put down to each layer.
 PRIOR_SHARE = 0.3
@@ -66,7 +66,7 @@ class Memory:
             if column.feature.weight:
                 kind = basis.NUMBER if column.numeric else basis.SYMBOL
                 self.kinds[column.start : column.start + column.width] = kind
-        self._advice_indexes: dict[int, tuple[object, Index]] = {}
+        self._advising: dict[int, tuple[object, Subset]] = {}
         self._blank = trend.blank(case_base.settings.reward_scale)
         # By goal, its trend, and the array of terms that this was read with.
         self._fitted: list[tuple[object, Trend]] = [(None, self._blank)] * len(numbers)
@@ -104,11 +104,12 @@ class Memory:
         for table, part in zip(self._trends[goal], fitted, strict=True):
             table.replace(np.ascontiguousarray(part))
 
-    def advice_index(self, goal: Goal) -> Index:
+    def advising(self, goal: Goal) -> Subset:
         advisers = self.advisers[goal.number]
-        cached = self._advice_indexes.get(goal.number)
+        cached = self._advising.get(goal.number)
         if cached is None or cached[0] is not advisers.data:
-            cached = self._advice_indexes[goal.number] = advisers.data, Index(self.case_base, goal, advisers)
+            subset = Subset(self.case_base, goal, advisers.rows[:, 0])
+            cached = self._advising[goal.number] = advisers.data, subset
         return cached[1]
 
     def index(self) -> Slots:

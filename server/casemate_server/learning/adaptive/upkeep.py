@@ -11,6 +11,7 @@ from casemate_server.learning.adaptive.cells import situation_hash
 from casemate_server.learning.adaptive.memory import Memory, memory_of
 from casemate_server.learning.adaptive.rehearsal import rehearse
 from casemate_server.retrieval.estimators import Query
+from casemate_server.retrieval.similarity import Index
 
 
 def _facts(case_base: CaseBase) -> Records[bool]:
@@ -43,6 +44,7 @@ def take_over(case_base: CaseBase, adaptive: bool) -> None:
 def review(memory: Memory, advice_changed: bool) -> None:
     """Reads each experience's situation again under today's features and advice."""
     case_base, experiences = memory.case_base, memory.experiences.rows.copy()
+    indexes = [Index(case_base, goal) for goal in case_base.numbered_goals]
     for experience, point in zip(experiences, memory.points.rows, strict=True):
         experience[at.SITUATION] = situation_hash(point, memory.kinds)
         if advice_changed:
@@ -50,8 +52,8 @@ def review(memory: Memory, advice_changed: bool) -> None:
             plans, values = plans[plans >= 0], case_base.columns.values(point)
             out = np.zeros((appraisal.ROWS, len(plans)))
             goal = case_base.numbered_goals[number]
-            query = Query(case_base, goal, memory.advice_index(goal), values, point, plans, "", True)
-            advise(memory, query, query.search(), out)
+            query = Query(case_base, goal, indexes[number], values, point, plans, "", True)
+            advise(memory, query, None, out)
             experience[at.START : at.START + len(plans)] = out[appraisal.START]
             experience[at.TRUST : at.TRUST + len(plans)] = out[appraisal.TRUST]
     if not np.array_equal(experiences, memory.experiences.rows):

@@ -4,7 +4,8 @@ It learns from remembered decisions and from advice, so those travel, by name. J
 is then a union, from which it learns again.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import chain
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -13,6 +14,7 @@ import numpy as np
 from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
+from casemate_server.casebase.showing import pieces
 from casemate_server.casebase.state import Table
 from casemate_server.learning.adaptive import Blend, upkeep
 from casemate_server.learning.adaptive import layout as at
@@ -27,6 +29,8 @@ from casemate_server.retrieval.similarity import Index
 
 # Names the source that made the decision with this number, in this copy's own past.
 SourceOf = Callable[[int], str]
+# Makes one mapping of several.
+Join = Callable[[Iterable[dict[str, Any]]], Any]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 # Each builds on the trends and values of the one before, as in play.
@@ -84,7 +88,7 @@ def _identify(case_base: CaseBase, source_of: SourceOf) -> Callable[[float], tup
     return identity
 
 
-def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
+def dump(case_base: CaseBase, source_of: SourceOf, join: Join) -> dict[str, Any]:
     """Empty under another reviser. Profiles' names and corrections stay behind."""
     if not upkeep.in_charge(case_base):
         return {}
@@ -114,14 +118,16 @@ def dump(case_base: CaseBase, source_of: SourceOf) -> dict[str, Any]:
         )
         result.decisions.setdefault(source, []).append(played)
     advisers = np.sort(np.concatenate([table.rows[:, 0] for table in memory.advisers]))
-    advisers = advisers[in_use[advisers]]
-    for some in np.array_split(advisers, len(advisers) // 1_000 + 1):
-        names, advice = case_base.ids.data[:, 0][some].tolist(), memory.advice.data[some].tolist()
-        result.advice.update(zip(names, map(tuple, advice), strict=True))
+    # A case without visits advises what it says itself.
+    advisers = advisers[in_use[advisers] & (case_base.learned.data[:, VISITS][advisers] > 0)]
+    advice = join(
+        dict(zip(case_base.ids.data[:, 0][some].tolist(), memory.advice.data[some].tolist(), strict=True))
+        for some in pieces(advisers)
+    )
     for name, goal in case_base.goals.items():
         if values := tabled.read(memory, goal):
             result.goals[name] = values
-    return msgspec.json.decode(msgspec.json.encode(result))  # type: ignore[no-any-return]
+    return dict(msgspec.to_builtins(result), advice=advice)
 
 
 def _as_advice(case_base: CaseBase, case: int) -> Any:
@@ -137,9 +143,11 @@ def load(case_base: CaseBase, parts: Sequence[Part], source_of: SourceOf) -> Non
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
     memory, in_use = memory_of(case_base), case_base.in_use()
-    cases = dict(zip(case_base.ids.data[:, 0][in_use].tolist(), in_use.tolist(), strict=True))
+    named = {played.case for each, _ in dumps for played in chain(*each.decisions.values())}
+    listed = zip(case_base.ids.data[:, 0][in_use], in_use.tolist(), strict=True)
+    cases = {name: case for name, case in listed if name in named}
     upkeep.take_over(case_base, adaptive=True)
-    _take_advice(memory, dumps, cases)
+    _take_advice(memory, dumps)
     arrivals: dict[tuple[str, int], Played] = {}
     for each, covered in dumps:
         for source, decisions in each.decisions.items():
@@ -166,15 +174,18 @@ def load(case_base: CaseBase, parts: Sequence[Part], source_of: SourceOf) -> Non
             tabled.write(memory, goal, found)
 
 
-def _take_advice(memory: Memory, dumps: list[tuple[Dump, Container[str]]], cases: dict[str, int]) -> None:
+def _take_advice(memory: Memory, dumps: list[tuple[Dump, Container[str]]]) -> None:
     case_base = memory.case_base
     advice, advising = np.zeros((case_base.learned.size, 3)), np.zeros(case_base.learned.size, bool)
-    for name, case in cases.items():
+    # `adopt` sees to the others.
+    in_use = case_base.in_use()
+    for case in in_use[case_base.learned.data[:, PLAYED][in_use] > 0].tolist():
+        name = case_base.id(case)
         speakers = [each for each, covered in dumps if name in covered]
         given = {each.advice[name] for each in speakers if name in each.advice}
         if len(given) == 1:
             advice[case], advising[case] = given.pop(), True
-        elif given or (not speakers and case_base.learned.data[case, PLAYED]):
+        elif given or not speakers:
             advice[case], advising[case] = _as_advice(case_base, case), True
     memory.advice.replace(advice)
     for goal, table in zip(case_base.numbered_goals, memory.advisers, strict=True):
