@@ -1,7 +1,5 @@
 """`casemate learn`"""
 
-import gc
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +11,6 @@ TRACE_SUFFIXES = (".jsonl", ".ndjson")
 
 
 def command(
-    context: typer.Context,
     paths: Annotated[
         list[Path], typer.Argument(metavar="TRACES...", help="JSON Lines files, or folders of them.")
     ],
@@ -47,7 +44,7 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Learn plans from recorded play, and write them as a case base."""
-    from casemate_server import acquisition, progress
+    from casemate_server import acquisition, heap, progress
     from casemate_server.acquisition.domain import Domain, inferred
     from casemate_server.acquisition.lines import Trace
     from casemate_server.casebase import files, writing
@@ -55,10 +52,7 @@ def command(
     found = [file for path in paths for file in _expanded(path)]
     writing.refuse_input(output, found, "one of the traces")
     traces = [Trace.file(file) for file in found]
-    # What is kept of each match has no cycles, and walking it again and again would outgrow the traces.
-    context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(100_000)
-    with progress.step("Learning", len(traces)) as advance:
+    with heap.uncollected(), progress.step("Learning", len(traces)) as advance:
         if domain:
             known = files.read(domain, lambda document: Domain(document, output.stem))
         else:

@@ -177,12 +177,16 @@ def command(
 
     # Nearly all that start-up makes lives on, so no collection need look through it, now or later.
     gc.disable()
+    # With huge pages, one write to a large table would bring 2 MB of it into memory.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    from casemate_server import kernels
     from casemate_server.api.server import Server
     from casemate_server.api.service import Service
     from casemate_server.api.sources import serve_files
     from casemate_server.casebase import files
     from casemate_server.storage import open_store
 
+    kernels.skip_blas()
     # The ports are taken before the store is opened, and given up before it is closed.
     with ExitStack() as outer, Server(settings) as server:
         service = outer.enter_context(closing(Service(open_store(location))))

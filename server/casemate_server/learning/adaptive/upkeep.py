@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase, Goal
+from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAN, CaseBase, Goal
 from casemate_server.casebase.state import Records
 from casemate_server.learning.adaptive import appraisal, sweeps
 from casemate_server.learning.adaptive import layout as at
@@ -45,6 +45,9 @@ def review(memory: Memory, advice_changed: bool) -> None:
     """Reads each experience's situation again under today's features and advice."""
     case_base, experiences = memory.case_base, memory.experiences.rows.copy()
     indexes = [Index(case_base, goal) for goal in case_base.numbered_goals]
+    initial, advice = case_base.settings.initial_certainty, memory.advice.rows
+    # Where every case says the same, no search need find the nearest.
+    blank = not advice[:, EVIDENCE].any() and (advice[:, CERTAINTY] == initial).all()
     for experience, point in zip(experiences, memory.points.rows, strict=True):
         experience[at.SITUATION] = situation_hash(point, memory.kinds)
         if advice_changed:
@@ -53,7 +56,10 @@ def review(memory: Memory, advice_changed: bool) -> None:
             out = np.zeros((appraisal.ROWS, len(plans)))
             goal = case_base.numbered_goals[number]
             query = Query(case_base, goal, indexes[number], values, point, plans, "", True)
-            advise(memory, query, None, out)
+            if blank:
+                out[appraisal.START] = initial
+            else:
+                advise(memory, query, None, out)
             experience[at.START : at.START + len(plans)] = out[appraisal.START]
             experience[at.TRUST : at.TRUST + len(plans)] = out[appraisal.TRUST]
     if not np.array_equal(experiences, memory.experiences.rows):
