@@ -138,7 +138,8 @@ class CaseBase:
         case = self.learned.append((certainty, 0.0, 0.0, 0.0, 0.0, 0.0))
         self.places.append((goal.number, row, plan, 0))
         values = values or self.columns.values(goal.situations.data[row])
-        self.ids.append(case_id(goal.plan_ids[plan], values))
+        self.ids.grow()
+        self.ids.data[case, 0] = case_id(goal.plan_ids[plan], values)
         goal.members.append(case)
         return case
 

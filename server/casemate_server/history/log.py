@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from casemate_server import limits
 from casemate_server.casebase.cases import Revised
 from casemate_server.casebase.state import Records, State
@@ -11,6 +13,9 @@ from casemate_server.learning.decisions import Record
 # The kinds of event. Any other is an outcome's, as in `Outcome.kind`.
 DECIDED, ENDED = "D", "E"
 NO_EVENT = -1
+
+pack = msgspec.msgpack.Encoder().encode
+unpack = msgspec.msgpack.Decoder(Revised).decode
 
 
 class Event(Record, frozen=True):
@@ -23,7 +28,8 @@ class Event(Record, frozen=True):
     case: int
     # What was expected of a decision, or what an outcome or the end paid.
     reward: float
-    revisions: Revised
+    # Packed, which takes a sixth of the memory.
+    revisions: bytes
     more_revisions: bool
     explored: bool = False
     branch: str = ""

@@ -8,7 +8,7 @@ import numpy as np
 from casemate.errors import InvalidArgument, NotFound
 from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase
-from casemate_server.history.log import DECIDED, ENDED, NO_EVENT, Ended, Event, Log
+from casemate_server.history.log import DECIDED, ENDED, NO_EVENT, Ended, Event, Log, unpack
 from casemate_server.history.recorder import History
 from casemate_server.history.requests import Asking, MatchPage
 from casemate_server.history.slices import Reading
@@ -89,7 +89,7 @@ def get_match(planner: Planner, message: Message) -> Reading[Message]:
 
 
 def _show(case_base: CaseBase, event: Event, same_layout: bool) -> Message:
-    revisions = case_base.show_revisions(event.revisions, len(event.revisions))
+    revisions = case_base.show_revisions(unpack(event.revisions) if event.revisions else [], _REVISIONS + 1)
     more = event.more_revisions or len(revisions) > _REVISIONS
     shown: Message = {"revisions": revisions[:_REVISIONS], "more_revisions": more}
     if event.kind == ENDED:

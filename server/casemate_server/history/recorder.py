@@ -11,7 +11,7 @@ from casemate_server.casebase.columns import placements
 from casemate_server.execution.trees import Trees
 from casemate_server.history.courses import EDGE, EVERYBODY, Courses
 from casemate_server.history.frames import Frames
-from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match
+from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match, pack
 from casemate_server.learning.decisions import Decision, Listener, Outcome
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -170,7 +170,7 @@ class History(Listener):
                 decision,
                 case,
                 reward,
-                fresh[-_REVISIONS:] if more else fresh,
+                pack(fresh[-_REVISIONS:] if more else fresh) if fresh else b"",
                 more,
                 explored,
                 branch,

@@ -16,6 +16,7 @@ Id = Annotated[str, msgspec.Meta(max_length=limits.NAME_LENGTH)]
 OutcomeName = Literal[
     "OUTCOME_UNSPECIFIED", "OUTCOME_SUCCEEDED", "OUTCOME_FAILED", "OUTCOME_INTERRUPTED", "OUTCOME_CANCELLED"
 ]
+_pack = msgspec.msgpack.Encoder().encode
 R = TypeVar("R", bound="Request")
 
 
@@ -72,7 +73,10 @@ class Page(Request, kw_only=True):
 
 
 def checked(message: Message, kind: type[R]) -> R:
-    check_encodes(message)
+    try:
+        _pack(message)
+    except Exception:  # Something in it is unusual, and may be text that no store can hold.
+        check_encodes(message)
     try:
         return msgspec.convert(message, kind)
     except msgspec.ValidationError as error:

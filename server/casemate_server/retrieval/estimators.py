@@ -34,8 +34,12 @@ class Query(msgspec.Struct, gc=False):
     def is_new(self, neighbours: Neighbours, threshold: float | None = None) -> bool:
         """Whether no stored situation is similar enough to stand in for this one."""
         threshold = self.case_base.settings.retain_below if threshold is None else threshold
-        # Rounding must not decide for a situation that is exactly at the threshold.
-        return neighbours.row < 0 or neighbours.row_similarity < threshold - (1e-12 if threshold < 1 else 0)
+        return neighbours.row < 0 or neighbours.row_similarity < least_similarity(threshold)
+
+
+def least_similarity(threshold: float) -> float:
+    """Rounding must not decide for a situation that is exactly at the threshold."""
+    return threshold - 1e-12 if threshold < 1 else threshold
 
 
 class Estimates(msgspec.Struct, gc=False):

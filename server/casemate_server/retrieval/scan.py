@@ -24,7 +24,7 @@ Bounds = NDArray[np.uint16]
 NEWEST, CASE, NEXT = range(3)
 
 # Rows whose bounds fit in the first-level cache together, and rows that are passed over together.
-_BLOCK, _RUN = 4096, 64
+_BLOCK, RUN = 4096, 64
 _LARGEST_BOUND = 65_535
 # The bound of a distance of 1.
 _UNIT = _LARGEST_BOUND * 255 / 256
@@ -120,10 +120,28 @@ def _least_of_runs(bounds: Bounds, least: Bounds) -> int:
     total = 0
     for run in range(len(least)):
         lowest = np.uint16(_LARGEST_BOUND)
-        for offset in range(_RUN):
-            lowest = min(lowest, bounds[np.uint32(run * _RUN + offset)])
+        for offset in range(RUN):
+            lowest = min(lowest, bounds[np.uint32(run * RUN + offset)])
         least[run], total = lowest, total + int(lowest)
     return total // len(least)
+
+
+@loop
+def _between(picked: Bounds, bounds: Bounds, start: int, stop: int, floor: int, limit: int) -> int:
+    """Lists the rows whose bound is above `floor` and at most `limit`, and counts them. It never branches."""
+    count = np.uint32(0)
+    for offset in range(start, stop):
+        bound, picked[count] = bounds[np.uint32(offset)], offset
+        count = np.uint32(count + ((bound > floor) & (bound <= limit)))
+    return int(count)
+
+
+@loop
+def _largest(numbers: Floats) -> float:
+    largest = -1.0
+    for number in numbers:
+        largest = max(largest, number)
+    return largest
 
 
 @loop
@@ -155,76 +173,87 @@ def search(
     places: Numbers,
     points: Floats,
     scales: Floats,
+    marks: Bytes,
+    marked_runs: Bytes,
+    marked_counts: Ints,
     point: Floats,
     weights: Floats,
     extra: Floats,
-    k: int,
-    among: Bytes,
-) -> tuple[Ints, Floats, int, float]:
-    """The fields of `Neighbours`. `among` is empty, or marks the members to search; `counts` are theirs."""
-    plans, shares = len(counts), np.empty(len(point), np.uint16)
+    cases: Ints,
+    similarity: Floats,
+) -> tuple[int, float]:
+    """Fills in the arrays of `Neighbours`, and returns its other fields.
+
+    A group is a plan's cases or, further on, those of them that have `marks`.
+    """
+    (groups, k), plans = cases.shape, len(counts)
+    shares, bounds = np.empty(len(point), np.uint16), np.empty(_BLOCK, np.uint16)
+    lowest, picked = np.empty(_BLOCK // RUN, np.uint16), np.empty(RUN, np.uint16)
     own_weight = extra[1].max() if extra.shape[1] else 0.0
     per_weight, slack = _share_out(shares, point, used, scales, weights, own_weight)
-    cases, apart = np.full((plans, k), -1, np.int64), np.full((plans, k), np.inf)
-    # By plan, the largest bound that is still worth a look; and the largest of those.
-    reach, widest = np.where(counts > 0, np.inf, -1.0), np.inf
+    cases[:], similarity[:] = -1, np.inf
+    # Distances, until the end.
+    apart = similarity
+    # By group, the largest bound that is still worth a look; and the largest over the plans, and over all.
+    reach, widest, widest_marked = np.empty(groups), np.inf, np.inf
+    for group in range(groups):
+        reach[group] = np.inf if (counts[group] if group < plans else marked_counts[group - plans]) else -1.0
     nearest, least, improved = -1, np.inf, False
-    bounds, lowest = np.empty(_BLOCK, np.uint16), np.empty(_BLOCK // _RUN, np.uint16)
     for start in range(0, rows, _BLOCK):
         size = min(_BLOCK, rows - start)
-        runs = (size - 1) // _RUN + 1
+        runs = (size - 1) // RUN + 1
         _lower_bounds(bounds[:size], sketch, start, point, scales, shares)
         for offset in range(size if extra.shape[1] else 0):
             bounds[offset] += np.uint16(extra[0, start + offset] * per_weight)
-        bounds[size : runs * _RUN] = _LARGEST_BOUND
+        bounds[size : runs * RUN] = _LARGEST_BOUND
         promising = _least_of_runs(bounds, lowest[:runs])
         # At first any row is within reach. Taking the promising ones first soon rules out the rest.
         for floor, ceiling in ((-1, promising), (promising, _LARGEST_BOUND)):
             for run in range(runs):
-                if improved and plans <= 4 * _RUN:
-                    widest, improved = reach.max(), False
-                limit = int(min(widest, ceiling))
+                if improved and plans <= 4 * RUN:
+                    widest, widest_marked, improved = _largest(reach[:plans]), _largest(reach), False
+                number = start // RUN + run
+                marked = number < len(marked_runs) and marked_runs[number] > 0
+                limit = int(min(widest_marked if marked else widest, ceiling))
                 if lowest[run] > limit or limit <= floor:
                     continue
-                for offset in range(run * _RUN, min((run + 1) * _RUN, size)):
-                    bound = bounds[np.uint32(offset)]
-                    if bound > limit or bound <= floor:
-                        continue
-                    row, found = start + offset, -1.0
+                count = _between(picked, bounds, run * RUN, min((run + 1) * RUN, size), floor, limit)
+                for position in range(count):
+                    row, bound, found = start + picked[position], bounds[picked[position]], -1.0
                     member = links[row, NEWEST]
                     while member >= 0:
                         case = links[member, CASE]
-                        passed_over = len(among) and not among[min(member, len(among) - 1)]
                         plan, member = places[case, PLAN], links[member, NEXT]
                         # A withdrawn case is no neighbour, but its situation can still stand in.
-                        if passed_over or bound > (reach[plan] if plan >= 0 else least * _UNIT + slack):
+                        wanted = bound <= (reach[plan] if plan >= 0 else least * _UNIT + slack)
+                        also = marked and plan >= 0 and case < len(marks) and marks[case] > 0
+                        if not (wanted or (also and bound <= reach[plans + plan])):
                             continue
                         if found < 0:
                             found = distance(points, row, point, scales, weights, extra)
                         if (found, row) < (least, nearest):
                             nearest, least = row, found
-                        if plan >= 0 and _admit(cases, apart, places, plan, case, found):
-                            reach[plan], improved = (
-                                apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack,
-                                True,
-                            )
-    for slot in range(plans):
+                        if plan >= 0 and _admit(cases, apart, places, plan, k, case, found):
+                            reach[plan], improved = apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack, True
+                        if also and _admit(cases, apart, places, plans + plan, 1, case, found):
+                            reach[plans + plan], improved = found * _UNIT + slack, True
+    for group in range(groups):
         for rank in range(k):
-            apart[slot, rank] = max(0.0, 1 - apart[slot, rank])
-    return cases, apart, nearest, max(0.0, 1 - least)
+            similarity[group, rank] = max(0.0, 1 - apart[group, rank])
+    return nearest, max(0.0, 1 - least)
 
 
 @loop
-def _admit(cases: Ints, apart: Floats, places: Numbers, plan: int, case: int, found: float) -> bool:
-    """Ranks a case among its plan's nearest. Of equals, the earlier row leads, and then the older case."""
-    k = rank = cases.shape[1]
-    while rank and found <= apart[plan, rank - 1]:
-        other = cases[plan, rank - 1]
-        if found == apart[plan, rank - 1] and (places[case, ROW], case) > (places[other, ROW], other):
+def _admit(cases: Ints, apart: Floats, places: Numbers, group: int, k: int, case: int, found: float) -> bool:
+    """Ranks a case among its group's `k` nearest. Of equals, the earlier row leads, and then the older case."""
+    rank = k
+    while rank and found <= apart[group, rank - 1]:
+        other = cases[group, rank - 1]
+        if found == apart[group, rank - 1] and (places[case, ROW], case) > (places[other, ROW], other):
             break
         rank -= 1
         if rank + 1 < k:
-            cases[plan, rank + 1], apart[plan, rank + 1] = other, apart[plan, rank]
+            cases[group, rank + 1], apart[group, rank + 1] = other, apart[group, rank]
     if rank < k:
-        cases[plan, rank], apart[plan, rank] = case, found
+        cases[group, rank], apart[group, rank] = case, found
     return bool(rank < k)

@@ -11,11 +11,11 @@ from casemate_server.casebase.features import Comparing, Floats, Values
 from casemate_server.retrieval import scan
 
 _NO_EXTRA = np.zeros((2, 0))
-_EVERY_MEMBER = np.zeros(0, np.uint8)
 
 
 class Neighbours(msgspec.Struct, gc=False):
     # By plan slot, its k most similar cases, the nearest first; -1 and similarity 0 past the last.
+    # After a search with a subset, as many rows follow, each with the plan's nearest case in the subset.
     cases: scan.Ints
     similarity: Floats
     # The most similar stored situation, or -1. Of equally similar ones, the first stored.
@@ -23,16 +23,24 @@ class Neighbours(msgspec.Struct, gc=False):
     row_similarity: float
 
 
-class Subset:
-    """Some of a goal's cases, to search among. Those that it gains later are not in it."""
+class Subset(msgspec.Struct, gc=False):
+    """Some of a goal's cases: marks by case and by run of rows, and counts by plan slot."""
 
-    def __init__(self, case_base: CaseBase, goal: Goal, cases: scan.Numbers) -> None:
-        places, marks = case_base.places.data, np.isin(goal.members.rows[:, 0], cases)
-        plans = places[:, PLAN][cases]
-        self.counts = np.bincount(np.maximum(plans, ~plans), minlength=len(goal.plan_ids)).astype(np.int64)
-        self.rows = int(places[:, ROW][cases].max(initial=-1)) + 1
-        # The last mark stands for all later members.
-        self.marks = np.append(marks, False).view(np.uint8)
+    marks: scan.Bytes
+    runs: scan.Bytes
+    counts: scan.Ints
+
+    @classmethod
+    def of(cls, case_base: CaseBase, goal: Goal, cases: scan.Numbers) -> "Subset":
+        if not len(cases):
+            return _NO_SUBSET
+        rows, plans = (case_base.places.data[:, column][cases] for column in (ROW, PLAN))
+        marks, runs = np.zeros(cases.max() + 1, np.uint8), np.zeros(rows.max() // scan.RUN + 1, np.uint8)
+        marks[cases] = runs[rows // scan.RUN] = 1
+        return cls(marks, runs, np.bincount(np.maximum(plans, ~plans), minlength=len(goal.plan_ids)))
+
+
+_NO_SUBSET = Subset(np.zeros(0, np.uint8), np.zeros(0, np.uint8), np.zeros(0, np.int64))
 
 
 class Index:
@@ -78,7 +86,7 @@ class Index:
         values: Values,
         k: int = 1,
         weights: Floats | None = None,
-        among: Subset | None = None,
+        subset: Subset = _NO_SUBSET,
     ) -> Neighbours:
         """`weights` has one number per column, and replaces those of the definition."""
         case_base, situations = self._case_base, self._goal.situations
@@ -88,22 +96,27 @@ class Index:
         weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
         if columns.compared:
             weights, extra = _own_measures(columns, situations.data[: self._rows], values, weights)
-        found = scan.search(
+        shape = len(self._counts) + len(subset.counts), k
+        cases, similarities = np.empty(shape, np.int64), np.empty(shape)
+        row, row_similarity = scan.search(
             self._sketch,
             self._used,
             self._links,
-            among.counts if among else self._counts,
-            among.rows if among else self._rows,
+            self._counts,
+            self._rows,
             case_base.places.data,
             situations.data,
             columns.scales,
+            subset.marks,
+            subset.runs,
+            subset.counts,
             point,
             weights,
             extra,
-            k,
-            among.marks if among else _EVERY_MEMBER,
+            cases,
+            similarities,
         )
-        return Neighbours(*found)
+        return Neighbours(cases, similarities, row, row_similarity)
 
 
 def similarity(columns: Columns, values: Values, stored: Floats, weights: Floats | None = None) -> float:

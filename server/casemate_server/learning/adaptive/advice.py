@@ -6,12 +6,12 @@ They are the seeded cases and those that another reviser has taught. Their certa
 
 import numpy as np
 
-from casemate_server.casebase.cases import PLAYED, SEEDED, VISITS
+from casemate_server.casebase.cases import PLAYED, ROW, SEEDED, VISITS
 from casemate_server.casebase.features import Floats
 from casemate_server.kernels import loop
 from casemate_server.learning.adaptive.appraisal import DOUBT, START, TRUST
 from casemate_server.learning.adaptive.memory import Memory
-from casemate_server.retrieval.estimators import Query, read_case
+from casemate_server.retrieval.estimators import Query, least_similarity, read_case
 from casemate_server.retrieval.scan import Ints, Numbers
 from casemate_server.retrieval.similarity import Neighbours
 
@@ -21,23 +21,18 @@ _UNLIKE = 0.1
 _REACH = 0.05
 
 
-def advise(memory: Memory, query: Query, found: Neighbours | None, out: Floats) -> None:
-    """Fills in START, TRUST and DOUBT of an appraisal. `found` are the neighbours among all, if known."""
-    case_base, advisers = query.case_base, memory.advisers[query.goal.number]
-    if not advisers.size:
-        out[START] = case_base.settings.initial_certainty
-        return
-    if found is None or advisers.size < query.goal.members.size:
-        found = query.index.search(query.point, query.values, 1, None, memory.advising(query.goal))
-    row = -1 if query.is_new(found) else found.row
+def advise(memory: Memory, query: Query, found: Neighbours, out: Floats) -> None:
+    """Fills in START, TRUST and DOUBT of an appraisal, from a search with `Memory.advising`."""
+    case_base = query.case_base
     _read(
         out,
         query.candidates,
         found.cases,
         found.similarity,
+        len(query.goal.plan_ids),
         memory.advice.data,
         case_base.places.data,
-        row,
+        least_similarity(case_base.settings.retain_below),
         case_base.settings.initial_certainty,
     )
 
@@ -48,17 +43,26 @@ def _read(
     candidates: Ints,
     cases: Ints,
     similarities: Floats,
+    plans: int,
     advice: Floats,
     places: Numbers,
-    row: int,
+    alike: float,
     initial: float,
 ) -> None:
-    closest = 0.0
+    if len(cases) == plans:
+        out[START] = initial
+        return
+    # The advisers' situation that stands in for this one, if any.
+    row, highest, closest = -1, alike, 0.0
+    for group in range(plans, len(cases)):
+        case, similarity = cases[group, 0], similarities[group, 0]
+        if case >= 0 and similarity >= highest and (row < 0 or similarity > highest or places[case, ROW] < row):
+            row, highest = places[case, ROW], similarity
     for plan in candidates:
-        closest = max(closest, similarities[plan, 0])
+        closest = max(closest, similarities[plans + plan, 0])
     for position, plan in enumerate(candidates):
-        similarity = similarities[plan, 0]
-        out[START, position], evidence = read_case(cases[plan, 0], similarity, advice, places, row, initial)
+        case, similarity = cases[plans + plan, 0], similarities[plans + plan, 0]
+        out[START, position], evidence = read_case(case, similarity, advice, places, row, initial)
         out[TRUST, position] = evidence * np.exp((similarity - 1) / _REACH) if evidence else 0.0
         out[DOUBT, position] = min((closest - similarity) / _UNLIKE, 1.0)
 

@@ -28,8 +28,9 @@ class Blend:
         case_base, goal = query.case_base, query.goal
         memory = memory_of(case_base)
         # The nearest situations are found among each plan's nearest cases.
-        each = 2 * at.NEIGHBOURS // len(goal.plan_ids)
-        neighbours = query.search(2 if each < 2 else min(each, at.NEIGHBOURS))
+        plans = len(goal.plan_ids)
+        k = 2 if plans >= at.NEIGHBOURS else min(2 * at.NEIGHBOURS // plans, at.NEIGHBOURS)
+        neighbours = query.index.search(query.point, query.values, k, None, memory.advising(goal))
         threshold = case_base.settings.retain_below
         if threshold:
             threshold = 1 - (1 - threshold) * _RADIUS[memory.goals.data.item(goal.number, at.METHOD)]
@@ -42,6 +43,7 @@ class Blend:
             query.candidates,
             neighbours.cases,
             neighbours.similarity,
+            plans,
             case_base.places.data,
         )
         advise(memory, query, neighbours, out)

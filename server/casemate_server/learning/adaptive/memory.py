@@ -105,10 +105,9 @@ class Memory:
             table.replace(np.ascontiguousarray(part))
 
     def advising(self, goal: Goal) -> Subset:
-        advisers = self.advisers[goal.number]
-        cached = self._advising.get(goal.number)
+        advisers, cached = self.advisers[goal.number], self._advising.get(goal.number)
         if cached is None or cached[0] is not advisers.data:
-            subset = Subset(self.case_base, goal, advisers.rows[:, 0])
+            subset = Subset.of(self.case_base, goal, advisers.rows[:, 0])
             cached = self._advising[goal.number] = advisers.data, subset
         return cached[1]
 

@@ -59,7 +59,7 @@ def review(memory: Memory, advice_changed: bool) -> None:
             if blank:
                 out[appraisal.START] = initial
             else:
-                advise(memory, query, None, out)
+                advise(memory, query, query.index.search(point, values, subset=memory.advising(goal)), out)
             experience[at.START : at.START + len(plans)] = out[appraisal.START]
             experience[at.TRUST : at.TRUST + len(plans)] = out[appraisal.TRUST]
     if not np.array_equal(experiences, memory.experiences.rows):
