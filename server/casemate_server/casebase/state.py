@@ -197,9 +197,10 @@ class Table:
 
 
 def _unwrite(tables: tuple[Table, ...], log: NDArray[np.float64]) -> None:
-    for address, before in log[::-1].tolist():
-        position, spot = divmod(int(address), TABLE_SPAN)
-        tables[position].data.put(spot, before)
+    addresses, first = np.unique(log[:, 0].astype(np.int64), return_index=True)
+    for position, table in enumerate(tables):
+        own = addresses // TABLE_SPAN == position
+        table.data.put(addresses[own] % TABLE_SPAN, log[first[own], 1])
 
 
 class Records(dict[str, T]):

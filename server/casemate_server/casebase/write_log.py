@@ -33,17 +33,22 @@ def add(log: Floats, which: int, table: Floats, row: int, column: int, amount: f
 
 
 @kernel
+def entries(log: Floats) -> Floats:
+    return log[1 : int(log[0, 0]) + 1].copy()
+
+
+@kernel
 def close(log: Floats, which: int, table: Floats) -> tuple[Floats, list[tuple[int, float, float]]]:
     """The entries, and for one table each row that was written, with its number before and now."""
-    entries = log[1 : int(log[0, 0]) + 1].copy()
+    written = entries(log)
     changes = [(0, 0.0, 0.0) for _ in range(0)]
-    for entry in range(len(entries)):
-        spot = int(entries[entry, 0]) - which * TABLE_SPAN
+    for entry in range(len(written)):
+        spot = int(written[entry, 0]) - which * TABLE_SPAN
         if 0 <= spot < TABLE_SPAN:
             row, column = divmod(spot, table.shape[1])
             for change in changes:
                 if change[0] == row:
                     break
             else:
-                changes.append((row, entries[entry, 1], table[row, column]))
-    return entries, changes
+                changes.append((row, written[entry, 1], table[row, column]))
+    return written, changes

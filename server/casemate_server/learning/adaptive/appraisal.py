@@ -192,3 +192,24 @@ def complete_note(
         for position in range(len(hoped)):
             if hoped[position] > hoped[chosen]:
                 chosen = position
+
+
+@kernel
+def predict(
+    bases: Floats,
+    experiences: Floats,
+    points: Floats,
+    order: Ints,
+    members: Ints,
+    terms: Floats,
+    blocks: Ints,
+    fits: Floats,
+) -> None:
+    """Fills in a trend's value for each rival of some experiences, which are at these positions in `order`."""
+    values = np.empty(len(terms))
+    for position in members:
+        row = order[position]
+        evaluate(points[row], terms, values)
+        for rival in range(bases.shape[1]):
+            plan = int(experiences[row, at.PLAN + rival])
+            bases[position, rival] = _dot(values, fits[blocks[plan, 0] if 0 <= plan < len(blocks) else 0])

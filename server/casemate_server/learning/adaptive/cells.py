@@ -129,18 +129,18 @@ def worth(
     cells: Floats, slots: Slots, weights: Floats, start: float, base: float, trust: float
 ) -> tuple[float, float, float]:
     """A plan's value for everyone, the profile's correction to it, and the share of it that is advice."""
-    learned, own, nearby, same = base, 0.0, 0.0, 0.0
-    for place in range(at.PLACES):
-        slot = slots[place]
-        if slot < 0:
-            continue
-        if place >= at.EDGES[at.PLAYER]:
-            own += cells[slot, at.SHIFT]
-            continue
-        learned += weights[place] * cells[slot, at.SHIFT]
-        if place == at.EDGES[at.SAME]:
-            same = cells[slot, at.COUNT]
-        elif place:
-            nearby += weights[place] * cells[slot, at.COUNT]
-    advised = trust / (trust + max(nearby, same) + 1) if trust else 0.0
+    learned, own, advised = base, 0.0, 0.0
+    # Whether a cell exists is past predicting, so a missing one is read as the first, and counts for nothing.
+    for place in range(at.EDGES[at.PLAYER] if len(cells) else 0):
+        shift = cells[np.uint32(max(slots[place], 0)), at.SHIFT]
+        learned += weights[place] * (shift if slots[place] >= 0 else 0.0)
+    for place in range(at.EDGES[at.PLAYER], at.PLACES):
+        if slots[place] >= 0:
+            own += cells[slots[place], at.SHIFT]
+    if trust:
+        nearby, same = 0.0, slots[at.EDGES[at.SAME]]
+        for place in range(at.EDGES[at.NEARBY], at.EDGES[at.SAME]):
+            if slots[place] >= 0:
+                nearby += weights[place] * cells[slots[place], at.COUNT]
+        advised = trust / (trust + max(nearby, cells[same, at.COUNT] if same >= 0 else 0.0) + 1)
     return start + (1 - advised) * learned, own, advised

@@ -1,5 +1,6 @@
 """What the experiences say about the game: how to learn it, how noisy it is, and whether it has changed."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +18,15 @@ _CHANGE_WITHIN = 600
 _SMOOTH_FEATURES = 6
 
 
-def _counts(*labels: NDArray[np.generic]) -> Ints:
-    """How often each combination of labels occurs."""
-    codes = np.unique(labels[0], return_inverse=True)[1]
-    for label in labels[1:]:
-        codes = codes * len(label) + np.unique(label, return_inverse=True)[1]
+def _counts(labels: Floats, more: Floats | None = None) -> Ints:
+    """How often each label occurs, or each pair of labels."""
+    codes = labels.view(np.uint64)
+    if more is not None:
+        codes = (codes ^ codes >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more.view(np.uint64)
     return np.unique(codes, return_counts=True)[1]
 
 
-def _pairs(*labels: NDArray[np.generic]) -> float:
-    counts = _counts(*labels)
+def _pairs(counts: Ints) -> float:
     return float(counts @ (counts - 1)) / 2
 
 
@@ -38,33 +38,35 @@ class Latest(NamedTuple):
     here: Floats
     there: Floats
     rewards: Floats
-    # The columns that the learner heeds, and how each changed by the next decision for this goal, or NaN.
-    points: Floats
-    steps: Floats
+    # Of those whose next decision was for this goal too: the columns that the learner heeds, and their change.
+    moves: Callable[[], tuple[Floats, Floats]]
 
 
 def method(former: float, latest: Latest) -> float:
     """How to learn a goal. Regression gives way only on clear evidence, and seldom comes back."""
     count, linked = len(latest.roots), latest.there != 0
-    if count < 12 or len(_counts(latest.here)) < 4 or linked.sum() < count / 2:
+    if count < 12 or (situations := len(_counts(latest.here))) < 4 or linked.sum() < count / 2:
         return former
-    here, there = latest.here[linked], latest.there[linked]
-    # Two decisions in one situation lead to one situation this often, and this often by chance alone.
-    steered, chance = _pairs(here, there), _pairs(here) * _pairs(there) / _pairs(here * 0)
-    if former == at.EXACT:
-        return at.REGRESSION if count >= 256 and chance > count and steered < 1.1 * chance else former
-    if len(_counts(latest.roots, latest.here)) < 0.8 * count and steered > 1.3 * chance + 2 * np.sqrt(chance):
-        return at.EXACT if former == at.REGRESSION or len(_counts(here)) < count / 4 else former
+    if former == at.EXACT or situations < 0.8 * count:
+        here, there = latest.here[linked], latest.there[linked]
+        # Two decisions in one situation lead to one situation this often, and this often by chance alone.
+        repeats, steered = _counts(here), _pairs(_counts(here, there))
+        chance = _pairs(repeats) * _pairs(_counts(there)) / (len(here) * (len(here) - 1) / 2)
+        if former == at.EXACT:
+            return at.REGRESSION if count >= 256 and chance > count and steered < 1.1 * chance else former
+        recurring = len(_counts(latest.roots, latest.here)) < 0.8 * count
+        if recurring and steered > 1.3 * chance + 2 * np.sqrt(chance):
+            return at.EXACT if former == at.REGRESSION or len(repeats) < count / 4 else former
     # A result at the end is better spread by regression, unless the way there is very long.
     length = 12 if np.count_nonzero(latest.rewards) > count / 2 else 48
-    if count < length * len(_counts(latest.roots)) or len(_counts(latest.here)) < 0.7 * count:
+    if count < length * len(_counts(latest.roots)) or situations < 0.7 * count:
         return former
-    moved = np.isfinite(latest.steps).all(axis=1)
-    spreads = np.ptp(latest.points[moved], axis=0) if moved.sum() > count / 2 else np.zeros(0)
+    points, steps = latest.moves()
+    spreads = np.ptp(points, axis=0) if len(points) > count / 2 else np.zeros(0)
     varying = np.flatnonzero(spreads)
     if not 0 < len(varying) <= _SMOOTH_FEATURES:
         return former
-    steps, points = (each[moved][:, varying] / spreads[varying] for each in (latest.steps, latest.points))
+    steps, points = (each[:, varying] / spreads[varying] for each in (steps, points))
     # Between unrelated situations the ratio would be about 1.1.
     return at.SMOOTH if (np.abs(steps).mean(axis=0) / points.std(axis=0)).mean() < 0.5 else former
 

@@ -44,8 +44,8 @@ class Memory:
         self.own_experiences = state.table("adaptive/own experiences", at.EXPERIENCE)
         self.cells = state.table("adaptive/cells", at.CELL)
         self.goals = state.table("adaptive/goals", at.GOAL_WIDTH)
-        self.totals = state.table("adaptive/totals", at.TOTALS)
-        # What the kernels in `steps` write to.
+        self.totals = state.table("adaptive/totals", at.TOTALS_WIDTH)
+        # What kernels write to.
         self.taught: tuple[Table, ...] = self.cells, case_base.learned, self.goals, self.totals
         self.taught += self.experiences, self.own_experiences
         # By case, the certainty, visits and evidence that it came with.

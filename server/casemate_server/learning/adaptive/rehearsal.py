@@ -1,12 +1,14 @@
 """Learns everything again from the remembered experiences. It runs rarely, and its work is bounded."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY
 from casemate_server.casebase.features import Floats
-from casemate_server.learning.adaptive import basis, diagnosis, sweeps, trend
+from casemate_server.learning.adaptive import appraisal, diagnosis, sweeps, trend
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
@@ -69,7 +71,7 @@ class _Rehearsal:
         lost = np.where(following > 0, at.TRUNCATED, following)
         self.successors = np.where(numbers[found] == following, found, lost).astype(np.int64)
         self.known = self.successors >= at.ENDED
-        self.members = {goal: np.flatnonzero(self.goal == goal) for goal in np.unique(self.goal).tolist()}
+        self.members = _by_label(self.goal)
         if fitting:
             self._choose_methods()
         self.method = memory.goals.data[self.goal, at.METHOD]
@@ -87,13 +89,17 @@ class _Rehearsal:
     def _latest(self, members: Ints) -> diagnosis.Latest:
         memory, successors = self.memory, self.successors[members]
         rows, onward = self.order[members], self.order[np.maximum(successors, 0)]
-        experiences, heeded = memory.experiences.data, np.flatnonzero(memory.kinds)
-        points, later = (np.nan_to_num(memory.points.data[each][:, heeded]) for each in (rows, onward))
-        stays = (successors >= 0) & (experiences[onward, at.GOAL] == experiences[rows, at.GOAL])
-        there = (experiences[onward, at.SITUATION] + experiences[onward, at.GOAL] + 1) * (successors >= 0)
-        steps = np.where(stays[:, None], later / 2 - points / 2, np.nan)
+        experiences, linked = memory.experiences.data, successors >= 0
+        next_goals = experiences[onward, at.GOAL]
+        there = (experiences[onward, at.SITUATION] + next_goals + 1) * linked
+
+        def moves() -> tuple[Floats, Floats]:
+            stays, heeded = linked & (next_goals == self.goal[members]), np.flatnonzero(memory.kinds)
+            points, later = (np.nan_to_num(memory.points.data[each[stays]][:, heeded]) for each in (rows, onward))
+            return points / 2, later / 2 - points / 2
+
         roots, here = experiences[rows, at.ROOT], experiences[rows, at.SITUATION]
-        return diagnosis.Latest(roots, here, there, self.reward[members], points / 2, steps)
+        return diagnosis.Latest(roots, here, there, self.reward[members], moves)
 
     def _choose_methods(self) -> None:
         memory = self.memory
@@ -124,7 +130,7 @@ class _Rehearsal:
                 break
             size = memory.make_room(missing)
             cells.size = sweeps.create_all(experiences, self.order, goals, memory.index(), cells.data, size)
-        self.cells = cells.data[self.rows]
+        self.cells = cells.data.take(self.rows, axis=0)
         if self.fitting:
             self.cells[self.cells[:, at.CELL_LAYER] == at.RECENT, at.SHIFT] = 0
         self.teaches = sweeps.recount(
@@ -136,22 +142,21 @@ class _Rehearsal:
         if memory.goals.data[goal, at.METHOD] != at.REGRESSION:
             self.bases[members] = memory.goals.data[goal, at.HOPE]
             return
-        fitted, rows = memory.trend(goal), self.order[members]
-        terms = basis.expand(memory.points.data[rows].T.copy(), fitted.terms, np.ones(len(rows)))
-        plans = memory.experiences.data[rows, at.PLAN : at.PLAN + self.slots.shape[1]].astype(np.int64)
-        blocks = np.append(fitted.blocks, 0)[np.minimum(plans, len(fitted.blocks))]
-        weights = fitted.fits[:, : len(terms)]
-        if len(weights) <= 4 * at.RIVALS:
-            self.bases[members] = np.take_along_axis((weights @ terms).T, blocks, axis=1)
-        else:
-            self.bases[members] = np.einsum("irt,ti->ir", weights[blocks], terms)
+        fitted = memory.trend(goal)
+        stored = memory.experiences.data, memory.points.data
+        appraisal.predict(self.bases, *stored, self.order, members, fitted.terms, fitted.blocks, fitted.fits)
 
     def _sweep(self, fixed: int, passes: int) -> Floats:
-        memory = self.memory
-        links = memory.experiences.data, self.order, self.successors, memory.goals.data
+        """Fits the cells to the targets for `fixed` passes, and then backs the targets up as well."""
+        experiences, goals, order = self.memory.experiences.data, self.memory.goals.data, self.order
+        report, says = np.zeros((sweeps.REPORTED, len(order))), np.zeros((len(order), at.PLACES))
+        sweeps.recall(says, experiences, order, goals, self.cells, self.slots, self.teaches)
+        links = experiences, order, self.successors, goals
         cells = self.cells, self.slots, self.weights, self.teaches
         bound = _HORIZON * self.scale + np.abs(self.start).max()
-        return sweeps.sweep(*links, self.bases, *cells, self.targets, bound, fixed, passes)
+        for turn in range(fixed + passes):
+            sweeps.sweep(report, says, *links, self.bases, *cells, self.targets, bound, turn >= fixed)
+        return report
 
     def _guess_futures(self) -> None:
         """What nothing is known to follow leads where its case does, or else its plan, or as advised."""
@@ -270,12 +275,9 @@ class _Rehearsal:
         memory = self.memory
         passes = _EXACT_PASSES if (self.method == at.EXACT).any() else _PASSES
         common = self._sweep(int(self.fitting), passes)[sweeps.COMMON]
-        moved = np.abs(self.cells - memory.cells.data[self.rows])
-        if len(moved) > _MANY_CELLS and passes == _PASSES:
-            moved[:, at.SHIFT] *= moved[:, at.SHIFT] > 0.002 * self.scale
-        changed = (moved > 1e-12 * np.abs(self.cells)).any(axis=1)
-        memory.cells.touch_all(self.rows[changed].tolist())
-        memory.cells.data[self.rows[changed]] = self.cells[changed]
+        unseen = 0.002 * self.scale if len(self.rows) > _MANY_CELLS and passes == _PASSES else 0.0
+        log = sweeps.write_back(self.cells, self.rows, memory.cells.data, unseen)
+        memory.case_base.state.wrote(memory.taught, log)
         waiting = np.flatnonzero(self.successors == at.WAITING)[: limits.EXPERIENCES // 16]
         memory.experiences.touch_all(self.order[waiting].tolist())
         memory.experiences.data[self.order[waiting], at.TARGET] = self.targets[waiting]
@@ -309,3 +311,11 @@ def _mean_by(
         np.bincount(labels, values * known)[labels[wanted]],
     )
     return np.where(counts > 0, sums / np.maximum(counts, 1), otherwise)
+
+
+def _by_label(labels: Ints) -> dict[int, Ints]:
+    """The positions that have each label, in order."""
+    positions, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
+    used = np.flatnonzero(counts)
+    edges = [0, *counts[used].cumsum().tolist()]
+    return {label: positions[start:stop] for label, (start, stop) in zip(used.tolist(), pairwise(edges), strict=True)}

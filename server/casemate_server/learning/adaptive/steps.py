@@ -10,8 +10,6 @@ from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import Hashes, Slots, create, find, locate, new_places, worth
 from casemate_server.limits import EXPERIENCES
 
-# The tables that are written, as in `Memory.taught`.
-CELLS, CASES, GOALS, TOTALS, SHARED_RING, OWN_RING = range(6)
 # How many earlier decisions hear of an error at once.
 TRACE = 8
 # Replay: its step size and λ, how often it runs along a branch, and how far back it goes then and at the end.
@@ -54,8 +52,8 @@ def _before(ring: Floats, row: int) -> int:
 @loop
 def _set_certainty(log: Floats, tables: Tables, case: int, certainty: float) -> None:
     _, totals, _, _, learned = tables
-    add(log, TOTALS, totals, 0, at.MOVED, abs(certainty - learned[case, CERTAINTY]))
-    write(log, CASES, learned, case, CERTAINTY, certainty)
+    add(log, at.TOTALS, totals, 0, at.MOVED, abs(certainty - learned[case, CERTAINTY]))
+    write(log, at.CASES, learned, case, CERTAINTY, certainty)
 
 
 @loop
@@ -68,7 +66,7 @@ def _nudge(log: Floats, cells: Floats, slots: Slots, weights: Floats, goal: Floa
         for place in range(at.EDGES[layer], at.EDGES[layer + 1]):
             if slots[place] >= 0:
                 step = error * weights[place] / (cells[slots[place], at.COUNT] + goal[at.PRIOR + layer])
-                add(log, CELLS, cells, slots[place], at.SHIFT, step)
+                add(log, at.CELLS, cells, slots[place], at.SHIFT, step)
                 taken += weights[place] * step
         error -= taken
 
@@ -114,7 +112,7 @@ def _count(log: Floats, experience: Floats, tables: Tables, size: int, room: Pla
             error -= weights[place] * cells[slot, at.SHIFT]
             own = place >= at.EDGES[at.PLAYER]
             counted = 1 - cells[slot, at.COUNT] / at.PROFILE_MEMORY if own else weights[place]
-            add(log, CELLS, cells, slot, at.COUNT, counted)
+            add(log, at.CELLS, cells, slot, at.COUNT, counted)
     _nudge(log, cells, slots, weights, goal, error)
     if experience[at.SHARED]:
         _set_certainty(
@@ -166,7 +164,7 @@ def _replay(log: Floats, ring: Floats, row: int, length: int, tables: Tables, ro
                 step = _REPLAY_STEP * (_SPILL if rival else 1)
                 for place, slot in enumerate(slots):
                     if slot >= 0:
-                        add(log, CELLS, cells, slot, at.SHIFT, step * weights[place] * error)
+                        add(log, at.CELLS, cells, slot, at.SHIFT, step * weights[place] * error)
                 value = worth(cells, slots, weights, start, goal[at.HOPE], trust)[0]
                 if rival == 0:
                     _set_certainty(log, tables, int(experience[at.CASE]), value)
@@ -209,13 +207,13 @@ def record(
     cell_count = _count(log, experience, tables, cell_count, room)
     if surprise and earlier >= 0:
         _credit(log, ring, row, surprise, False, tables, room)
-    write(log, TOTALS, totals, 0, at.CURSOR if note[at.SHARED] else at.OWN_CURSOR, row + 1.0)
+    write(log, at.TOTALS, totals, 0, at.CURSOR if note[at.SHARED] else at.OWN_CURSOR, row + 1.0)
     if note[at.SHARED]:
-        add(log, GOALS, goals, int(note[at.GOAL]), at.KEPT, 1.0)
-        write(log, TOTALS, totals, 0, at.WEIGHED, min(totals[0, at.WEIGHED] + 1, EXPERIENCES))
-        add(log, TOTALS, totals, 0, at.UNSWEPT, 1.0)
-        add(log, TOTALS, totals, 0, at.UNFITTED, 1.0)
-    return close(log, CASES, tables[4]), cell_count
+        add(log, at.GOALS, goals, int(note[at.GOAL]), at.KEPT, 1.0)
+        write(log, at.TOTALS, totals, 0, at.WEIGHED, min(totals[0, at.WEIGHED] + 1, EXPERIENCES))
+        add(log, at.TOTALS, totals, 0, at.UNSWEPT, 1.0)
+        add(log, at.TOTALS, totals, 0, at.UNFITTED, 1.0)
+    return close(log, at.CASES, tables[4]), cell_count
 
 
 @kernel
@@ -237,12 +235,12 @@ def settle(
             # No rehearsal will come to put a profile's guess right, so it is taken back.
             target = (former if shared else value) + reward - ring[row, at.REWARD]
         for column, fact in ((at.REWARD, reward), (at.NEXT, float(following)), (at.TARGET, target)):
-            write(log, SHARED_RING if shared else OWN_RING, ring, row, column, fact)
+            write(log, at.SHARED_RING if shared else at.OWN_RING, ring, row, column, fact)
         if target != former:
             _credit(log, ring, row, target - former, True, tables, room)
         if replayed:
             _replay(log, ring, row, replayed, tables, room)
         elif shared and totals[0, at.SURPRISE]:
             alarm = totals[0, at.ALARM] + (value - target) / totals[0, at.SURPRISE] - 0.5
-            write(log, TOTALS, totals, 0, at.ALARM, max(alarm, 0.0))
-    return close(log, CASES, tables[4])
+            write(log, at.TOTALS, totals, 0, at.ALARM, max(alarm, 0.0))
+    return close(log, at.CASES, tables[4])

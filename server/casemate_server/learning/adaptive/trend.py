@@ -181,9 +181,10 @@ def _beliefs(found: Candidates, sparsity: Floats, quality: Floats, priors: Float
     gains = np.add.reduceat(gains, np.searchsorted(found.group, np.arange(len(priors))), axis=2)
     best = gains.max(axis=0)
     odds = np.exp(gains - best) * _SLAB_ODDS[:, None, None]
-    sizes = np.exp(np.tensordot(np.log(_SLABS), odds, 1) / odds.sum(axis=0))
+    sizes = np.exp((np.log(_SLABS)[:, None, None] * odds).sum(axis=0) / odds.sum(axis=0))
     evidence = np.clip(best + np.log(odds.sum(axis=0) * priors / (1 - priors)), -30, 30)
     chances = 1 / (1 + np.exp(-evidence))
     # A plain effect is given the benefit of the doubt, or play would never gather the evidence for it.
-    doubted = np.where(np.isin(found.groups[:, 0], (MAIN, GAP)), np.sqrt(chances), chances)
+    kind = found.groups[:, 0]
+    doubted = np.where((kind == MAIN) | (kind == GAP), np.sqrt(chances), chances)
     return np.vstack([doubted * sizes, chances[1]])
