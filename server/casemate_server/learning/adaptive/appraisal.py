@@ -50,7 +50,7 @@ def begin_note(
     """Notes the exact situation and the nearest stored ones, and fills in each candidate's SIMILARITY."""
     note[at.SHARED], note[at.SITUATION] = 1, situation_hash(point, kinds)
     note[at.NEAR : at.APART], note[at.APART : at.PLAN] = -1, 1
-    for plan in range(plans - 1):
+    for plan in range(plans):
         for rank in range(cases.shape[1]):
             if 1 - similarity[plan, rank] < note[at.PLAN - 1]:
                 _add_neighbour(note, int(places[cases[plan, rank], ROW]), 1 - similarity[plan, rank])
