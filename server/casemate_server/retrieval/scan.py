@@ -234,7 +234,10 @@ def search(
                         if (found, row) < (least, nearest):
                             nearest, least = row, found
                         if plan >= 0 and _admit(cases, apart, places, plan, k, case, found):
-                            reach[plan], improved = apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack, True
+                            reach[plan], improved = (
+                                apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack,
+                                True,
+                            )
                         if also and _admit(cases, apart, places, plans + plan, 1, case, found):
                             reach[plans + plan], improved = found * _UNIT + slack, True
     for group in range(groups):
@@ -245,7 +248,7 @@ def search(
 
 @loop
 def _admit(cases: Ints, apart: Floats, places: Numbers, group: int, k: int, case: int, found: float) -> bool:
-    """Ranks a case among its group's `k` nearest. Of equals, the earlier row leads, and then the older case."""
+    """Ranks a case among its group's `k` nearest. Of equals, the earlier row leads, then the older case."""
     rank = k
     while rank and found <= apart[group, rank - 1]:
         other = cases[group, rank - 1]

@@ -56,7 +56,11 @@ def _read(
     row, highest, closest = -1, alike, 0.0
     for group in range(plans, len(cases)):
         case, similarity = cases[group, 0], similarities[group, 0]
-        if case >= 0 and similarity >= highest and (row < 0 or similarity > highest or places[case, ROW] < row):
+        if (
+            case >= 0
+            and similarity >= highest
+            and (row < 0 or similarity > highest or places[case, ROW] < row)
+        ):
             row, highest = places[case, ROW], similarity
     for plan in candidates:
         closest = max(closest, similarities[plans + plan, 0])

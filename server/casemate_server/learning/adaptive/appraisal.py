@@ -205,7 +205,7 @@ def predict(
     blocks: Ints,
     fits: Floats,
 ) -> None:
-    """Fills in a trend's value for each rival of some experiences, which are at these positions in `order`."""
+    """Fills in a trend's value for each rival of the experiences at some positions in `order`."""
     values = np.empty(len(terms))
     for position in members:
         row = order[position]

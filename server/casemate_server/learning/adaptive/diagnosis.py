@@ -38,7 +38,7 @@ class Latest(NamedTuple):
     here: Floats
     there: Floats
     rewards: Floats
-    # Of those whose next decision was for this goal too: the columns that the learner heeds, and their change.
+    # Of those whose next decision was for this goal too: the heeded columns, and how they changed.
     moves: Callable[[], tuple[Floats, Floats]]
 
 

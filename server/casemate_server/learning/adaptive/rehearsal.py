@@ -95,7 +95,9 @@ class _Rehearsal:
 
         def moves() -> tuple[Floats, Floats]:
             stays, heeded = linked & (next_goals == self.goal[members]), np.flatnonzero(memory.kinds)
-            points, later = (np.nan_to_num(memory.points.data[each[stays]][:, heeded]) for each in (rows, onward))
+            points, later = (
+                np.nan_to_num(memory.points.data[each[stays]][:, heeded]) for each in (rows, onward)
+            )
             return points / 2, later / 2 - points / 2
 
         roots, here = experiences[rows, at.ROOT], experiences[rows, at.SITUATION]
@@ -318,4 +320,7 @@ def _by_label(labels: Ints) -> dict[int, Ints]:
     positions, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
     used = np.flatnonzero(counts)
     edges = [0, *counts[used].cumsum().tolist()]
-    return {label: positions[start:stop] for label, (start, stop) in zip(used.tolist(), pairwise(edges), strict=True)}
+    return {
+        label: positions[start:stop]
+        for label, (start, stop) in zip(used.tolist(), pairwise(edges), strict=True)
+    }

@@ -35,7 +35,16 @@ def gather(
     rows, notes = np.empty(size, np.int64), 1 << int(np.log2(2 * len(order)))
     room = new_places()[0], np.zeros(size, np.int32), np.zeros(notes, np.uint64)
     used, missing = _gather(
-        experiences, order, goals, index, cells, slots, weights, rows, room, np.empty((notes, at.RIVALS), np.int32)
+        experiences,
+        order,
+        goals,
+        index,
+        cells,
+        slots,
+        weights,
+        rows,
+        room,
+        np.empty((notes, at.RIVALS), np.int32),
     )
     return slots, weights, rows[:used], missing
 
@@ -131,7 +140,13 @@ REPORTED = MISSED + at.LAYERS
 
 @loop
 def recall(
-    says: Floats, experiences: Floats, order: Ints, goals: Floats, cells: Floats, slots: Slots, teaches: Floats
+    says: Floats,
+    experiences: Floats,
+    order: Ints,
+    goals: Floats,
+    cells: Floats,
+    slots: Slots,
+    teaches: Floats,
 ) -> None:
     """Fills in what each experience is taken to have said of each of its cells, so far."""
     for position, row in enumerate(order):
@@ -169,7 +184,11 @@ def sweep(
     """
     for position, row in enumerate(order):
         experience, successor = experiences[row], successors[position]
-        goal, reward, discount = goals[int(experience[at.GOAL])], experience[at.REWARD], experience[at.DISCOUNT]
+        goal, reward, discount = (
+            goals[int(experience[at.GOAL])],
+            experience[at.REWARD],
+            experience[at.DISCOUNT],
+        )
         chosen, shares, step, later = slots[position, 0], weights[position], reward, 0.0
         report[RETURN, position] = reward
         if successor >= 0:
@@ -197,7 +216,9 @@ def sweep(
             if experience[at.PLAN + rival] < 0:
                 break
             start, trust = experience[at.START + rival], experience[at.TRUST + rival]
-            common, own, _ = worth(cells, slots[position, rival], shares, start, bases[position, rival], trust)
+            common, own, _ = worth(
+                cells, slots[position, rival], shares, start, bases[position, rival], trust
+            )
             best = max(best, common + own)
             if rival == 0:
                 report[COMMON, position] = common
