@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from casemate_server import progress
 from casemate_server.api.server import Server
 from casemate_server.api.service import Service
 from casemate_server.api.settings import Settings
@@ -16,6 +17,7 @@ def local_server(definition: Definition, data: str | None = None) -> Iterator[Se
     with ExitStack() as outer, Server(Settings(port=0, http_port=0)) as server:
         service = outer.enter_context(closing(Service(open_store(data))))
         service.define(definition)
-        service.warm_up()
+        with progress.step("Compiling"):
+            service.warm_up()
         server.start(service)
         yield server

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import casemate
+from casemate_server import progress
 from casemate_server.cli.managing import Force, managing
 
 
@@ -27,7 +28,8 @@ def command(
         raise casemate.InvalidArgument(f"a report is a web page: name it {file.stem}.html")
     if not force:
         writing.refuse_existing(file)
-    page = report(planner, profile, goal).encode()
+    with progress.step("Reading the views"):
+        page = report(planner, profile, goal).encode()
     with writing.replacing(file) as written:
         written.write(page)
     typer.echo(f"Wrote {file} ({len(page) / 1e6:.1f} MB). Open it in any browser.")

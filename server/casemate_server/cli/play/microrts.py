@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from casemate_server import progress
 from casemate_server.cli.play.session import Session, Show, playable, with_preset
 
 if TYPE_CHECKING:
@@ -63,14 +64,15 @@ def _arena(session: Session) -> "Arena":
     from casemate_server.api.local import local_server
     from casemate_server.casebase import files
 
+    start = progress.step("Fetching the engine and building the bot")(Arena)
     document = files.load(files.bundled("microrts")).document()
     remote = session.remote
     if not (remote["address"] or session.write_case_base):
         definition = files.load(with_preset(document, session.preset)).with_learning(seed=session.seed)
-        return Arena(session.cleanup.enter_context(local_server(definition, session.data)).address)
+        return start(session.cleanup.enter_context(local_server(definition, session.data)).address)
     # A wrong address, token or name is found here, before the engine is fetched.
     session.planner(document).snapshot(goal="WinMatch")
-    return Arena(
+    return start(
         {None: "", True: "https://", False: "http://"}[remote["tls"]] + remote["address"],
         remote["case_base"] or document["name"],
         token=remote["token"],

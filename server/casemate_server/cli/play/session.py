@@ -4,7 +4,7 @@ import inspect
 import random
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import casemate
+from casemate_server import progress
 from casemate_server.cli import connection
 from casemate_server.names import unknown
 
@@ -62,6 +63,7 @@ class Session:
     def planner(self, document: dict[str, Any]) -> casemate.Planner:
         """The planner for a case base: embedded, or the server's of the same name."""
         from casemate_server import embed
+        from casemate_server.api.service import Service
         from casemate_server.casebase import files, writing
 
         document = with_preset(document, self.preset)
@@ -71,6 +73,9 @@ class Session:
             typer.echo(f"Wrote {self.write_case_base}. Serve it with: casemate serve {self.write_case_base}")
             raise typer.Exit
         if not self.remote["address"]:
+            with progress.step("Compiling"), closing(Service(None)) as service:
+                service.define(files.load(document))
+                service.warm_up()
             return self.cleanup.enter_context(embed(document, data=self.data, seed=self.seed))
         self.check_embedded(preset=self.preset, data=self.data)
         name = self.remote["case_base"] or document["name"]
