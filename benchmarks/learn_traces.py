@@ -1,4 +1,4 @@
-"""Times `casemate learn` on 100 and on 1,000 recorded matches. The time should grow in step with the traces.
+"""Times `casemate learn` on 100 and on 1,000 recorded matches, and on one long match at two lengths.
 
 The matches are generated from a seed, in microRTS's domain: random build orders with mixed units, idle
 lines and losses, so that few are alike and the case base keeps growing.
@@ -24,7 +24,7 @@ DOMAIN = files.bundled("microrts").parent / "domains" / "microrts.yaml"
 FEATURES = [name for name in files.read(DOMAIN, dict)["features"] if name != "count"]
 
 
-def record(path, chance):
+def record(path, chance, actions=0):
     seen = dict.fromkeys(FEATURES, 0)
     seen |= {"bases": 1, "workers": 1, "enemy_units": 2, "map_size": chance.choice([8, 16, 24, 32])}
     with TraceRecorder(path) as trace:
@@ -41,7 +41,7 @@ def record(path, chance):
         trace.act("build", {"barracks": 1})
         wait(harvesters=workers, barracks=1)
         leave_at = chance.randint(1, 6)
-        for count in range(1, chance.randint(10, 40)):
+        for count in range(1, actions or chance.randint(10, 40)):
             unit = chance.choice(["Light", "Heavy", "Ranged"])
             trace.act("train", {"unit": unit, "until": count})
             wait(trained=count, **{unit.lower(): seen[unit.lower()] + 1})
@@ -75,6 +75,7 @@ def measure(paths, output):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matches", type=int, nargs="+", default=[100, 1000])
+    parser.add_argument("--actions", type=int, nargs="*", default=[900, 9000], help="in one long match")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     chance = random.Random(0)
@@ -85,6 +86,9 @@ def main():
         output = Path(scratch, "learned.yaml")
         measure(paths[:5], output)  # imports and schemas
         runs = [measure(paths[:count], output) for count in options.matches]
+        for actions in options.actions:
+            record(path := Path(scratch, f"long {actions}.jsonl"), chance, actions)
+            runs.append(measure([path], output))
     if options.json:
         print(json.dumps(runs))
         return

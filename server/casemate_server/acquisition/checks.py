@@ -58,6 +58,8 @@ class Check:
         # "min" and "max", or neither if it asks for exact values.
         self.limits = frozenset(wanted) if isinstance(wanted, dict) else frozenset()
         self._fixed = None if self._others else self._comparison(args)
+        # An effect that builds up an amount serves all needs of one kind alike.
+        self.kind = tuple(self.reads), self.limits
 
     def _comparison(self, names: Args) -> Comparison:
         measure = self._features[self.feature].measure
@@ -73,6 +75,11 @@ class Check:
             return self._comparison(shown | self._args).holds(values)
         except (ValueError, Fault):  # such as a min that has risen above the max
             return False
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The lowest and the highest number for which it holds, if it asks for no more than that."""
+        return (self._fixed.low, self._fixed.high) if self._fixed and self.limits else None
 
     @property
     def outcome(self) -> Any:

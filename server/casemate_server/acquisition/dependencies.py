@@ -1,7 +1,9 @@
 """The dependency graph of a raw plan: which actions mattered, and which had to wait for which."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
 
 from casemate_server.acquisition.checks import Check
 from casemate_server.acquisition.timeline import Timeline
@@ -17,7 +19,7 @@ def contributing(
     # What must hold, the row at which it had to, and the row until which more of it was of use.
     needs = [(check, end, end) for check in success]
     met: set[tuple[Check, int]] = set()
-    fed: dict[Check, int] = {}
+    undeclared = [act for act in raw if not act.meaning.achieves]
     kept_before = 0
     while needs:
         need, row, until = needs.pop()
@@ -26,12 +28,8 @@ def contributing(
         if since > start and (need, moment := min(since, row + 1)) not in met:
             met.add((need, moment))
             # What nothing declared can explain is put down to the actions whose effects are not declared.
-            found += serving.suppliers(need, since, row) or [
-                act for act in raw if not act.meaning.achieves and act.start < moment
-            ]
-        if until > fed.get(need, -1):
-            fed[need] = until
-            found += [act for act, adds in serving.of(need) if adds and act.end <= min(until, NEVER - 1)]
+            found += serving.suppliers(need, since, row) or [act for act in undeclared if act.start < moment]
+        found += serving.take_builders(need, min(until, NEVER - 1))
         while found:
             if (act := found.pop()) not in kept:
                 kept.add(act)
@@ -51,7 +49,10 @@ def graph(timeline: Timeline, acts: list[Act]) -> list[list[int]]:
     # Sets of earlier actions, as bits.
     finished = unknown = 0
     changing: dict[str, int] = defaultdict(int)
-    needing: dict[Check, int] = defaultdict(int)
+    # By feature, and then by need. For amounts, one need stands for all of its kind.
+    needing: dict[str, dict[Check, int]] = defaultdict(lambda: defaultdict(int))
+    needing_alike: dict[str, dict[Check, int]] = defaultdict(lambda: defaultdict(int))
+    of_kind: dict[Hashable, Check] = {}
     before = []
     for act in acts:
         while by_end and by_end[-1].end <= act.start:
@@ -60,8 +61,8 @@ def graph(timeline: Timeline, acts: list[Act]) -> list[list[int]]:
         after = unknown if act.meaning.achieves else unknown | finished
         for effect in act.meaning.achieves:
             after |= changing[effect.feature] & finished
-            for need, users in needing.items():
-                if need.feature == effect.feature and not effect.serves(need):
+            for need, users in (needing_alike if effect.limits else needing)[effect.feature].items():
+                if not effect.serves(need):
                     after |= users & finished
         for need in act.meaning.requires:
             since = timeline.held_since(need, act.start)
@@ -71,7 +72,8 @@ def graph(timeline: Timeline, acts: list[Act]) -> list[list[int]]:
                     since == NEVER != supplier.end or bit[supplier] & finished
                 ):
                     after |= bit[supplier]
-            needing[need] |= bit[act]
+            needing[need.feature][need] |= bit[act]
+            needing_alike[need.feature][of_kind.setdefault(need.kind, need)] |= bit[act]
         for effect in act.meaning.achieves:
             changing[effect.feature] |= bit[act]
         if not act.meaning.achieves:
@@ -96,26 +98,41 @@ def reduced(before: list[int]) -> list[list[int]]:
 
 
 class _Serving:
-    """Finds the actions whose effects serve a need."""
+    """Finds the actions whose effects serve a need. They are given in the order of their starts."""
 
     def __init__(self, acts: list[Act]) -> None:
         self._effects: dict[str, list[tuple[Act, Check]]] = defaultdict(list)
         self._suppliers: dict[tuple[Check, int], list[Act]] = {}
+        # By kind of need, those that are not taken yet, the last to end first.
+        self._builders: dict[Hashable, list[Act]] = {}
         for act in acts:
             for effect in act.meaning.achieves:
                 self._effects[effect.feature].append((act, effect))
+        self._latest_ends = {
+            feature: list(accumulate((act.end for act, _ in effects), max))
+            for feature, effects in self._effects.items()
+        }
 
-    def of(self, need: Check) -> Iterator[tuple[Act, bool]]:
-        """Each with whether it builds up an amount, so that the earlier ones count as well as the last."""
-        for feature in need.reads:
-            for act, effect in self._effects[feature]:
-                if effect.serves(need):
-                    yield act, bool(effect.limits)
+    def take_builders(self, need: Check, until: int) -> list[Act]:
+        """Those that had built up an amount for a need by then, since all of them count. Each comes once."""
+        if need.kind not in self._builders:
+            effects = (each for feature in need.reads for each in self._effects[feature])
+            builders = [act for act, effect in effects if effect.limits and effect.serves(need)]
+            self._builders[need.kind] = sorted(builders, key=lambda act: -act.end)
+        left, taken = self._builders[need.kind], []
+        while left and left[-1].end <= until:
+            taken.append(left.pop())
+        return sorted(taken, key=lambda act: act.number)
 
     def suppliers(self, need: Check, since: int, row: int) -> list[Act]:
         """Those that made a need hold at `since`. If it never did, those at work on it at `row`."""
         moment = min(since, row + 1)
         if (need, moment) not in self._suppliers:
-            running = [act for act, _ in self.of(need) if act.start < moment <= act.end + (row == NEVER)]
+            running, ended = [], moment - (row == NEVER)
+            for feature in need.reads:
+                effects = self._effects[feature]
+                first = bisect_left(self._latest_ends.get(feature, []), ended)
+                begun = effects[first : bisect_left(effects, moment, key=lambda each: each[0].start)]
+                running += [act for act, effect in begun if act.end >= ended and effect.serves(need)]
             self._suppliers[need, moment] = [act for act in running if act.end == moment] or running
         return self._suppliers[need, moment]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from casemate.errors import InvalidArgument
 from casemate_server.acquisition import dependencies
 from casemate_server.acquisition.checks import Args, Check, names_in, show
@@ -77,6 +79,7 @@ class _Column:
         self.domain, self.timeline, self.name = domain, timeline, name
         self.success, self.params = domain.goals[name].success, domain.goals[name].params
         self.starts = [act.start for act in timeline.acts]
+        self.ends = np.array([act.end for act in timeline.acts], np.int64)
 
     def pursuits(self) -> Iterator[Pursuit]:
         if not names_in(self.success).intersection(self.params):
@@ -156,8 +159,8 @@ class _Column:
             return None
 
     def _cut(self, args: Args, success: tuple[Check, ...], start: int, end: int) -> Pursuit:
-        begun = self.timeline.acts[: bisect_left(self.starts, end)]
-        raw = [act for act in begun if act.end > start]
+        lasted = np.flatnonzero(self.ends[: bisect_left(self.starts, end)] > start)
+        raw = [self.timeline.acts[position] for position in lasted.tolist()]
         acts = dependencies.contributing(self.timeline, raw, success, start, end)
         return Pursuit(Aim(self.name, args), acts, end, self.timeline)
 

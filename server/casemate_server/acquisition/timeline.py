@@ -2,10 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
 
 from casemate_server.acquisition.checks import Check, key_of
 from casemate_server.acquisition.traces import NEVER, Act, Match
+
+# Most actions end within this many changes of what they wait for.
+_SOON = 16
 
 
 class Timeline:
@@ -13,6 +18,7 @@ class Timeline:
         self.match, self.values = match, match.values
         self._changes: dict[tuple[str, ...], list[int]] = {}
         self._flips: dict[tuple[Check, ...], list[int]] = {}
+        self._amounts: dict[str, tuple[NDArray[np.intp], NDArray[np.float64]]] = {}
         for act in match.acts:
             act.end = self._end(act)
         # Without the actions that were idle whatever the goal.
@@ -36,11 +42,23 @@ class Timeline:
     def flips(self, checks: tuple[Check, ...]) -> list[int]:
         """A column of the goal matrix: the rows at which it came to hold and ceased to, in turn."""
         if checks not in self._flips:
-            flips = self._flips[checks] = []
-            for row in self.changes(name for check in checks for name in check.reads):
-                if self.holds(checks, row) != len(flips) % 2:
-                    flips.append(row)
+            if len(checks) == 1 and (span := checks[0].span):
+                # A long match asks this for thousands of amounts.
+                rows, amounts = self._amounts_of(checks[0].feature)
+                holding = (span[0] <= amounts) & (amounts <= span[1])
+            else:
+                rows = np.array(self.changes(name for check in checks for name in check.reads), np.intp)
+                holding = np.array([self.holds(checks, row) for row in rows.tolist()], bool)
+            self._flips[checks] = rows[np.diff(holding, prepend=False)].tolist()
         return self._flips[checks]
+
+    def _amounts_of(self, feature: str) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The rows at which a number changed, and what it became."""
+        if feature not in self._amounts:
+            rows = self.changes([feature])
+            amounts = np.array([self.values[row].get(feature) for row in rows], float)
+            self._amounts[feature] = np.array(rows, np.intp), amounts
+        return self._amounts[feature]
 
     def held_since(self, check: Check, row: int) -> int:
         """The row since which a comparison has held without a break. NEVER if it does not hold at `row`."""
@@ -53,8 +71,12 @@ class Timeline:
         if self.holds(checks, start):
             return start
         rows = self.changes(name for check in checks for name in check.reads)
-        later = islice(rows, bisect_right(rows, start), None)
-        return next((row for row in later if self.holds(checks, row)), NEVER)
+        after = bisect_right(rows, start)
+        for row in rows[after : after + _SOON]:
+            if self.holds(checks, row):
+                return row
+        flips = self.flips(tuple(checks)) if after + _SOON < len(rows) else []
+        return flips[later] if (later := bisect_right(flips, start)) < len(flips) else NEVER
 
     def _end(self, act: Act) -> int:
         effects = act.meaning.achieves

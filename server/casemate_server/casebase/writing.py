@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,7 +17,8 @@ from casemate_server import progress
 # Text that every YAML reader takes as it stands, without quotes.
 _BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_$][A-Za-z0-9_$.-]*")
 # A longer section is not for reading, and is written as JSON, which is far quicker both ways.
-_READABLE_ENTRIES = 10_000
+_READABLE_BYTES = 256 << 10
+_END: Any = object()
 _encode = msgspec.json.Encoder().encode
 
 
@@ -84,8 +85,12 @@ def _plan(name: str, plan: Any) -> str:
 def _lines(key: str, value: Iterable[Any], as_json: bool) -> Iterator[str]:
     """One for each entry of a section."""
     entries = iter(value.items() if isinstance(value, dict) else value)
-    first = [] if as_json else list(islice(entries, _READABLE_ENTRIES + 1))
-    line = _inline if as_json or len(first) > _READABLE_ENTRIES else _flow
+    first, size = [], 0
+    while not as_json and size <= _READABLE_BYTES and (entry := next(entries, _END)) is not _END:
+        first.append(entry)
+        # A plan's steps are for reading, however many there are.
+        size += 25 if key == "plans" else len(_encode(entry))
+    line = _inline if as_json or size > _READABLE_BYTES else _flow
     entries = chain(first, entries)
     if key == "experience":
         # Megabytes on one line, which only programs read.
