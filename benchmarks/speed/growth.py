@@ -55,10 +55,13 @@ def command(*arguments):
 
 
 @contextmanager
-def started(file, data):
+def started(file, data, case_base=""):
     """A server that has given its first answer, with the `seconds` that this took, and a `planner`."""
     start = time.perf_counter()
-    with serve(file, data) as server, casemate.connect(server.ready["address"], timeout=120) as planner:
+    with (
+        serve(file, data) as server,
+        casemate.connect(server.ready["address"], case_base=case_base, timeout=120) as planner,
+    ):
         planner.episode(frozen=True).retrieve("G0", {"f0": 0.5})
         server.seconds, server.planner = time.perf_counter() - start, planner
         yield server
@@ -85,14 +88,14 @@ def play(planner, decisions, seed, features=FEATURES):
         planner.call("Batch", {"operations": [{"report_outcome": each} for each in reports]})
 
 
-def write_table(path, shape, seed):
+def write_table(path, shape, seed, rewarded=False):
     rows = points(shape.cases, seed, shape.features).round(6)
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["goal", "plan", *situations(rows[:1])[0]])
+        writer.writerow(["goal", "plan", *situations(rows[:1])[0], *["reward"] * rewarded])
         for number, values in enumerate(rows):
             plan = number % shape.plans
-            writer.writerow([f"G{plan % shape.goals}", f"p{plan}", *values.tolist()])
+            writer.writerow([f"G{plan % shape.goals}", f"p{plan}", *values.tolist(), *[values[0]] * rewarded])
 
 
 def every_job(shape, seed, folder):

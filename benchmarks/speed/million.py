@@ -12,6 +12,7 @@ from benchmarks.speed.growth import Shape, command, play, started, write_table
 from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch, situations
 
 import casemate_server
+from casemate_server.casebase import files
 
 CASES, PLAYED = 1_000_000, 5_000
 
@@ -79,11 +80,13 @@ def a_million_cases(seed):
                     server.planner, lambda given=arguments: command(*given, *at)
                 )
                 row(f"then `{name}`", duration(seconds), *memory(server.pid))
-        write_table(folder / "table.csv", Shape(CASES), seed)
+        write_table(folder / "table.csv", Shape(CASES), seed, rewarded=True)
         seconds = command("import", folder / "table.csv", "--out", folder / "table.yaml")
-        row("`import` a CSV file without ids", duration(seconds), "", "")
+        row("`import` a CSV file with a reward in each row, and no ids", duration(seconds), "", "")
         with started(folder / "table.yaml", folder / "other") as server:
             row("`serve` that YAML file", duration(server.seconds), *memory(server.pid))
+        with started(files.bundled("wargus"), folder / "other", "table") as server:
+            row("restart without that file", duration(server.seconds), *memory(server.pid))
     heading("a game's calls during", "99th percentile", "longest")
     for name, times in calls.items():
         row(f"`{name}`", *map(duration, times))

@@ -114,7 +114,7 @@ def async_runner(transport: AsyncTransport) -> Runner:
 def copied(value: Any) -> Any:
     """A deep copy of a plain value. In process, the original may be the planner's or the game's own."""
     if isinstance(value, dict):
-        return {key: copied(item) for key, item in value.items()}
+        return {key: item if type(item) is float else copied(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [copied(item) for item in value]
     return value

@@ -4,6 +4,7 @@ The fields are those of the proto messages, whose comments are the reference.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from casemate.operations import Plain, copied
@@ -20,9 +21,7 @@ class View:
 
     def to_dict(self) -> Plain:
         """Every field as plain values, unset ones at their defaults."""
-        classes = reversed(type(self).__mro__)
-        names = [name for cls in classes for name, member in vars(cls).items() if isinstance(member, Field)]
-        return {name: _unwrapped(getattr(self, name)) for name in names}
+        return {name: _unwrapped(getattr(self, name)) for name in _field_names(type(self))}  # type: ignore[arg-type]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
@@ -33,6 +32,12 @@ class View:
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.to_dict())
         return f"{type(self).__name__}({fields})"
+
+
+@cache
+def _field_names(view: type) -> list[str]:
+    classes = reversed(view.__mro__)
+    return [name for cls in classes for name, member in vars(cls).items() if isinstance(member, Field)]
 
 
 def _unwrapped(value: Any) -> Any:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, repeat
+from operator import is_
 from typing import Annotated, Any, NotRequired
 
 import msgspec
@@ -140,12 +141,16 @@ def series_of(values: Sequence[Any]) -> Series:
     return gatherer.series()
 
 
+def _has_gaps(column: list[Any]) -> bool:
+    return any(map(is_, column, repeat(None)))
+
+
 def mappings(columns: Mapping[str, list[Any]], count: int) -> Iterator[dict[str, Any]]:
     """The rows of these columns, without the missing values."""
     rows = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
     if not columns:
         return ({} for _ in range(count))
-    if any(type(None) in set(map(type, column)) for column in columns.values()):
+    if any(map(_has_gaps, columns.values())):
         return ({name: value for name, value in row.items() if value is not None} for row in rows)
     return rows
 

@@ -68,8 +68,14 @@ def includes(one: Counts, experience: Experience) -> bool:
 def newest(experiences: Iterable[Experience]) -> list[Experience]:
     """Without repeats, or any that another includes, in an order that depends on their content alone."""
     encode = msgspec.json.Encoder(order="sorted").encode
-    distinct = {encode(each): each for each in experiences}
-    ordered = [distinct[key] for key in sorted(distinct)]
+    by_revisions: defaultdict[bytes, list[Experience]] = defaultdict(list)
+    for each in experiences:
+        by_revisions[encode(each["revisions"])].append(each)
+    ordered = []
+    for _, alike in sorted(by_revisions.items()):
+        # The rest is large, so it is looked at only where the revisions do not decide.
+        distinct = {encode(each) if len(alike) > 1 else b"": each for each in alike}
+        ordered += [distinct[key] for key in sorted(distinct)]
     included = _included([each["revisions"] for each in ordered])
     return [each for each, old in zip(ordered, included, strict=True) if not old]
 

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 # Small enough that copying a part never holds up a call for long.
 _PART_BYTES = 256 << 10
+# What a table counts for in a part, however small it is.
+_TABLE_BYTES = 1 << 10
 _PART_RECORDS = 1_000
 # The type of a table of text. It takes a quarter of the memory that Python's strings do.
 TEXT = "T"
@@ -340,12 +342,20 @@ class State:
         Parts of different ages add up to a true state once the journal, from before the first
         part, is applied over them: it holds a later version of every row that moved.
         """
+        # Small tables share a part, since each part is a write of its own.
+        runs, room = list[Rows](), _PART_BYTES
         for table in list(self.tables.values()):
             start = 0
             while start < table.size:
-                step = _PART_BYTES // max(table.data.itemsize * table.data.shape[1], 64) + 1
-                yield self._entry([table.copy_rows([], start, min(start + step, table.size))], {})
-                start += step
+                row_bytes = max(table.data[:1].nbytes, 64)
+                stop = min(start + room // row_bytes + 1, table.size)
+                runs.append(table.copy_rows([], start, stop))
+                room, start = room - (stop - start) * row_bytes - _TABLE_BYTES, stop
+                if room <= 0:
+                    yield self._entry(runs, {})
+                    runs, room = [], _PART_BYTES
+        if runs:
+            yield self._entry(runs, {})
         for name, records in list(self._records.items()):
             keys = iter(list(records))
             while some := list(islice(keys, _PART_RECORDS)):

@@ -1,11 +1,14 @@
 """`casemate cases`"""
 
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import casemate
+from casemate.errors import CasemateError
+from casemate_server import limits, progress
 from casemate_server.cli.managing import Yes, confirm, managing
 from casemate_server.cli.printing import counted
 
@@ -25,13 +28,35 @@ def add(
     def check(document: Any) -> CaseList:
         return CaseList.of(document.get("cases") if isinstance(document, dict) else document)
 
-    cases = [
-        {"plan_id" if key == "plan" else key: value for key, value in case.items()}
-        for case in files.read(path, check, CaseList.of)
-    ]
-    added = planner.call("AddCases", {"cases": cases})["added"]
+    cases, added = files.read(path, check, CaseList.of), 0
+    with progress.step("Adding the cases", len(cases)) as advance:
+        for sent, some in _in_requests(cases):
+            advance(sent)
+            try:
+                added += planner.call("AddCases", {"cases": some})["added"]
+            except CasemateError as error:
+                if sent:
+                    cause = f"the first {sent:,} cases are in. Counting from the next one: {error}"
+                    raise type(error)(cause) from None
+                raise
     known = f"; {len(cases) - added:,} there already" if added < len(cases) else ""
     typer.echo(f"Added {counted(added, 'case')}{known}.")
+
+
+def _in_requests(seeds: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    """Messages for as many cases as fit in a request, and how many came before them."""
+    import msgspec
+
+    sent, cases, room = 0, [], limits.REQUEST_BYTES // 2
+    for seed in seeds:
+        cases.append({"plan_id" if key == "plan" else key: value for key, value in seed.items()})
+        # Protobuf takes up to 20 bytes more than JSON for a value, and JSON has a comma for each.
+        text = msgspec.json.encode(seed)
+        if (room := room - len(text) - 20 * text.count(b",")) < 0:
+            yield sent, cases
+            sent, cases, room = sent + len(cases), [], limits.REQUEST_BYTES // 2
+    if cases or not sent:
+        yield sent, cases
 
 
 @command.command()
