@@ -8,7 +8,15 @@ from casemate_server.casebase.features import Floats
 from casemate_server.kernels import kernel, loop, summing
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.basis import evaluate
-from casemate_server.learning.adaptive.cells import Slots, find, locate, new_places, situation_hash, worth
+from casemate_server.learning.adaptive.cells import (
+    Slots,
+    find,
+    locate,
+    new_places,
+    situation_hash,
+    stage_effect,
+    worth,
+)
 from casemate_server.retrieval.scan import Ints
 
 # The rows of an appraisal, which has a column for each candidate. VALUE is sober. HOPED counts an
@@ -201,6 +209,7 @@ def predict(
     points: Floats,
     order: Ints,
     members: Ints,
+    goal: Floats,
     terms: Floats,
     blocks: Ints,
     fits: Floats,
@@ -210,6 +219,9 @@ def predict(
     for position in members:
         row = order[position]
         evaluate(points[row], terms, values)
+        staged = stage_effect(goal, experiences[row, at.DEPTH])
         for rival in range(bases.shape[1]):
             plan = int(experiences[row, at.PLAN + rival])
-            bases[position, rival] = _dot(values, fits[blocks[plan, 0] if 0 <= plan < len(blocks) else 0])
+            bases[position, rival] = staged + _dot(
+                values, fits[blocks[plan, 0] if 0 <= plan < len(blocks) else 0]
+            )

@@ -144,3 +144,9 @@ def worth(
                 nearby += weights[place] * cells[slots[place], at.COUNT]
         advised = trust / (trust + max(nearby, cells[same, at.COUNT] if same >= 0 else 0.0) + 1)
     return start + (1 - advised) * learned, own, advised
+
+
+@loop
+def stage_effect(goal: Floats, depth: float) -> float:
+    effect: float = goal[at.STAGE + int(min(max(depth, 1), at.STAGES)) - 1]
+    return effect

@@ -48,10 +48,14 @@ REGRESSION, EXACT, SMOOTH = range(3)
 # A goal's row. HOPE is what an untried plan is taken to be worth outside REGRESSION, and CAUTION what a
 # frozen retrieval takes it to be worth. DECAY is λ. For each layer, PRIOR is how many outcomes its
 # prior of no correction counts as, and SPREAD is the variance of its corrections.
-METHOD, KEPT, HOPE, CAUTION, DECAY = range(5)
-PRIOR = 5
+# KEPT counts its experiences, and FRESH those since its last fit.
+METHOD, KEPT, FRESH, HOPE, CAUTION, DECAY = range(6)
+PRIOR = 6
 SPREAD = PRIOR + LAYERS
-GOAL_WIDTH = SPREAD + LAYERS
+# By an experience's DEPTH, how much more its return is than the goal's usual. The last stands for all deeper.
+STAGE = SPREAD + LAYERS
+STAGES = 64
+GOAL_WIDTH = STAGE + STAGES
 
 # The one row of totals. LARGEST is the size of the largest reward so far, and HIGHEST the highest.
 # UNSWEPT and UNFITTED count new experiences. ALARM adds up disappointments and MOVED changes of value.

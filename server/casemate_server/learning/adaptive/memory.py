@@ -85,7 +85,7 @@ class Memory:
         row[:] = 0
         row[at.DECAY] = 1
         row[at.PRIOR : at.SPREAD] = (1 - PRIOR_SHARE) / PRIOR_SHARE
-        row[at.SPREAD + at.NEARBY :] = PRIOR_SHARE * self.scale**2
+        row[at.SPREAD + at.NEARBY : at.STAGE] = PRIOR_SHARE * self.scale**2
         self.set_trend(goal, self._blank._replace(terms=self._blank.terms[:0]))
 
     @property

@@ -12,6 +12,8 @@ _SWEEP_EVERY = 1 / 200
 _SETTLED = 2_000
 # Each false alarm puts the next look off by this factor, so that a game that always disappoints stays quick.
 _BACK_OFF = 1.3
+# How many goals one rehearsal may fit. Between these, it is one more for every eight new experiences.
+_FEWEST_FITS, _MOST_FITS = 16, 48
 
 
 def rehearse_if_due(memory: Memory, ended: bool) -> None:
@@ -21,12 +23,13 @@ def rehearse_if_due(memory: Memory, ended: bool) -> None:
         return
     # The end of an episode is a better time than the middle, so it is given the first chance.
     patience = (1.0 if ended else 1.5) * (1 + min(weighed / _SETTLED, 2))
+    fits = min(_FEWEST_FITS + unfitted / 8, _MOST_FITS)
     if unfitted >= patience * _FIT_EVERY * weighed or (ended and weighed < 32):
-        rehearse(memory, fitting=True)
+        rehearse(memory, fits)
     elif unswept >= 4 and unswept >= _SWEEP_EVERY * weighed:
         if totals[at.ANY_EXACT] and totals[at.MOVED] > memory.scale:
-            rehearse(memory, fitting=False)
+            rehearse(memory, 0)
         elif totals[at.ALARM] > ALARMING:
             wait = _SWEEP_EVERY * weighed * _BACK_OFF ** min(totals[at.FALSE_ALARMS], 20)
             if unfitted >= wait:
-                rehearse(memory, fitting=True)
+                rehearse(memory, fits)

@@ -7,7 +7,16 @@ from casemate_server.casebase.features import Floats
 from casemate_server.casebase.write_log import add, close, new_log, write
 from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.cells import Hashes, Slots, create, find, locate, new_places, worth
+from casemate_server.learning.adaptive.cells import (
+    Hashes,
+    Slots,
+    create,
+    find,
+    locate,
+    new_places,
+    stage_effect,
+    worth,
+)
 from casemate_server.limits import EXPERIENCES
 
 # How many earlier decisions hear of an error at once.
@@ -181,6 +190,7 @@ def record(
     rows: Floats,
     size: int,
     row: int,
+    recycled: bool,
     note: Floats,
     facts: tuple[int, int, int, float, float, float],
     cell_count: int,
@@ -193,6 +203,8 @@ def record(
     number, previous, case, reward, usual_reward, discount = facts
     ring, log, room, goals, totals = rows[:size], new_log(_WRITES), new_places(), tables[0], tables[1]
     experience = ring[row]
+    if recycled:
+        add(log, at.GOALS, goals, int(experience[at.GOAL]), at.KEPT, -1.0)
     for column in range(at.NOTED):
         experience[column] = note[column]
     experience[at.NUMBER], experience[at.CASE], experience[at.WEIGHT] = number, case, 1
@@ -210,6 +222,7 @@ def record(
     write(log, at.TOTALS, totals, 0, at.CURSOR if note[at.SHARED] else at.OWN_CURSOR, row + 1.0)
     if note[at.SHARED]:
         add(log, at.GOALS, goals, int(note[at.GOAL]), at.KEPT, 1.0)
+        add(log, at.GOALS, goals, int(note[at.GOAL]), at.FRESH, 1.0)
         write(log, at.TOTALS, totals, 0, at.WEIGHED, min(totals[0, at.WEIGHED] + 1, EXPERIENCES))
         add(log, at.TOTALS, totals, 0, at.UNSWEPT, 1.0)
         add(log, at.TOTALS, totals, 0, at.UNFITTED, 1.0)
@@ -218,10 +231,10 @@ def record(
 
 @kernel
 def settle(
-    rows: Floats, size: int, shared: bool, facts: tuple[int, int, float, float], tables: Tables
+    rows: Floats, size: int, shared: bool, facts: tuple[int, int, int, float, float], tables: Tables
 ) -> tuple[Floats, Revised]:
     """Tells a decision's experience what came after it. Returns the log, and the certainties that changed."""
-    number, following, reward, target = facts
+    number, following, next_goal, reward, onward = facts
     ring, goals, totals = rows[:size], tables[0], tables[1]
     row = _seek(ring, int(totals[0, at.CURSOR if shared else at.OWN_CURSOR]), float(number))
     replayed = 0
@@ -230,7 +243,12 @@ def settle(
         replayed = _REPLAY_AT_END if following < 0 else replayed
     log, room = new_log(_WRITES + replayed * _REPLAY_WRITES), new_places()
     if row >= 0:
-        former, value = ring[row, at.TARGET], ring[row, at.VALUE]
+        former, value, depth = ring[row, at.TARGET], ring[row, at.VALUE], ring[row, at.DEPTH]
+        if shared and next_goal >= 0:
+            onward += stage_effect(goals[next_goal], depth + 1)
+        # Values leave the stage out, so the return must too.
+        target = reward + ring[row, at.DISCOUNT] * onward
+        target -= stage_effect(goals[int(ring[row, at.GOAL])], depth) if shared else 0.0
         if following == at.TRUNCATED:
             # No rehearsal will come to put a profile's guess right, so it is taken back.
             target = (former if shared else value) + reward - ring[row, at.REWARD]

@@ -198,6 +198,7 @@ def sweep(
         if backing_up and successor >= at.ENDED:
             targets[position] = min(max(step + later, -bound), bound)
         missed = targets[position] - experience[at.START] - bases[position, 0]
+        missed -= cells[chosen[0], at.SHIFT] if chosen[0] >= 0 else 0.0
         for layer in range(1, at.LAYERS if missed == missed else 0):
             report[MISSED + layer, position] = left = missed
             for place in range(at.EDGES[layer], at.EDGES[layer + 1]):

@@ -35,6 +35,7 @@ class Teacher(Listener):
         if decision.profile:
             memory.profiles.put(decision.profile, memory.profiles.get(decision.profile, 0) + 1)
         reward, shared = outcome.global_reward + outcome.case_reward, note.item(at.SHARED)
+        recycled = shared != 0 and memory.experiences.size >= limits.EXPERIENCES
         if shared:
             memory.note_reward(reward)
             ring, row = memory.experiences, _shared_row(memory, decision.point)
@@ -43,7 +44,7 @@ class Teacher(Listener):
         facts = decision.number, decision.predecessor, decision.case, reward, outcome.usual_reward
         size = memory.make_room(at.PLACES + at.RIVALS)
         (log, revised), memory.cells.size = steps.record(
-            ring.data, ring.size, row, note, (*facts, outcome.discount), size, memory.tables()
+            ring.data, ring.size, row, recycled, note, (*facts, outcome.discount), size, memory.tables()
         )
         case_base.state.wrote(memory.taught, log)
         case_base.announce(revised)
@@ -53,16 +54,19 @@ class Teacher(Listener):
         memory.prune()
 
     def followed(self, case_base: CaseBase, outcomes: tuple[Outcome, ...], successor: Decision) -> None:
-        best = _head(successor.note)[at.BEST] if successor.note else successor.best_value
+        goal, best = -1, successor.best_value
+        if successor.note:
+            head = _head(successor.note)
+            goal, best = int(head[at.GOAL]), head[at.BEST]
         for outcome in outcomes:
             cut_off = successor.private and not outcome.decision.private
-            _settle(case_base, outcome, 0.0, at.TRUNCATED if cut_off else successor.number, best)
+            _settle(case_base, outcome, 0.0, at.TRUNCATED if cut_off else successor.number, goal, best)
 
     def branch_ended(
         self, case_base: CaseBase, outcomes: tuple[Outcome, ...], final_reward: float, truncated: bool
     ) -> None:
         for outcome in outcomes:
-            _settle(case_base, outcome, final_reward, at.TRUNCATED if truncated else at.ENDED, 0.0)
+            _settle(case_base, outcome, final_reward, at.TRUNCATED if truncated else at.ENDED, -1, 0.0)
 
     def ended(self, case_base: CaseBase, episode: str, final_reward: float, truncated: bool) -> None:
         rehearse_if_due(memory_of(case_base), ended=True)
@@ -72,7 +76,7 @@ class Teacher(Listener):
 
 
 def _settle(
-    case_base: CaseBase, outcome: Outcome, final_reward: float, following: int, onward: float
+    case_base: CaseBase, outcome: Outcome, final_reward: float, following: int, next_goal: int, onward: float
 ) -> None:
     decision = outcome.decision
     if not decision.note:
@@ -82,7 +86,7 @@ def _settle(
     if shared:
         memory.note_reward(reward)
     ring = memory.experiences if shared else memory.own_experiences
-    facts = decision.number, following, reward, reward + outcome.discount * onward
+    facts = decision.number, following, next_goal, reward, onward
     log, revised = steps.settle(ring.data, ring.size, shared, facts, memory.tables())
     case_base.state.wrote(memory.taught, log)
     case_base.announce(revised)
@@ -98,9 +102,8 @@ def _shared_row(memory: Memory, sent: bytes) -> int:
         points.append(point)
         return ring.grow()
     row, share = int(memory.totals.data.item(0, at.CURSOR)) % ring.size, ring.size / (2 * goals.size)
-    while goals.data.item(goal := int(ring.data.item(row, at.GOAL)), at.KEPT) < share:
+    while goals.data.item(int(ring.data.item(row, at.GOAL)), at.KEPT) < share:
         row = (row + 1) % ring.size
-    goals.add(goal, at.KEPT, -1)
     ring.touch(row)
     points.touch(row)[:] = point
     return row

@@ -1,5 +1,7 @@
 """Brings the default learner's tables in line with an edit, a reset or a deletion."""
 
+import math
+
 import numpy as np
 
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAN, CaseBase, Goal
@@ -64,7 +66,7 @@ def review(memory: Memory, advice_changed: bool) -> None:
             experience[at.TRUST : at.TRUST + len(plans)] = out[appraisal.TRUST]
     if not np.array_equal(experiences, memory.experiences.rows):
         memory.experiences.replace(experiences)
-        rehearse(memory, fitting=True, revising=False)
+        rehearse(memory, math.inf, revising=False)
 
 
 def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None:
@@ -96,7 +98,7 @@ def weaken(case_base: CaseBase, goal: Goal, plans: list[int], to: float) -> None
             memory.reset_goal(goal.number)
             memory.goals.data[goal.number, at.KEPT] = kept
     if len(rows) and in_charge(case_base):
-        rehearse(memory, fitting=True, revising=False)
+        rehearse(memory, math.inf, revising=False)
 
 
 def warm_up(case_base: CaseBase) -> None:

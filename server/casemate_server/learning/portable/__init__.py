@@ -4,6 +4,7 @@ It learns from remembered decisions and from advice, so those travel, by name. J
 is then a union, from which it learns again.
 """
 
+import math
 from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import chain
 from typing import Annotated, Any, NamedTuple
@@ -168,7 +169,7 @@ def load(case_base: CaseBase, parts: Sequence[Part], source_of: SourceOf) -> Non
         tabled.adopt_method(memory, goal, found)
     upkeep.review(memory, advice_changed=True)
     for turn in range(_REHEARSALS):
-        rehearse(memory, fitting=True, revising=False)
+        rehearse(memory, math.inf, revising=False)
         # Values are kept relative to a goal's hope, which the first rehearsal has found.
         for goal, found in () if turn else tables:
             tabled.write(memory, goal, found)
