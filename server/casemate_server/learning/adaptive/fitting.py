@@ -11,8 +11,8 @@ from casemate_server.retrieval.scan import Ints
 # How many outcomes the hope in an untried plan counts as: relative to the noise, and at most.
 _HOPE_LASTS = 4.0
 _HOPE_LASTS_AT_MOST = 0.75
-# However alike the repeats of one situation are, they count as this many at most.
-_REPEATS = 0.0
+# However alike the outcomes in one situation are, many of them count as this many.
+_REPEATS = 4.0
 
 
 def fit(chain: Chain, goals: list[int]) -> None:
