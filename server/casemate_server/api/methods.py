@@ -84,7 +84,7 @@ def _operations(request: Message) -> list[Message]:
 
 def _operate(planner: Planner, operation: Message, room: Room | None) -> Message:
     try:
-        if len(operation) != 1 or not operation.keys() <= OPERATIONS.keys():
+        if len(operation) != 1 or next(iter(operation)) not in OPERATIONS:
             raise InvalidArgument(f"an operation has exactly one of {', '.join(OPERATIONS)}")
         [(kind, request)] = operation.items()
         if (named := request.get("case_base")) and named != planner.case_base.definition.name:

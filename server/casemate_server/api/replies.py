@@ -30,17 +30,18 @@ class Room:
     def run(
         self, name: str, handler: Callable[[Planner, Message], Message], planner: Planner, request: Message
     ) -> Message:
-        def attempt() -> Message:
-            response = handler(planner, request)
-            self._add(name, response)
-            return response
+        if name == "RetrieveCase" and request.get("frozen"):
+            return self._attempt(name, handler, planner, request)
+        return planner.change(self._attempt, name, handler, planner, request)
 
-        return attempt() if name == "RetrieveCase" and request.get("frozen") else planner.change(attempt)
-
-    def _add(self, name: str, response: Message) -> None:
+    def _attempt(
+        self, name: str, handler: Callable[[Planner, Message], Message], planner: Planner, request: Message
+    ) -> Message:
+        response = handler(planner, request)
         self._uncounted.append((name, response))
         self._bound += len(_pack(response)) * _MOST_GROWTH
         self.take(0)
+        return response
 
     def take(self, size: int) -> None:
         self._exact += size + _FRAMING_BYTES

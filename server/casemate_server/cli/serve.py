@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from casemate_server.api.server import Server
 
 log = logging.getLogger(__name__)
+
+# A batch makes thousands of objects that die with it, and no collection need see them.
+_YOUNG_OBJECTS = 20_000
+# A call passes between threads several times, and waits this long at each while another thread computes.
+_SWITCH_SECONDS = 0.0005
 
 
 def command(
@@ -200,6 +206,8 @@ def command(
         with _notice("Compiling. Only the first start after an install does this"):
             service.warm_up()
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         heap.release()
         server.start(service)
         _announce(server, settings, names)

@@ -11,7 +11,7 @@ import struct
 from collections.abc import Callable, Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from numbers import Real
 from typing import Any
 
@@ -32,6 +32,7 @@ _INTEGERS = {
     Field.TYPE_UINT64: range(2**64),
 }
 _ONE_BYTE = [bytes([number]) for number in range(128)]
+_CONTINUED = [bytes([number | 128]) for number in range(128)]
 _double = struct.Struct("<d").pack
 # What Python raises on a value of the wrong type or size.
 _UNFIT = (TypeError, ValueError, AttributeError, LookupError, OverflowError, struct.error)
@@ -76,7 +77,7 @@ def encoder(descriptor: Descriptor, *, json: bool = False) -> Callable[[Plain], 
 def _varint(number: int) -> bytes:
     if number < 128:
         return _ONE_BYTE[number]
-    return bytes((number & 127 | 128,)) + _varint(number >> 7)
+    return _CONTINUED[number & 127] + _varint(number >> 7)
 
 
 def _sized(tag: bytes, data: bytes) -> bytes:
@@ -173,6 +174,8 @@ def _message_writer(descriptor: Descriptor, json: bool) -> Writer:
                     parts.append(writer(value))
             except _Misfit as misfit:
                 raise misfit.under(f".{name}") from None
+            except _UNFIT:
+                raise _expected(_item_writer(fields[name], json)[0], value).under(f".{name}") from None
         if exclusive and len(parts) > 1:
             _refuse_rivals([name for name, value in plain.items() if value is not None], groups)
         return b"".join(parts)
@@ -188,7 +191,7 @@ def _refuse_rivals(names: list[str], groups: dict[str, str]) -> None:
 
 
 def _field_writer(field: Field, json: bool) -> Writer:
-    item = _item_writer(field, json)
+    kind, item = _item_writer(field, json)
     if not field.is_repeated:
         return item
     mapping = is_map(field)
@@ -202,48 +205,47 @@ def _field_writer(field: Field, json: bool) -> Writer:
                 parts.append(item({"key": place, "value": value} if mapping else value))
             except _Misfit as misfit:
                 raise misfit.under(f"[{place!r}]") from None
+            except _UNFIT:
+                raise _expected(kind, value).under(f"[{place!r}]") from None
         return b"".join(parts)
 
     return write
 
 
-def _item_writer(field: Field, json: bool) -> Writer:
-    kind, wire_type, convert = _conversion(field, json)
-    tag = _varint(field.number << 3 | wire_type)
-    sized = wire_type == _SIZED
+def _item_writer(field: Field, json: bool) -> tuple[str, Writer]:
+    """What a field takes, in words, and the function that gives its tag and bytes or raises `_UNFIT`."""
+    whole, fixed, sized = (_varint(field.number << 3 | kind) for kind in (_VARINT, _FIXED64, _SIZED))
+    if field.message_type is not None:
+        return "an object", _sized_writer(sized, _message_writer(field.message_type, json))
+    if field.enum_type is not None:
+        codes: dict[Any, bytes] = {each.name: whole + _varint(each.number) for each in field.enum_type.values}
+        kind = f"one of {', '.join(codes)}"
+        codes |= {each.number: codes[each.name] for each in field.enum_type.values}
+        return kind, lambda value: codes[_no_boolean(value)]
+    if field.type in _INTEGERS:
+        span, integer = _INTEGERS[field.type], _json_integer if json else operator.index
+        kind = f"a whole number from {span[0]} to {span[-1]}"
+        return kind, lambda value: whole + _varint(span[span.index(integer(value))] % 2**64)
+    if field.type == Field.TYPE_DOUBLE:
+        double = partial(struct.Struct(f"<{len(fixed)}sd").pack, fixed)
+        return "a number", (lambda value: double(float(_no_boolean(value)))) if json else double
+    if field.type == Field.TYPE_BOOL:
+        return "true or false", {False: whole + b"\x00", True: whole + b"\x01"}.__getitem__
+    if field.type == Field.TYPE_STRING:
+        return "text", _sized_writer(sized, str.encode)
+    if field.type == Field.TYPE_BYTES:
+        return "bytes", _sized_writer(sized, base64.urlsafe_b64decode if json else bytes.__bytes__)
+    raise NotImplementedError(f"{field.full_name} has a type that the codec does not know")
+
+
+def _sized_writer(tag: bytes, convert: Writer) -> Writer:
+    heads = [tag + size for size in _ONE_BYTE]
 
     def write(value: Any) -> bytes:
-        try:
-            return _sized(tag, convert(value)) if sized else tag + convert(value)
-        except _UNFIT:
-            raise _expected(kind, value) from None
+        data = convert(value)
+        return (heads[len(data)] if len(data) < 128 else tag + _varint(len(data))) + data
 
     return write
-
-
-def _conversion(field: Field, json: bool) -> tuple[str, int, Writer]:
-    """What a field takes in words, its wire type, and the function that gives its bytes."""
-    if field.message_type is not None:
-        return "an object", _SIZED, _message_writer(field.message_type, json)
-    if field.enum_type is not None:
-        codes: dict[Any, bytes] = {value.name: _varint(value.number) for value in field.enum_type.values}
-        kind = f"one of {', '.join(codes)}"
-        codes |= {value.number: codes[value.name] for value in field.enum_type.values}
-        return kind, _VARINT, lambda value: codes[_no_boolean(value)]
-    if field.type in _INTEGERS:
-        span = _INTEGERS[field.type]
-        whole = _json_integer if json else operator.index
-        kind = f"a whole number from {span[0]} to {span[-1]}"
-        return kind, _VARINT, lambda value: _varint(span[span.index(whole(value))] % 2**64)
-    if field.type == Field.TYPE_DOUBLE:
-        return "a number", _FIXED64, (lambda value: _double(float(_no_boolean(value)))) if json else _double
-    if field.type == Field.TYPE_BOOL:
-        return "true or false", _VARINT, {False: b"\x00", True: b"\x01"}.__getitem__
-    if field.type == Field.TYPE_STRING:
-        return "text", _SIZED, str.encode
-    if field.type == Field.TYPE_BYTES:
-        return "bytes", _SIZED, base64.urlsafe_b64decode if json else bytes.__bytes__
-    raise NotImplementedError(f"{field.full_name} has a type that the codec does not know")
 
 
 def _no_boolean(value: Any) -> Any:

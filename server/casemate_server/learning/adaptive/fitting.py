@@ -12,7 +12,7 @@ from casemate_server.retrieval.scan import Ints
 _HOPE_LASTS = 4.0
 _HOPE_LASTS_AT_MOST = 0.75
 # However alike the outcomes in one situation are, many of them count as this many.
-_REPEATS = 4.0
+_REPEATS = 2.5
 
 
 def fit(chain: Chain, goals: list[int]) -> None:

@@ -62,7 +62,9 @@ GOAL_WIDTH = STAGE + STAGES
 CURSOR, OWN_CURSOR, LARGEST, HIGHEST, WEIGHED, UNSWEPT, UNFITTED, SURPRISE, ALARM, MOVED, PRUNED = range(11)
 # Early looks in a row that found no change, and whether any goal's method is EXACT.
 FALSE_ALARMS, ANY_EXACT = range(11, 13)
-TOTALS_WIDTH = 13
+# How many decisions had been made at the last rehearsal.
+REHEARSED = 13
+TOTALS_WIDTH = 14
 
 # The tables that kernels write to, as in `Memory.taught`.
 CELLS, CASES, GOALS, TOTALS, SHARED_RING, OWN_RING = range(6)

@@ -25,11 +25,20 @@ def rehearse_if_due(memory: Memory, ended: bool) -> None:
     patience = (1.0 if ended else 1.5) * (1 + min(weighed / _SETTLED, 2))
     fits = min(_FEWEST_FITS + unfitted / 8, _MOST_FITS)
     if unfitted >= patience * _FIT_EVERY * weighed or (ended and weighed < 32):
-        rehearse(memory, fits)
+        _rehearse_if_wanted(memory, fits)
     elif unswept >= 4 and unswept >= _SWEEP_EVERY * weighed:
         if totals[at.ANY_EXACT] and totals[at.MOVED] > memory.scale:
-            rehearse(memory, 0)
+            _rehearse_if_wanted(memory, 0)
         elif totals[at.ALARM] > ALARMING:
             wait = _SWEEP_EVERY * weighed * _BACK_OFF ** min(totals[at.FALSE_ALARMS], 20)
             if unfitted >= wait:
-                rehearse(memory, fits)
+                _rehearse_if_wanted(memory, fits)
+
+
+def _rehearse_if_wanted(memory: Memory, fits: float) -> None:
+    """Outcomes often come in a run. Until its end, no decision would gain from a second rehearsal."""
+    read, newest = memory.totals.data.item, memory.case_base.state.decisions
+    latest = memory.experiences.data.item(int(read(at.CURSOR)) - 1, at.NUMBER)
+    if newest == latest or newest != read(at.REHEARSED):
+        rehearse(memory, fits)
+        memory.totals.touch(0)[at.REHEARSED] = newest
