@@ -47,7 +47,8 @@ def _fit_stages(chain: Chain, goal: int, members: Ints) -> None:
         effects[:] = 0
         return
     weights = chain.faded[members]
-    missed = chain.targets[members] - chain.start[members] - chain.bases[members, 0] + effects[stages]
+    # The stages get only what the features have failed to explain.
+    missed = chain.report[sweeps.ONWARD, members] + effects[stages]
     missed -= missed @ weights / counts.sum()
     sums = np.bincount(stages, weights * missed, at.STAGES)
     between, freedom = sums @ (sums / np.maximum(counts, 1e-9)), np.count_nonzero(counts) - 1
