@@ -52,8 +52,10 @@ def beside_play(planner, job):
     while working.is_alive():
         time.sleep(1 / 60)
         before = time.perf_counter()
-        planner.episode("beside").retrieve("G0", asked[len(times) % len(asked)]).cancelled()
-        times.append((time.perf_counter() - before) / 2)
+        decision = planner.episode("beside").retrieve("G0", asked[len(times) // 2 % len(asked)])
+        between = time.perf_counter()
+        decision.cancelled()
+        times += between - before, time.perf_counter() - between
     return time.perf_counter() - start, np.percentile(times, 99), max(times)
 
 

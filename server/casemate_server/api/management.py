@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_MANY_CASES = 50_000
+
 
 def _note(event: str, name: str, **facts: Any) -> None:
     details = "".join(f", {key} {value!r}" for key, value in facts.items())
@@ -58,7 +60,11 @@ def summary(planner: Planner, request: Message) -> Message:
 
 def _done(service: "Service", event: str, name: str) -> Message:
     _note(event, name)
-    return service.planner(name).run(summary, {})
+    response = service.planner(name).run(summary, {})
+    # What was replaced may have been large.
+    if event == "restored" or response["summary"]["cases"] > _MANY_CASES:
+        heap.collect()
+    return response
 
 
 def text_of(service: "Service", path: Path, file: Message) -> str:
@@ -200,9 +206,7 @@ def restore(service: "Service", request: Message) -> Message:
     name = Planner.of(state).case_base.definition.name
     service.restore(name, state, bool(request.get("replace")))
     del state
-    response = _done(service, "restored", name)
-    heap.collect()
-    return response
+    return _done(service, "restored", name)
 
 
 def upload(service: "Service", request: Message) -> Message:

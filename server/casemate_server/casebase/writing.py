@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +21,13 @@ _BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_$][A-Za-
 _READABLE_BYTES = 256 << 10
 _END: Any = object()
 _encode = msgspec.json.Encoder().encode
+
+
+@dataclass
+class InPieces:
+    """A long mapping in an experience, as short ones that are made while it is written."""
+
+    pieces: Iterable[dict[str, Any]]
 
 
 def write(path: Path, document: Mapping[str, Any], replace: bool = False) -> None:
@@ -92,14 +100,27 @@ def _lines(key: str, value: Iterable[Any], as_json: bool) -> Iterator[str]:
         size += 25 if key == "plans" else len(_encode(entry))
     line = _inline if as_json or size > _READABLE_BYTES else _flow
     entries = chain(first, entries)
-    if key == "experience":
-        # Megabytes on one line, which only programs read.
-        return ("- " * (not as_json) + _encode(entry).decode() for entry in entries)
     if not isinstance(value, dict):
         return ("- " * (not as_json) + line(entry) for entry in entries)
     if key == "plans" and line is _flow:
         return (_plan(name, plan) for name, plan in entries)
     return (f"{line(name)}: {line(entry)}" for name, entry in entries)
+
+
+def _compact(value: Any, depth: int = 2) -> Iterator[str]:
+    """JSON on one line, for what only programs read. Its outer levels may hold a mapping `InPieces`."""
+    members: Iterable[Iterable[str]]
+    if isinstance(value, InPieces):
+        members = ([_encode(each)[1:-1].decode()] for each in value.pieces)
+    elif isinstance(value, dict) and depth and len(value) < 10:
+        members = (chain([f"{_inline(key)}:"], _compact(each, depth - 1)) for key, each in value.items())
+    else:
+        yield _encode(value).decode()
+        return
+    yield "{"
+    for position, member in enumerate(members):
+        yield from chain([","] * bool(position), member)
+    yield "}"
 
 
 def _section(key: str, value: Any, as_json: bool) -> Iterator[str]:
@@ -108,12 +129,17 @@ def _section(key: str, value: Any, as_json: bool) -> Iterator[str]:
         yield f" {_inline(value) if as_json else _flow(value)}"
         return
     opening, closing = "{}" if isinstance(value, dict) else "[]"
-    between, count = ",\n  " if as_json else "\n  ", 0
-    with progress.step(f"Writing the {key}", len(value) if isinstance(value, Sized) else None) as advance:
-        for lines in progress.batches(_lines(key, value, as_json)):
-            yield between if count else f" {opening}\n  " if as_json else "\n  "
-            yield between.join(lines)
-            advance(count := count + len(lines))
+    first, between = (f" {opening}\n  ", ",\n  ") if as_json else ("\n  ", "\n  ")
+    count = 0
+    if key == "experience":
+        for count, entry in enumerate(value, 1):
+            yield between if count > 1 else first
+            yield from chain(["- "] * (not as_json), _compact(entry))
+    else:
+        with progress.step(f"Writing the {key}", len(value) if isinstance(value, Sized) else None) as advance:
+            for lines in progress.batches(_lines(key, value, as_json), 250):
+                yield (between if count else first) + between.join(lines)
+                advance(count := count + len(lines))
     yield f"\n{closing}" * as_json if count else f" {opening}{closing}"
 
 

@@ -1,6 +1,6 @@
 """Case base files that carry what was learned: one server's, or several joined."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 import msgspec
@@ -23,7 +23,7 @@ _LEARNED = {"cases": True, "experience": True}
 
 def export(file: IO[bytes], case_base: CaseBase) -> None:
     """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
-    learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, _as_json)]}
+    learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, writing.InPieces)]}
     writing.dump(file, case_base.definition.document() | learned, as_json=True)
 
 
@@ -32,15 +32,6 @@ def _listed(case_base: CaseBase) -> Iterator[Document]:
         learned = case_base.learned.data[some]
         for case in show_all(case_base, some, learned[:, CERTAINTY], learned[:, VISITS]):
             yield _case(case["id"], case["plan_id"], case["situation"], case["certainty"], case["visits"])
-
-
-def _as_json(mappings: Iterable[Document]) -> msgspec.Raw:
-    text = bytearray()
-    for each in mappings:
-        text += b"," + msgspec.json.encode(each)[1:-1]
-    text[:1] = b"{"
-    text += b"}"
-    return msgspec.Raw(text)
 
 
 def _case(name: str, plan: str, situation: Any, certainty: float, visits: int) -> Document:

@@ -162,7 +162,7 @@ def _rows(goal: Goal, points: Floats) -> Numbers:
     # Only points that differ and have one hash take another round.
     known = _hashes(table.rows)
     while len(left):
-        first = firsts(_hashes(points)[left], known)
+        first = _firsts(_hashes(points)[left], known)
         is_new = first == len(known) + np.arange(len(left))
         new = left[is_new]
         table.grow(len(new))
@@ -177,10 +177,10 @@ def _rows(goal: Goal, points: Floats) -> Numbers:
     return rows
 
 
-def firsts(keys: Numbers, known: Numbers) -> Numbers:
+def _firsts(keys: Numbers, known: Numbers) -> Numbers:
     """For each key, where it first stands in `known` and `keys` together."""
-    # Of a million known keys, only those that are asked for need sorting.
-    asked = np.flatnonzero(np.isin(known, keys))
+    # For a few keys, a million known ones need no sorting.
+    asked = np.flatnonzero(np.isin(known, keys)) if len(keys) < _BLOCK else np.arange(len(known))
     _, first, inverse = np.unique(
         np.concatenate([known[asked], keys]), return_index=True, return_inverse=True
     )
