@@ -74,6 +74,8 @@ def _paint(steps: list[_Step], ended: threading.Event) -> None:
     with Live(
         console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
     ) as live:
+        # Or a command that is killed would leave it hidden.
+        live.console.show_cursor()
         while not ended.wait(_REFRESH_SECONDS):
             rows = Table.grid(padding=(0, 1))
             for each in steps.copy():

@@ -13,7 +13,7 @@ from casemate_server.acquisition.domain import Domain, inferred
 from casemate_server.acquisition.lines import Trace
 from casemate_server.api.service import Service
 from casemate_server.casebase import files, writing, yaml_text
-from casemate_server.learning import dynamic_programming, models
+from casemate_server.learning import chains, dynamic_programming, models
 from casemate_server.management import backups
 from casemate_server.planner.planner import Planner
 
@@ -63,8 +63,8 @@ def case_base(data):
 
 def model(data):
     parsed = files.read(_saved(data), lambda document: models.parse(document, "model"))
-    if isinstance(parsed, dynamic_programming.Chain):
-        assert abs(dynamic_programming.stationary_distribution(parsed).sum() - 1) < 1e-6
+    if isinstance(parsed, chains.Chain):
+        assert abs(chains.stationary_distribution(parsed).sum() - 1) < 1e-6
     else:
         _written(models.case_base(parsed, dynamic_programming.policy_iteration(parsed)))
 

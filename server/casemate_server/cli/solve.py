@@ -39,20 +39,20 @@ def command(
     Given a Markov chain, print its stationary distribution.
     """
     from casemate_server.casebase import files, writing
-    from casemate_server.learning import dynamic_programming, models
+    from casemate_server.learning import chains, dynamic_programming, models
 
     example = files.bundled("wargus").parent / "models" / f"{path.name}.yaml"
     if not path.is_file() and path == Path(path.name) and example.is_file():
         path = example
     model = files.read(path, lambda document: models.parse(document, path.stem))
 
-    if isinstance(model, dynamic_programming.Chain):
+    if isinstance(model, chains.Chain):
         if output:
             raise InvalidArgument(
                 "a chain has no actions, so no case base; save its shares with --json > FILE"
             )
         with progress.step("Solving"):
-            shares = dynamic_programming.stationary_distribution(model).tolist()
+            shares = chains.stationary_distribution(model).tolist()
         ranked = sorted(zip(model.states, shares, strict=True), key=lambda pair: -pair[1])
         _print({state: {"share": share} for state, share in ranked}, as_json)
         return

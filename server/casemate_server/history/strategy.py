@@ -78,7 +78,7 @@ def _shares(transitions: list[Transition], leaving: Counter[str]) -> dict[str, f
     # Imported here, so that a planner which nobody watches never loads SciPy's solvers.
     from scipy import sparse
 
-    from casemate_server.learning.dynamic_programming import Chain, stationary_distribution
+    from casemate_server.learning.chains import Chain, stationary_distribution
 
     states = sorted({"", *leaving, *(each.target for each in transitions)})
     number = {state: position for position, state in enumerate(states)}

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from casemate_server import limits
 from casemate_server.casebase.validation import Fault, at, check_encodes
-from casemate_server.learning.dynamic_programming import Chain, DecisionProcess, Solution, Vector
+from casemate_server.learning.chains import Chain
+from casemate_server.learning.dynamic_programming import DecisionProcess, Solution, Vector
 from casemate_server.names import quoted, unknown
 
 # Lets 0.3333333 pass for a third, and not 0.33.
