@@ -26,8 +26,12 @@ NEWEST, CASE, NEXT = range(3)
 # Rows whose bounds fit in the first-level cache together, and rows that are passed over together.
 _BLOCK, RUN = 4096, 64
 _LARGEST_BOUND = 65_535
+# The byte of a missing value, and the steps into which the others divide a range.
+_MISSING, _STEPS = 255, 254
+# The bits that say whether a column has any value, and any gap.
+_VALUES, _GAPS = 1, 2
 # The bound of a distance of 1.
-_UNIT = _LARGEST_BOUND * 255 / 256
+_UNIT = _LARGEST_BOUND * _STEPS / 256
 
 
 @loop
@@ -52,11 +56,11 @@ def distance(
 @loop
 def _byte(value: float, scales: Floats, column: int) -> Any:
     if value != value:
-        return np.uint8(0)
+        return np.uint8(_MISSING)
     if scales[IS_SYMBOL, column]:
-        return np.uint8(int(value) & 255)
+        return np.uint8(int(value) % _MISSING)
     share = (value - scales[LOW, column]) * scales[PER_UNIT, column]
-    return np.uint8((min(share, 1.0) if share > 0 else 0.0) * 255 + 0.5)
+    return np.uint8((min(share, 1.0) if share > 0 else 0.0) * _STEPS + 0.5)
 
 
 @loop
@@ -74,8 +78,8 @@ def take_in(
 ) -> int:
     """Adds the members after the `known` ones to an index of so many `rows`. Returns how many it has then.
 
-    Chains each case to its row and counts it for its plan. Writes the bytes of new rows, and marks the
-    columns in which they have a value.
+    Chains each case to its row and counts it for its plan. Writes the bytes of new rows, and notes
+    in `used` what each column has.
     """
     drawn = rows
     for member in range(known, len(members)):
@@ -88,14 +92,13 @@ def take_in(
         for column in range(points.shape[1]):
             value = points[row, column]
             sketch[column, row] = _byte(value, scales, column)
-            if value == value:
-                used[column] = 1
+            used[column] |= _VALUES if value == value else _GAPS
     return rows
 
 
 @loop
 def _lower_bounds(
-    bounds: Bounds, sketch: Bytes, start: int, point: Floats, scales: Floats, shares: Bounds
+    bounds: Bounds, sketch: Bytes, used: Bytes, start: int, point: Floats, scales: Floats, shares: Bounds
 ) -> None:
     """Every step is narrowed to 16 bits, so that the processor takes many rows at a time."""
     bounds[:] = 0
@@ -104,14 +107,22 @@ def _lower_bounds(
         if not share:
             continue
         ours, theirs = _byte(point[column], scales, column), sketch[column, start:]
-        if scales[IS_SYMBOL, column]:
-            unlike = np.uint16(255 * share >> 8)
+        unlike = np.uint16(_STEPS * share >> 8)
+        if scales[IS_SYMBOL, column] or ours == _MISSING:
             for row in range(len(bounds)):
                 bounds[row] += unlike if theirs[row] != ours else np.uint16(0)
+        elif used[column] & _GAPS:
+            for row in range(len(bounds)):
+                bounds[row] += unlike if theirs[row] == _MISSING else _gap(theirs[row], ours, share)
         else:
             for row in range(len(bounds)):
-                gap = np.uint8(max(theirs[row], ours) - min(theirs[row], ours))
-                bounds[row] += np.uint16(np.uint32(np.uint16(gap << 8)) * np.uint32(share) >> 16)
+                bounds[row] += _gap(theirs[row], ours, share)
+
+
+@loop
+def _gap(one: Any, other: Any, share: Any) -> Any:
+    steps = np.uint8(max(one, other) - min(one, other))
+    return np.uint16(np.uint32(np.uint16(steps << 8)) * np.uint32(share) >> 16)
 
 
 @loop
@@ -154,10 +165,11 @@ def _share_out(
     """
     # No situation's mean is over more weight than this.
     for column in range(len(point)):
-        total += weights[column] if used[column] or point[column] == point[column] else 0.0
+        total += weights[column] if used[column] & _VALUES or point[column] == point[column] else 0.0
     total, slack = total or 1.0, 1.0
     for column in range(len(point)):
-        shares[column] = weights[column] / total * _LARGEST_BOUND if point[column] == point[column] else 0
+        counts = used[column] & _VALUES or point[column] == point[column]
+        shares[column] = weights[column] / total * _LARGEST_BOUND if counts else 0
         # Rounding to a byte may add one step to each difference between numbers.
         slack += 0 if scales[IS_SYMBOL, column] else shares[column] / 256
     return _UNIT / total, slack
@@ -202,7 +214,7 @@ def search(
     for start in range(0, rows, _BLOCK):
         size = min(_BLOCK, rows - start)
         runs = (size - 1) // RUN + 1
-        _lower_bounds(bounds[:size], sketch, start, point, scales, shares)
+        _lower_bounds(bounds[:size], sketch, used, start, point, scales, shares)
         for offset in range(size if extra.shape[1] else 0):
             bounds[offset] += np.uint16(extra[0, start + offset] * per_weight)
         bounds[size : runs * RUN] = _LARGEST_BOUND

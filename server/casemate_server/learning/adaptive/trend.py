@@ -27,7 +27,7 @@ _HINTED = 0.5
 _ROUNDS = 2
 _TERMS = 40
 # Bounds on the work of one fit: covariances stored, and terms evaluated.
-_COVARIANCES = 100_000
+_COVARIANCES = 50_000
 _EVALUATIONS = 2_000_000
 _triangle = cache(np.triu_indices)
 
