@@ -45,6 +45,7 @@ class Chain:
         """
         memory, cells = self.memory, self.memory.cells
         self.method = memory.goals.data[self.goal, at.METHOD]
+        self.any_exact = bool((self.method == at.EXACT).any())
         most = max(len(memory.case_base.numbered_goals[goal].plan_ids) for goal in self.members)
         experiences, goals = memory.experiences.data, memory.goals.data
         while True:

@@ -99,14 +99,17 @@ def agreement(cells: Ints, weights: Floats, missed: Floats, scale: float) -> flo
     return float(np.clip((found + 6 * PRIOR_SHARE) / doubt, 0.002, 0.998))
 
 
-def change(errors: Floats, scale: float) -> int:
-    """How many of the newest errors, which come first, belong to a changed game. 0 if it has not changed."""
+def change(errors: Floats, scale: float, bias: float) -> int:
+    """How many of the newest errors, which come first, belong to a changed game. 0 if it has not changed.
+
+    Values that are still settling are off by about `bias`, so only a shortfall past that counts.
+    """
     if len(errors) < 40:
         return 0
     recent = errors[: len(errors) // 2] - errors.mean()
     # The larger of the two guards against rare wins and rare losses alike.
     usual = np.arange(1, len(recent) + 1) * max(errors.var(), (0.02 * scale) ** 2)
-    disappointment = -recent.cumsum() / np.sqrt(np.maximum((recent**2).cumsum(), usual))
+    disappointment = -(recent + bias).cumsum() / np.sqrt(np.maximum((recent**2).cumsum(), usual))
     # Over thousands of decisions, the slightest bias of the model would pass for a change.
     disappointment = disappointment[:_CHANGE_WITHIN]
     return int(disappointment.argmax()) + 1 if disappointment.max() > _CHANGED else 0

@@ -35,21 +35,19 @@ def rehearse(memory: Memory, fits: float, revising: bool = True) -> None:
         totals[at.UNFITTED], totals[at.ALARM] = 0, totals[at.ALARM] / 2
     if not memory.experiences.rows[:, at.WEIGHT].any():
         return
-    chain, goals = _prepare(memory, fits)
+    chain = _learn(memory, fits)
+    # Only what a new fit still fails to explain is a change.
     if fits and _fade_if_changed(chain):
         totals[at.FALSE_ALARMS] = 0
-        chain, goals = _prepare(memory, fits)
-    if fits:
-        fitting.fit(chain, goals)
-        memory.goals.data[goals, at.FRESH] = 0
-    values = _finish(chain, bool(fits))
+        chain = _learn(memory, fits)
+    values = _write_back(chain)
     if revising:
         _revise(chain, values)
-    totals[at.WEIGHED], totals[at.ANY_EXACT] = chain.faded.sum(), (chain.method == at.EXACT).any()
+    totals[at.WEIGHED], totals[at.ANY_EXACT] = chain.faded.sum(), chain.any_exact
 
 
-def _prepare(memory: Memory, fits: float) -> tuple[Chain, list[int]]:
-    """Also returns the goals to fit: those whose experiences have grown most since they last were."""
+def _learn(memory: Memory, fits: float) -> Chain:
+    """The goals that are fitted are those whose experiences have grown most since they last were."""
     chain = Chain(memory)
     goals = list(chain.members)
     if fits < len(goals):
@@ -59,7 +57,11 @@ def _prepare(memory: Memory, fits: float) -> tuple[Chain, list[int]]:
         )
     _choose_methods(chain, goals)
     chain.evaluate(goals)
-    return chain, goals
+    if goals:
+        fitting.fit(chain, goals)
+        memory.goals.data[goals, at.FRESH] = 0
+    chain.report = chain.sweep(int(bool(goals)), _EXACT_PASSES if chain.any_exact else _PASSES)
+    return chain
 
 
 def _choose_methods(chain: Chain, goals: list[int]) -> None:
@@ -104,11 +106,12 @@ def _fade_if_changed(chain: Chain) -> bool:
     errors[exact] -= mean_by(chain.case, errors, chain.known, exact, 0.0)
     # Nor is a stage that many matches reach together.
     others = np.flatnonzero(chain.method == at.REGRESSION)
-    errors[others] -= mean_by(chain.goal * at.STAGES + chain.stage, errors, chain.known, others, 0.0)
+    biases = mean_by(chain.goal * at.STAGES + chain.stage, errors, chain.known, others, 0.0)
+    errors[others] -= biases
     judged = np.flatnonzero(chain.known & (chain.method != at.SMOOTH) & (chain.faded == 1))
     if len(judged):
         memory.totals.data[0, at.SURPRISE] = max(errors[judged].std(), 0.02 * chain.scale)
-    since = diagnosis.change(errors[judged], chain.scale)
+    since = diagnosis.change(errors[judged], chain.scale, np.abs(biases).sum() / len(errors))
     if not since:
         return False
     older = chain.order[judged[since - 1] + 1 :]
@@ -125,12 +128,10 @@ def _fade_if_changed(chain: Chain) -> bool:
     return True
 
 
-def _finish(chain: Chain, fitted: bool) -> Floats:
-    """Sweeps, and writes the cells back. Returns each experience's value for everyone."""
-    memory = chain.memory
-    passes = _EXACT_PASSES if (chain.method == at.EXACT).any() else _PASSES
-    common = chain.sweep(int(fitted), passes)[sweeps.COMMON]
-    unseen = 0.002 * chain.scale if len(chain.rows) > _MANY_CELLS and passes == _PASSES else 0.0
+def _write_back(chain: Chain) -> Floats:
+    """Writes the cells. Returns each experience's value for everyone."""
+    memory, common = chain.memory, chain.report[sweeps.COMMON]
+    unseen = 0.002 * chain.scale if len(chain.rows) > _MANY_CELLS and not chain.any_exact else 0.0
     log = sweeps.write_back(chain.cells, chain.rows, memory.cells.data, unseen)
     memory.case_base.state.wrote(memory.taught, log)
     staged = chain.staged
