@@ -63,6 +63,13 @@ def a_million_cases(seed):
     heading("a million cases", "time", "memory after", "peak so far")
     with scratch() as folder:
         file, data = folder / "speed.json", folder / "data"
+        # The process that first compiles the loops keeps 90 MB more.
+        write_table(folder / "table.csv", Shape(100), seed)
+        command("import", folder / "table.csv", "--out", folder / "small.yaml")
+        with started(folder / "small.yaml", folder / "small") as server:
+            play(server.planner, 100, seed)
+        with started(folder / "small.yaml", folder / "small") as server:
+            row("beside: a server with 100 cases", duration(server.seconds), *memory(server.pid))
         (child := multiprocessing.get_context("spawn").Process(target=embedded, args=(seed, file))).start()
         child.join()
         with started(file, data) as server:

@@ -107,20 +107,22 @@ def _lines(key: str, value: Iterable[Any], as_json: bool) -> Iterator[str]:
     return (f"{line(name)}: {line(entry)}" for name, entry in entries)
 
 
-def _compact(value: Any, depth: int = 2) -> Iterator[str]:
-    """JSON on one line, for what only programs read. Its outer levels may hold a mapping `InPieces`."""
+def _compact(value: Any, depth: int = 4) -> Iterator[str]:
+    """JSON on one line, for what only programs read. It comes in pieces, so that other threads get turns."""
     members: Iterable[Iterable[str]]
-    if isinstance(value, InPieces):
-        members = ([_encode(each)[1:-1].decode()] for each in value.pieces)
-    elif isinstance(value, dict) and depth and len(value) < 10:
+    if isinstance(value, dict) and depth and len(value) < 10:
         members = (chain([f"{_inline(key)}:"], _compact(each, depth - 1)) for key, each in value.items())
+    elif isinstance(value, InPieces | list):
+        pieces = progress.batches(value, 250) if isinstance(value, list) else value.pieces
+        members = ([_encode(each)[1:-1].decode()] for each in pieces)
     else:
         yield _encode(value).decode()
         return
-    yield "{"
+    opening, closing = "[]" if isinstance(value, list) else "{}"
+    yield opening
     for position, member in enumerate(members):
         yield from chain([","] * bool(position), member)
-    yield "}"
+    yield closing
 
 
 def _section(key: str, value: Any, as_json: bool) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import IO, Any
 import msgspec
 
 from casemate.errors import InvalidArgument, ResourceExhausted
-from casemate_server import limits, progress
+from casemate_server import heap, limits, progress
 from casemate_server.casebase import experience, writing
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
 from casemate_server.casebase.definition import Definition
@@ -21,6 +21,7 @@ _LABELS = {"name": True, "description": True, "learning": {"seed"}}
 _LEARNED = {"cases": True, "experience": True}
 
 
+@heap.uncollected()
 def export(file: IO[bytes], case_base: CaseBase) -> None:
     """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
     learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, writing.InPieces)]}

@@ -1,5 +1,6 @@
 """Brings the stored cases in line with those that a definition seeds, a column at a time."""
 
+import hashlib
 import zlib
 from collections.abc import Iterator
 from itertools import repeat
@@ -146,7 +147,7 @@ def _points(case_base: CaseBase, listed: CaseList) -> Floats:
 
 
 def _hashes(points: Floats) -> Numbers:
-    factors = np.random.default_rng(0).integers(1 << 64, size=points.shape[1], dtype=np.uint64) | 1
+    factors = np.frombuffer(hashlib.shake_128().digest(8 * points.shape[1]), np.uint64) | 1
     hashes = np.empty(len(points), np.uint64)
     for start in range(0, len(points), _BLOCK):
         bits = points[start : start + _BLOCK].view(np.uint64)

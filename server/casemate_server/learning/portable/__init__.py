@@ -90,13 +90,13 @@ def _identify(case_base: CaseBase, source_of: SourceOf) -> Callable[[float], tup
 
 
 def dump(case_base: CaseBase, source_of: SourceOf, join: Join) -> dict[str, Any]:
-    """Empty under another reviser. Profiles' names and corrections stay behind."""
+    """A `Dump` as plain values; empty under another reviser. Profiles stay behind."""
     if not upkeep.in_charge(case_base):
         return {}
     memory, identity = memory_of(case_base), _identify(case_base, source_of)
     in_use = np.zeros(case_base.learned.size, bool)
     in_use[case_base.in_use()] = True
-    rows, result = memory.experiences.rows, Dump({}, {})
+    rows, decisions, goals = memory.experiences.rows, dict[str, list[Any]](), {}
     for row in np.argsort(rows[:, at.NUMBER]).tolist():
         experience = rows[row].tolist()
         case = int(experience[at.CASE])
@@ -117,7 +117,7 @@ def dump(case_base: CaseBase, source_of: SourceOf, join: Join) -> dict[str, Any]
             following,
             experience[at.WEIGHT],
         )
-        result.decisions.setdefault(source, []).append(played)
+        decisions.setdefault(source, []).append(msgspec.to_builtins(played))
     advisers = np.sort(np.concatenate([table.rows[:, 0] for table in memory.advisers]))
     # A case without visits advises what it says itself.
     advisers = advisers[in_use[advisers] & (case_base.learned.data[:, VISITS][advisers] > 0)]
@@ -127,8 +127,8 @@ def dump(case_base: CaseBase, source_of: SourceOf, join: Join) -> dict[str, Any]
     )
     for name, goal in case_base.goals.items():
         if values := tabled.read(memory, goal):
-            result.goals[name] = values
-    return dict(msgspec.to_builtins(result), advice=advice)
+            goals[name] = msgspec.to_builtins(values)
+    return {"advice": advice, "decisions": decisions, "goals": goals}
 
 
 def _as_advice(case_base: CaseBase, case: int) -> Any:
