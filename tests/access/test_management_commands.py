@@ -40,6 +40,18 @@ def test_a_designers_day(serve, tmp_path):
     assert "Created 'château'" in run(server, "case-base", "create", other)
     (tmp_path / "more.yaml").write_text("- {id: sneak, plan: raid, situation: {x: 0.2}}\n")
     assert "Added 1 case" in run(server, "cases", "add", tmp_path / "more.yaml")
+    many = [
+        {"id": f"{number:0200}", "plan": "raid", "situation": {"x": 1 / number}}
+        for number in range(1, 20_000)
+    ]
+    (tmp_path / "many.json").write_text(json.dumps([*many, {"plan": "raids"}]))
+    run(server, "case-base", "create", path, "--name", "large")
+    with pytest.raises(casemate.InvalidArgument, match=r"the first [\d,]+ cases are in.*'raids'"):
+        run(server, "cases", "add", tmp_path / "many.json", "--case-base", "large")
+    (tmp_path / "many.json").write_text(json.dumps(many))
+    assert "there already" in run(server, "cases", "add", tmp_path / "many.json", "--case-base", "large")
+    assert "19,999 cases" in run(server, "case-base", "list")
+    run(server, "case-base", "delete", "large", "--yes")
     run(server, "backup", tmp_path / "backup.zip")
     before = listed(server)
 

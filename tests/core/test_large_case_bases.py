@@ -17,6 +17,7 @@ from casemate_server.casebase import case_list, files, json_text, writing, yaml_
 from casemate_server.casebase.case_list import case_id
 from casemate_server.casebase.showing import show_all
 from casemate_server.planner import durable, seeds
+from casemate_server.retrieval.similarity import Index, Subset, similarity
 from casemate_server.storage import open_store, rows
 
 FEATURES = {
@@ -97,6 +98,22 @@ def test_a_late_fault_names_its_case(case, message):
     document = varied(0, 1500)
     with pytest.raises(InvalidArgument, match=message):
         files.load(document | {"cases": [*document["cases"], case]})
+
+
+def test_a_search_among_some_cases_finds_the_nearest_of_those():
+    document = varied(1)
+    _, case_base = stored(document)
+    goal, columns = case_base.goals["G"], case_base.columns
+    some = goal.members.rows[:120:3, 0]
+    index, subset = Index(case_base, goal), Subset.of(case_base, goal, some)
+    for asked in document["cases"][::10]:
+        values = case_base.definition.reader.read(asked["situation"])
+        found = index.search(columns.point(values), values, subset=subset)
+        for slot in goal.offered:
+            theirs = [case for case in some if case_base.place(case)[2] == slot]
+            best = max(similarity(columns, values, case_base.point(case)) for case in theirs)
+            row = len(goal.plan_ids) + slot
+            assert found.cases[row, 0] in theirs and found.similarity[row, 0] == pytest.approx(best)
 
 
 def outcome(parse, text):
