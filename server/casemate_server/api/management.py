@@ -1,6 +1,8 @@
 """The handlers of ManagementService. Those that take the service are not about one running planner."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -60,11 +62,21 @@ def summary(planner: Planner, request: Message) -> Message:
 
 def _done(service: "Service", event: str, name: str) -> Message:
     _note(event, name)
-    response = service.planner(name).run(summary, {})
-    # What was replaced may have been large.
-    if event == "restored" or response["summary"]["cases"] > _MANY_CASES:
+    return service.planner(name).run(summary, {})
+
+
+@contextmanager
+def _letting_go(service: "Service", name: str, also: int = 0) -> Iterator[None]:
+    """Frees what the block replaces, if it is large enough to be worth a pause of every case base.
+
+    `also` counts the cases of a copy that the block drops.
+    """
+    sizes = [
+        each.peek(lambda it: it.case_base.learned.size) for each in service.planners() if each.name == name
+    ]
+    yield
+    if any(count and count > _MANY_CASES for count in (*sizes, also)):
         heap.collect()
-    return response
 
 
 def text_of(service: "Service", path: Path, file: Message) -> str:
@@ -99,7 +111,8 @@ def create(service: "Service", request: Message) -> Message:
 
 def update(service: "Service", request: Message) -> Message:
     definition = _definition(service, request)
-    service.define(definition, exists=True)
+    with _letting_go(service, definition.name):
+        service.define(definition, exists=True)
     return _done(service, "updated", definition.name)
 
 
@@ -114,7 +127,8 @@ def reload(service: "Service", request: Message) -> Message:
         raise FailedPrecondition(
             f"{service.files[name]} now names its case base {quoted(definition.name)}, not {quoted(name)}"
         )
-    service.define(definition, exists=True)
+    with _letting_go(service, definition.name):
+        service.define(definition, exists=True)
     return _done(service, "reloaded", name)
 
 
@@ -123,8 +137,8 @@ def delete(service: "Service", request: Message) -> Message:
         raise InvalidArgument("case_base: it is required")
     name = service.planner(request["case_base"]).name
     _require(request, "confirm", f"delete {quoted(name)} with all that it has learned")
-    service.delete(name)
-    heap.collect()
+    with _letting_go(service, name):
+        service.delete(name)
     _note("deleted", name)
     return {}
 
@@ -203,10 +217,13 @@ def restore(service: "Service", request: Message) -> Message:
     if request.get("case_base"):
         state.atomically(edits.rename, state, request["case_base"])
     # This also proves that the server has the plug-ins that it names.
-    name = Planner.of(state).case_base.definition.name
-    service.restore(name, state, bool(request.get("replace")))
-    del state
-    return _done(service, "restored", name)
+    copy = Planner.of(state).case_base
+    name, size = copy.definition.name, copy.learned.size
+    with _letting_go(service, name, size):
+        service.restore(name, state, bool(request.get("replace")))
+        # With a store, the case base is now read from there.
+        del state, copy
+        return _done(service, "restored", name)
 
 
 def upload(service: "Service", request: Message) -> Message:
