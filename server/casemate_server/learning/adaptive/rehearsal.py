@@ -35,33 +35,36 @@ def rehearse(memory: Memory, fits: float, revising: bool = True) -> None:
         totals[at.UNFITTED], totals[at.ALARM] = 0, totals[at.ALARM] / 2
     if not memory.experiences.rows[:, at.WEIGHT].any():
         return
-    chain = _learn(memory, fits)
+    chain = Chain(memory)
+    goals = _most_grown(chain, fits)
+    _learn(chain, goals)
     # Only what a new fit still fails to explain is a change.
     if fits and _fade_if_changed(chain):
         totals[at.FALSE_ALARMS] = 0
-        chain = _learn(memory, fits)
+        _learn(chain := Chain(memory), goals)
     values = _write_back(chain)
     if revising:
         _revise(chain, values)
     totals[at.WEIGHED], totals[at.ANY_EXACT] = chain.faded.sum(), chain.any_exact
 
 
-def _learn(memory: Memory, fits: float) -> Chain:
-    """The goals that are fitted are those whose experiences have grown most since they last were."""
-    chain = Chain(memory)
-    goals = list(chain.members)
-    if fits < len(goals):
-        fresh, kept = memory.goals.data[goals, at.FRESH], memory.goals.data[goals, at.KEPT]
-        goals = sorted(
-            np.take(goals, np.argsort(-(fresh**2) / (kept + 8), kind="stable")[: int(fits)]).tolist()
-        )
+def _most_grown(chain: Chain, fits: float) -> list[int]:
+    """The goals whose experiences have grown most since they were last fitted."""
+    goals, rows = list(chain.members), chain.memory.goals.data
+    if fits >= len(goals):
+        return goals
+    growth = rows[goals, at.FRESH] ** 2 / (rows[goals, at.KEPT] + 8)
+    return sorted(np.take(goals, np.argsort(-growth, kind="stable")[: int(fits)]).tolist())
+
+
+def _learn(chain: Chain, goals: list[int]) -> None:
+    """Fits these goals, and sweeps all."""
     _choose_methods(chain, goals)
     chain.evaluate(goals)
     if goals:
         fitting.fit(chain, goals)
-        memory.goals.data[goals, at.FRESH] = 0
+        chain.memory.goals.data[goals, at.FRESH] = 0
     chain.report = chain.sweep(int(bool(goals)), _EXACT_PASSES if chain.any_exact else _PASSES)
-    return chain
 
 
 def _choose_methods(chain: Chain, goals: list[int]) -> None:

@@ -10,6 +10,8 @@ from casemate_server.learning.decisions import Outcome
 class Adaptive(Teacher):
     """It takes no steps that a cancellation could undo: it learns once the next decision has run."""
 
+    rehearses = True
+
     def step_size(self, case_base: CaseBase, settings: Settings, case: int) -> float:
         evidence: float = case_base.learned.data.item(case, EVIDENCE)
         return max(settings.learning_rate, 1 / max(evidence, 1))

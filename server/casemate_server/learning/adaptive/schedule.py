@@ -19,7 +19,7 @@ _FEWEST_FITS, _MOST_FITS = 16, 48
 def rehearse_if_due(memory: Memory, ended: bool) -> None:
     totals = memory.totals.data[0].tolist()
     weighed, unfitted, unswept = totals[at.WEIGHED], totals[at.UNFITTED], totals[at.UNSWEPT]
-    if not unswept:
+    if not (unswept and memory.experiences.size):
         return
     # The end of an episode is a better time than the middle, so it is given the first chance.
     patience = (1.0 if ended else 1.5) * (1 + min(weighed / _SETTLED, 2))

@@ -21,6 +21,9 @@ _head = struct.Struct(f"{at.NEAR}d").unpack_from
 class Teacher(Listener):
     """Learns from the decisions that carry a note: under `adaptive` all, and otherwise a profile's."""
 
+    # A rehearsal writes every certainty, which would undo another reviser's work.
+    rehearses = False
+
     def decided(self, case_base: CaseBase, decision: Decision) -> None:
         if decision.profile:
             profiles = memory_of(case_base).profiles
@@ -49,7 +52,7 @@ class Teacher(Listener):
         case_base.state.wrote(memory.taught, log)
         case_base.announce(revised)
         # An unreported decision is being closed by the episode's end, which has more to say.
-        if shared and outcome.kind:
+        if shared and outcome.kind and self.rehearses:
             rehearse_if_due(memory, ended=False)
         memory.prune()
 
@@ -69,7 +72,8 @@ class Teacher(Listener):
             _settle(case_base, outcome, final_reward, at.TRUNCATED if truncated else at.ENDED, -1, 0.0)
 
     def ended(self, case_base: CaseBase, episode: str, final_reward: float, truncated: bool) -> None:
-        rehearse_if_due(memory_of(case_base), ended=True)
+        if self.rehearses:
+            rehearse_if_due(memory_of(case_base), ended=True)
 
     def plan_reset(self, case_base: CaseBase, goal: Goal, slot: int) -> None:
         upkeep.forget(case_base, goal, slot)
