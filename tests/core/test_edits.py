@@ -5,8 +5,11 @@ import copy
 import pytest
 from pytest import approx
 
+import casemate
 import casemate_server
 from casemate.errors import FailedPrecondition, InvalidArgument
+from casemate_server.api.service import Service
+from casemate_server.casebase import files
 
 FIRST = {
     "name": "game",
@@ -154,3 +157,15 @@ def test_an_open_decision_finishes_under_the_definition_it_began_with(tmp_path, 
             planner.call("ReportOutcome", report | {"global_reward": 5})
         planner.call("ReportOutcome", report)
         assert planner.snapshot().cases[0].certainty == approx(0.5 + 0.1 * (-1 - 0.5))
+
+
+def test_play_goes_on_after_an_edit_that_added_a_feature_was_refused(edited):
+    service = Service(None)
+    service.define(files.load(FIRST | {"cases": []}))
+    edited["features"]["new"] = {"type": "symbol"}
+    edited["experience"] = [{"revisions": {"far": 1}, "cases": {}, "learner": {"unheard of": 1}}]
+    with pytest.raises(InvalidArgument, match="experience"):
+        service.define(files.load(edited | {"cases": [], "learning": {}}))
+    planner = casemate.Planner(service)
+    for situation in (POOR, RICH, POOR):
+        assert planner.episode().retrieve("Win", situation).case.situation == situation

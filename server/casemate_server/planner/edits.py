@@ -97,8 +97,9 @@ def _name_plans(state: State, definition: Definition) -> None:
                 table.append(plan)
 
 
-def _situations(state: State) -> list[Table]:
-    return [table for name, table in state.tables.items() if name.endswith("/situations") and table.size]
+def _situations(state: State, empty: bool = False) -> list[Table]:
+    tables = (table for name, table in state.tables.items() if name.endswith("/situations"))
+    return [table for table in tables if table.size or empty]
 
 
 def _place_features(state: State, definition: Definition) -> None:
@@ -121,8 +122,9 @@ def _place_features(state: State, definition: Definition) -> None:
             )
         placed.put(name, Placement(end, width, feature.type, options))
         end += width
-    for table in _situations(state):
-        if missing := max(end, 1) - table.data.shape[1]:
+    # The empty ones too, so that a refusal gives them their width back.
+    for table in _situations(state, empty=True):
+        if (missing := max(end, 1) - table.data.shape[1]) > 0:
             table.replace(np.pad(table.rows, ((0, 0), (0, missing)), constant_values=np.nan))
 
 
