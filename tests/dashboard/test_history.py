@@ -1,4 +1,5 @@
 import random
+import time
 from contextlib import closing
 from operator import itemgetter
 
@@ -114,6 +115,23 @@ def test_refused_frozen_and_repeated_calls_leave_no_mark(service):
     with pytest.raises(casemate.ResourceExhausted):
         service.planner("").run(lambda planner: planner.change(refused, planner))
     assert records(service) == before
+
+
+def test_an_expired_match_lists_no_revision_of_a_refused_call(service, monkeypatch):
+    service.define(files.load(duel(preset="sarsa")))
+    service.call("RetrieveCase", {"episode_id": "idle", "goal": "Win"})
+
+    def refused(planner):
+        planner.case_base.revise({0: 0.5})
+        raise casemate.ResourceExhausted("late")
+
+    with pytest.raises(casemate.ResourceExhausted):
+        service.planner("").run(lambda planner: planner.change(refused, planner))
+    later = time.monotonic() + 2 * limits.IDLE_SECONDS
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    service.call("RetrieveCase", {"episode_id": "next", "goal": "Win"})
+    events = service.call("GetMatch", {"episode_id": "idle"})["events"]
+    assert events[-1]["kind"] == "KIND_END" and not any(event["revisions"] for event in events)
 
 
 def test_a_match_lists_the_revisions_that_the_calls_answered():

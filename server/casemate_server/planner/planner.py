@@ -78,6 +78,7 @@ class Planner:
         if not state.in_call:
             state.clock = time.monotonic() - self._started
             if state.clock >= self._next_sweep or self.answers.crowded:
+                self.case_base.revised = []
                 state.atomically(self._sweep)
             self.case_base.revised = []
         return state.atomically(call, *arguments)
