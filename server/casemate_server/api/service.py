@@ -16,6 +16,7 @@ from casemate_server.api.callers import Caller, Role
 from casemate_server.api.methods import METHODS, admit, fitted
 from casemate_server.api.transfers import Transfers
 from casemate_server.casebase.definition import Definition, define
+from casemate_server.casebase.settings import PRESETS, Settings
 from casemate_server.casebase.state import State
 from casemate_server.execution.trees import Trees
 from casemate_server.history import slices
@@ -35,6 +36,10 @@ _START_SECONDS = 300.0
 def _edition(definition: Definition) -> str:
     content = definition.document(), seeds.fingerprint(definition), version("casemate")
     return hashlib.sha256(msgspec.json.encode(content)).hexdigest()
+
+
+def _learner(settings: Settings) -> tuple[str, str, str]:
+    return settings.estimator, settings.policy, settings.reviser
 
 
 class Service:
@@ -79,8 +84,7 @@ class Service:
 
     def note(self, definition: Definition) -> None:
         """Takes a definition that the store already has as one of this server's own."""
-        settings = definition.settings
-        self._learners.add((settings.estimator, settings.policy, settings.reviser))
+        self._learners.add(_learner(definition.settings))
         self.default = self.default or definition.name
 
     def _unsettle(self, name: str) -> None:
@@ -183,9 +187,13 @@ class Service:
             return slices.read(planner, entry.handler, request)
         return planner.run(fitted, method, request) if sent else planner.run(entry.handler, request)
 
-    def warm_up(self) -> None:
-        """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that."""
-        for estimator, policy, reviser in self._learners:
+    def warm_up(self, every_preset: bool = False) -> None:
+        """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that.
+
+        `every_preset` is for a server, whose store and administrators may bring other case bases.
+        """
+        presets = {_learner(Settings(**preset)) for preset in PRESETS.values() if every_preset}
+        for estimator, policy, reviser in self._learners | presets:
             scratch = Service(None)
             scratch.define(
                 define(

@@ -204,7 +204,7 @@ def command(
         gc.freeze()
         gc.enable()
         with _notice("Compiling. Only the first start after an install does this"):
-            service.warm_up()
+            service.warm_up(every_preset=True)
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
         sys.setswitchinterval(_SWITCH_SECONDS)
