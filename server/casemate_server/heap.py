@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,13 +20,21 @@ def uncollected() -> Iterator[None]:
             gc.enable()
 
 
-def collect() -> None:
-    """Frees a case base that was let go. It has cycles, and a server froze it if it started with it."""
+def collect_soon() -> None:
+    """Frees a case base that was let go, once the call that did so has had time to reply."""
+    timer = threading.Timer(0.5, _collect)
+    timer.daemon = True
+    timer.start()
+
+
+def _collect() -> None:
+    # A case base has cycles, and a server has frozen those that it started with.
     frozen = gc.get_freeze_count()
     gc.unfreeze()
     gc.collect()
     if frozen:
         gc.freeze()
+    release()
 
 
 def release() -> None:

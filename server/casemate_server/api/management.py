@@ -76,7 +76,7 @@ def _letting_go(service: "Service", name: str, also: int = 0) -> Iterator[None]:
     ]
     yield
     if any(count and count > _MANY_CASES for count in (*sizes, also)):
-        heap.collect()
+        heap.collect_soon()
 
 
 def text_of(service: "Service", path: Path, file: Message) -> str:
@@ -218,11 +218,9 @@ def restore(service: "Service", request: Message) -> Message:
         state.atomically(edits.rename, state, request["case_base"])
     # This also proves that the server has the plug-ins that it names.
     copy = Planner.of(state).case_base
-    name, size = copy.definition.name, copy.learned.size
-    with _letting_go(service, name, size):
+    name = copy.definition.name
+    with _letting_go(service, name, copy.learned.size):
         service.restore(name, state, bool(request.get("replace")))
-        # With a store, the case base is now read from there.
-        del state, copy
         return _done(service, "restored", name)
 
 
