@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
+import trustme
 
 import casemate
 from casemate import wire
@@ -210,6 +211,20 @@ def test_tls_trusts_the_given_root_and_no_stranger(require, tmp_path):
             with pytest.raises((casemate.Unavailable, casemate.DeadlineExceeded)):
                 planner.snapshot()
         assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("secure", "tls", "cause"),
+    [(True, False, "tls=True"), (True, True, "CERTIFICATE_VERIFY_FAILED"), (False, True, "handshake")],
+)
+def test_a_refusal_at_one_address_of_localhost_hides_no_mismatch_of_tls_at_the_other(secure, tls, cause):
+    issued = trustme.CA().issue_cert("localhost")
+    pair = issued.private_key_pem.bytes(), issued.cert_chain_pems[0].bytes()
+    with Scripted(grpc.ssl_server_credentials([pair]) if secure else None) as server:
+        address = server.address.replace("127.0.0.1", "localhost")
+        with casemate.connect(address, tls=tls, timeout=1) as planner:  # noqa: SIM117
+            with pytest.raises((casemate.Unavailable, casemate.DeadlineExceeded), match=cause):
+                planner.snapshot()
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ CASE_BASE_HEADER = "casemate-case-base"
 # A server that stops cancels the calls that it could not finish.
 _RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
+_CAUSES = 4
 # Its own generator, so that a retry never moves a game's seeded one.
 _jitter = random.Random()
 
@@ -108,20 +109,29 @@ class _Remote:
         headers = self._authorization + _case_base_header(request.get("case_base", ""))
         return method, self._stubs[name], data, headers or None
 
-    def _pause(self, error: grpc.RpcError, attempt: int, deadline: float) -> float:
-        """How long to wait before the next attempt. Raises the fault if there is to be none."""
+    def _pause(self, error: grpc.RpcError, failures: list[str], deadline: float) -> float:
+        """Notes a failure, and says how long to wait. Raises the fault if no attempt is to follow."""
         code, details = error.code(), error.details() or ""
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
-            raise DeadlineExceeded(f"no answer from {self._address} within {self._timeout:g} s") from None
+            late = f"no answer from {self._address} within {self._timeout:g} s"
+            raise DeadlineExceeded(f"{late}: {self._causes(failures)}" if failures else late) from None
         if code not in _RETRIED or self._closed:
             fault = from_code(code.name, details)
             raise (CasemateError(f"{code.name}: {details}") if fault.code != code.name else fault) from None
-        pause = min(_FIRST_PAUSE * 2.0 ** min(attempt, 8), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
+        pause = min(_FIRST_PAUSE * 2.0 ** min(len(failures), 8), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
+        failures.append(details)
         if time.monotonic() + pause + _FIRST_PAUSE >= deadline:
-            raise Unavailable(
-                f"the server at {self._address} was unavailable for {self._timeout:g} s: {details}"
-            ) from None
+            away = f"the server at {self._address} was unavailable for {self._timeout:g} s"
+            raise Unavailable(f"{away}: {self._causes(failures)}") from None
         return pause
+
+    def _causes(self, failures: list[str]) -> str:
+        """gRPC names one address's fault at a time, so a refusal at ::1 could hide a failed handshake."""
+        distinct = list(dict.fromkeys(each.rpartition("last error: ")[2] for each in failures))
+        causes = "; ".join(distinct[-_CAUSES:])
+        if self._credentials is None and ("Socket closed" in causes or "reset by peer" in causes):
+            causes += ". If the server speaks TLS, connect with tls=True"
+        return causes
 
 
 class GrpcTransport(_Remote):
@@ -131,13 +141,13 @@ class GrpcTransport(_Remote):
 
     def call(self, name: str, request: Plain, /) -> Plain:
         method, stub, data, headers = self._prepare(self._channel, name, request)
-        deadline, attempt = time.monotonic() + self._timeout, 0
+        deadline = time.monotonic() + self._timeout
+        failures: list[str] = []
         while True:
             try:
                 return method.decode_response(stub(data, deadline - time.monotonic(), headers))
             except grpc.RpcError as error:
-                time.sleep(self._pause(error, attempt, deadline))
-            attempt += 1
+                time.sleep(self._pause(error, failures, deadline))
 
     def close(self) -> None:
         self._closed = True
@@ -151,14 +161,14 @@ class AsyncGrpcTransport(_Remote):
     async def call(self, name: str, request: Plain, /) -> Plain:
         self._channel = self._channel or self._open(grpc.aio)
         method, stub, data, headers = self._prepare(self._channel, name, request)
-        deadline, attempt = time.monotonic() + self._timeout, 0
+        deadline = time.monotonic() + self._timeout
+        failures: list[str] = []
         while True:
             try:
                 answer = await stub(data, timeout=deadline - time.monotonic(), metadata=headers)
                 return method.decode_response(answer)
             except grpc.RpcError as error:
-                await asyncio.sleep(self._pause(error, attempt, deadline))
-            attempt += 1
+                await asyncio.sleep(self._pause(error, failures, deadline))
 
     async def close(self) -> None:
         self._closed = True
