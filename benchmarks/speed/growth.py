@@ -102,7 +102,7 @@ def every_job(shape, seed, folder):
     """Yields each job with its seconds."""
     file, data = folder / "speed.yaml", folder / "data"
     write_table(folder / "table.csv", shape, seed)
-    yield "`import` a CSV file", command("import", folder / "table.csv", "--out", file)
+    yield "`import` a CSV file", command("import", folder / "table.csv", "--output", file)
     yield "`check` the YAML file", command("check", file)
     with started(file, data) as server:
         yield "`serve` it, to the first answer", server.seconds

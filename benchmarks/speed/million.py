@@ -65,7 +65,7 @@ def a_million_cases(seed):
         file, data = folder / "speed.json", folder / "data"
         # The process that first compiles the loops keeps 90 MB more.
         write_table(folder / "table.csv", Shape(100), seed)
-        command("import", folder / "table.csv", "--out", folder / "small.yaml")
+        command("import", folder / "table.csv", "--output", folder / "small.yaml")
         with started(folder / "small.yaml", folder / "small") as server:
             play(server.planner, 100, seed)
         with started(folder / "small.yaml", folder / "small") as server:
@@ -90,7 +90,7 @@ def a_million_cases(seed):
                 )
                 row(f"then `{name}`", duration(seconds), *memory(server.pid))
         write_table(folder / "table.csv", Shape(CASES), seed, rewarded=True)
-        seconds = command("import", folder / "table.csv", "--out", folder / "table.yaml")
+        seconds = command("import", folder / "table.csv", "--output", folder / "table.yaml")
         row("`import` a CSV file with a reward in each row, and no ids", duration(seconds), "", "")
         with started(folder / "table.yaml", folder / "other") as server:
             row("`serve` that YAML file", duration(server.seconds), *memory(server.pid))

@@ -169,7 +169,7 @@ def test_past_matches_count_as_evidence(imported):
 
 def test_a_table_is_imported_served_and_comes_back_as_csv(cli, host, tmp_path):
     (tmp_path / "t.csv").write_text(as_csv(ROWS), "utf-8")
-    printed = cli("import", "t.csv", "--out", "game.yaml").stdout
+    printed = cli("import", "t.csv", "--output", "game.yaml").stdout
     assert "12 to 1250.5" in printed and "3 cases of 3 plans for 2 goals" in printed
     options = ["--address", host(tmp_path / "game.yaml").address, "--timeout", 120]
     saved = cli("snapshot", "--csv", *options).stdout
@@ -177,7 +177,7 @@ def test_a_table_is_imported_served_and_comes_back_as_csv(cli, host, tmp_path):
     (tmp_path / "again.csv").write_text(saved, "utf-8")
     again = importing.case_base(tmp_path / "again.csv", importing.Layout())[0]
     assert [case["situation"] for case in again["cases"]] == [case["situation"] for case in EXPECTED["cases"]]
-    assert "--force" in cli("import", "again.csv", "--out", "game.yaml").stderr
+    assert "--force" in cli("import", "again.csv", "--output", "game.yaml").stderr
     filtered = cli("snapshot", "--json", "--where", "walled=false", "--plan", "rush", *options).stdout
     assert [case["id"] for case in json.loads(filtered)["cases"]] == ["early"]
     assert "did you mean 'gold'" in cli("snapshot", "--where", "glod=1", *options).stderr

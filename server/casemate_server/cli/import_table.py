@@ -22,7 +22,7 @@ class Decimal(StrEnum):
 
 def command(
     path: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, or a workbook such as xlsx.")],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The case base to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The case base to write.")],
     goal: Annotated[str, typer.Option(help="One goal for all rows.")] = "",
     goal_column: Column = "",
     plan_column: Column = "",
@@ -44,7 +44,7 @@ def command(
     from casemate_server.casebase import writing
     from casemate_server.tables import importing
 
-    writing.refuse_input(out, [path], "the table itself")
+    writing.refuse_input(output, [path], "the table itself")
     named = {
         "goal": goal_column,
         "plan": plan_column,
@@ -56,7 +56,7 @@ def command(
     layout = importing.Layout(columns, goal, ignore or (), symbol or (), decimal or "", sheet)
     with progress.step(f"Importing {path.name}"):
         document, notes = importing.case_base(path, layout)
-        writing.write(out, document, replace=force)
+        writing.write(output, document, replace=force)
 
     cases, plans = document["cases"], document["plans"]
     rows = [
@@ -66,7 +66,7 @@ def command(
     goals = len({plan["goal"] for plan in plans.values()})
     typer.echo(
         f"Wrote {counted(len(cases), 'case')} of {counted(len(plans), 'plan')} for {counted(goals, 'goal')}."
-        f" Serve them with: casemate serve {out}"
+        f" Serve them with: casemate serve {output}"
     )
 
 
