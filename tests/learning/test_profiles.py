@@ -138,3 +138,13 @@ def test_the_commands(host, cli):
     assert "Deleted" in run("delete", "zoë", "--yes").stdout
     assert "unknown" in run("delete", "zoë", "--yes").stderr
     assert json.loads(run("list", "--json").stdout) == []
+
+
+@pytest.mark.parametrize("command", [["snapshot"], ["explain", "G"], ["report"]])
+def test_a_command_refuses_a_mistyped_profile(host, cli, command):
+    server = host(document())
+    with casemate.connect(server.address) as planner:
+        play(planner, wins("a"), profile="alice")
+    refused = cli(*command, "--address", server.address, "--timeout", 120, "--profile", "alcie")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "unknown profile 'alcie'; did you mean 'alice'?" in refused.stderr

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import casemate
+from casemate_server.names import unknown
 
 
 @contextmanager
@@ -46,11 +47,23 @@ def connect(
         ) as planner:
             yield planner
     except (casemate.Unavailable, casemate.DeadlineExceeded) as error:
-        # gRPC reports only the last address that it tried, which can hide the cause.
         raise type(error)(
             f"{error}\nCheck that `casemate serve` is running, that --address is its gRPC port,"
             " and that --tls and --root-certificates suit it."
         ) from None
+
+
+def check_profile(planner: casemate.Planner, name: str) -> None:
+    """A server gives a profile that has not played everyone's values, which would hide a typing error."""
+    if not name:
+        return
+    try:
+        # A token that is bound to a profile may not ask, and is refused any other profile anyway.
+        with suppress(casemate.PermissionDenied):
+            planner.call("ExportProfile", {"profile": name})
+    except casemate.NotFound:
+        known = [each["name"] for each in planner.call("ListProfiles").get("profiles", ())]
+        raise casemate.NotFound(f"--profile: {unknown('profile', name, known)}") from None
 
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import casemate
-from casemate_server.cli.connection import connected
+from casemate_server.cli.connection import check_profile, connected
 from casemate_server.cli.printing import pairs, shown, table
 
 
@@ -39,6 +39,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:
     """Show which plan is best in a situation, and why. It changes nothing."""
+    check_profile(planner, profile)
     match = planner.episode(frozen=True, profile=profile)
     decision = match.retrieve(goal, situation_of(features or []), explain=True)
     explanation = decision.explanation

@@ -7,6 +7,7 @@ import typer
 
 import casemate
 from casemate_server import progress
+from casemate_server.cli.connection import check_profile
 from casemate_server.cli.managing import Force, managing
 
 
@@ -28,6 +29,7 @@ def command(
         raise casemate.InvalidArgument(f"a report is a web page: name it {file.stem}.html")
     if not force:
         writing.refuse_existing(file)
+    check_profile(planner, profile)
     with progress.step("Reading the views"):
         page = report(planner, profile, goal).encode()
     with writing.replacing(file) as written:

@@ -11,7 +11,7 @@ import typer
 import casemate
 from casemate.errors import InvalidArgument
 from casemate_server import heap, progress
-from casemate_server.cli.connection import connected
+from casemate_server.cli.connection import check_profile, connected
 from casemate_server.cli.explain import situation_of
 from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
 from casemate_server.names import unknown
@@ -42,6 +42,7 @@ def command(
     """Show what a running server has learned."""
     if as_json + as_csv + watch > 1:
         raise typer.BadParameter("give only one of --json, --csv and --watch")
+    check_profile(planner, profile)
     wanted, revision = situation_of(where or []), -1
     with suppress(KeyboardInterrupt):
         while True:
