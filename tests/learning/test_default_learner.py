@@ -268,3 +268,25 @@ def test_a_restart_changes_no_answer_even_past_the_caps(kind, tmp_path, monkeypa
             return answers, certainties(planner)
 
     assert run(tmp_path / "one", (1, 50, 151, 260)) == run(None, ())
+
+
+@pytest.mark.parametrize("matches", [0, 40])
+def test_cases_that_a_call_adds_advise_as_those_of_a_file_do(matches):
+    planner = game(features={"x": NUMBER})
+    for _ in range(matches):
+        play(planner, lambda plan: 0.5, {"x": 0.5}, plan_ids=["a"])
+    given = zip("abc", (0.4, -0.9, 0.9), (0, 50, 50), strict=True)
+    cases = [{"plan_id": plan, "certainty": q, "visits": n, "situation": {"x": 0.51}} for plan, q, n in given]
+    planner.call("AddCases", {"cases": cases})
+    decision = planner.episode(frozen=True).retrieve("G", {"x": 0.5}, explain=True)
+    values = {each.plan_id: each.value for each in decision.explanation.candidates}
+    assert decision.plan.id == "c"
+    assert [values[plan] for plan in "abc"] == pytest.approx([0.5 if matches else 0.4, -0.9, 0.9], abs=0.03)
+
+
+def test_what_play_has_shown_stands_when_the_seed_that_foretold_it_is_retired():
+    planner = game("a", {"x": NUMBER}, [{"id": "seed", "plan": "a", "situation": {"x": 0}, "certainty": 0.8}])
+    for _ in range(40):
+        play(planner, lambda plan: 0.8, {"x": 0.5})
+    planner.call("RetireCases", {"case_ids": ["seed"], "confirm": True})
+    assert frozen(planner, {"x": 0.5}).expected_reward == pytest.approx(0.8, abs=0.03)

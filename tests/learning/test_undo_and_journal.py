@@ -119,7 +119,7 @@ def test_play_past_the_caps_with_edits_between_a_decision_and_its_report(kind, m
     document = {
         "features": {"x": NUMBER},
         "plans": {f"{plan}{goal}": {"goal": f"G{goal}"} for goal in range(goals) for plan in "ab"},
-        "cases": [{"plan": "a0", "situation": {"x": 0.5}, "certainty": 0.2, "visits": 2}],
+        "cases": [{"id": "seed", "plan": "a0", "situation": {"x": 0.5}, "certainty": 0.2, "visits": 2}],
         "learning": {"seed": 0},
     }
     game, x, methods = Checked(document), 0.5, set()
@@ -137,13 +137,14 @@ def test_play_past_the_caps_with_edits_between_a_decision_and_its_report(kind, m
         lambda: game.call("ResetPlan", plan_id="a0", confirm=True),
         lambda: game.call("DeleteProfile", profile="p", confirm=True),
         lambda: game.call("AddCases", cases=[{"plan_id": "b0", "situation": {"x": x}, "visits": 3}]),
+        lambda: game.call("RetireCases", case_ids=["seed"], confirm=True),
     ]
     chance.shuffle(upsets)
     for step in range(320):
         match = step // length
         asked = {"episode_id": str(match), "profile": "p" * (match % 2), "situation": {"x": x}}
         decision = game.call("RetrieveCase", goal=f"G{chance.randrange(goals)}", **asked)
-        if step >= 180 and step % 20 == 0:
+        if step >= 160 and step % 20 == 0:
             upsets.pop()()
         push = 1 if decision["plan"]["id"].startswith("a") else -1
         reward = (push if step < 150 else -1) * x * chance.uniform(0.8, 1)

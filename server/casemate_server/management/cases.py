@@ -17,6 +17,7 @@ from casemate_server.casebase.cases import (
     VISITS,
     CaseBase,
 )
+from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import origins, seeds
 from casemate_server.planner.planner import Planner
@@ -45,6 +46,7 @@ def add(case_base: CaseBase, checked: CaseList) -> tuple[list[str], int]:
     for name in seeds.retired(case_base.state).keys() & names:
         seeds.retired(case_base.state).drop(name)
     case_base.places.rows[first:, SEEDED] = _BY_CALL
+    upkeep.follow_added(case_base, first)
     return names, case_base.learned.size - first
 
 
@@ -60,6 +62,7 @@ def retire(case_base: CaseBase, names: Sequence[str]) -> int:
         place[PLAN] = ~place[PLAN]
         if place[SEEDED]:
             seeds.retired(case_base.state).put(ids[case], True)
+    upkeep.follow_retired(case_base, retired)
     return len(retired)
 
 

@@ -6,7 +6,7 @@ They are the seeded cases and those that another reviser has taught. Their certa
 
 import numpy as np
 
-from casemate_server.casebase.cases import PLAYED, ROW, SEEDED, VISITS
+from casemate_server.casebase.cases import GOAL, PLAYED, ROW, SEEDED, VISITS
 from casemate_server.casebase.features import Floats
 from casemate_server.kernels import loop
 from casemate_server.learning.adaptive.appraisal import DOUBT, START, TRUST
@@ -92,3 +92,14 @@ def adopt(memory: Memory, everything: bool) -> bool:
         memory.advice.replace(advice)
         changed = True
     return changed
+
+
+def adopt_added(memory: Memory, first: int) -> None:
+    """As `adopt`, for the seeded cases from `first` on. The journal gets only their own advice."""
+    case_base, advice = memory.case_base, memory.advice
+    advice.extend(first - advice.size, 0.0)
+    advice.extend(case_base.learned.size - first, case_base.learned.rows[first:, :3])
+    goals = case_base.places.rows[first:, GOAL]
+    for goal in np.unique(goals).tolist():
+        added, table = first + np.flatnonzero(goals == goal), memory.advisers[goal]
+        table.replace(np.concatenate([table.rows, added[:, None]], dtype=np.int32))

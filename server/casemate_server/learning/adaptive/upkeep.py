@@ -8,7 +8,7 @@ from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAN, CaseBase, 
 from casemate_server.casebase.state import Records
 from casemate_server.learning.adaptive import appraisal, sweeps
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.advice import adopt, advise
+from casemate_server.learning.adaptive.advice import adopt, adopt_added, advise
 from casemate_server.learning.adaptive.cells import situation_hash
 from casemate_server.learning.adaptive.memory import Memory, memory_of
 from casemate_server.learning.adaptive.rehearsal import rehearse
@@ -41,6 +41,20 @@ def take_over(case_base: CaseBase, adaptive: bool) -> None:
         for goal in range(memory.goals.size):
             memory.reset_goal(goal)
     review(memory, adopt(memory, everything=resumed))
+
+
+def follow_added(case_base: CaseBase, first: int) -> None:
+    """A call has seeded the cases from `first` on."""
+    if in_charge(case_base) and first < case_base.learned.size:
+        adopt_added(memory_of(case_base), first)
+        review(memory_of(case_base), advice_changed=True)
+
+
+def follow_retired(case_base: CaseBase, cases: list[int]) -> None:
+    """What play has taught is kept as corrections to the advice, which these cases may have given."""
+    memory = memory_of(case_base)
+    if in_charge(case_base) and any(np.isin(table.rows, cases).any() for table in memory.advisers):
+        review(memory, advice_changed=True)
 
 
 def review(memory: Memory, advice_changed: bool) -> None:
