@@ -11,7 +11,7 @@ from casemate_server.api import callers, demonstrations, management, profiles
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.replies import ReplyFull, Room
 from casemate_server.execution import trees
-from casemate_server.history import choices, matches, progress, strategy
+from casemate_server.history import choices, matches, progress, situations, strategy
 from casemate_server.history.slices import Reading
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
@@ -143,7 +143,7 @@ METHODS: dict[str, Method] = {
     "GetPreferences": _insight(choices.preferences),
     "GetPlanHistory": _insight(progress.plan_history),
     "GetStrategy": _insight(strategy.strategy),
-    "ListSituations": _insight(choices.situations),
+    "ListSituations": _insight(situations.list_situations),
     "GetChoiceMap": _insight(choices.choice_map),
     "GetFeatureImportance": _insight(choices.feature_importance),
     "ListMatches": _insight(matches.list_matches),

@@ -4,28 +4,22 @@ import random
 from collections import Counter, defaultdict
 from itertools import product
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase.cases import PLAN, ROW, VISITS, CaseBase, Goal
-from casemate_server.casebase.columns import Column
-from casemate_server.casebase.features import Floats
+from casemate_server.casebase.cases import PLAN, VISITS
 from casemate_server.history.frames import by_plan
 from casemate_server.history.requests import ChoiceMap, OfGoal
+from casemate_server.history.situations import Situation, axis, commonest, sample_of, stored
 from casemate_server.history.slices import Reading
 from casemate_server.names import unknown
 from casemate_server.planner.candidates import NoPlanApplies
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, Retrieval, checked
 
-Situation = dict[str, Any]
-
-_SAMPLE = 48
 _RANKED = 100
-_LISTED = 12
-_AXIS = 16
 # The estimates spent on all features together.
 _TRIALS = 720
 
@@ -57,57 +51,11 @@ def _lead(estimates: dict[str, Estimate]) -> float:
     return values[0] - values[1] if len(values) > 1 else -1.0
 
 
-def _weights(case_base: CaseBase, goal: Goal) -> Reading[Floats]:
-    """By row, each stored situation's visits or, before any play, its cases."""
-    members = goal.members.rows[:, 0]
-    rows, kept = case_base.places.data[:, ROW][members], case_base.places.data[:, PLAN][members] >= 0
-    visits = case_base.learned.data[:, VISITS][members]
-    weights: Floats = yield lambda: np.bincount(rows, kept * visits if (kept * visits).any() else kept)
-    return weights
-
-
-def _situation(case_base: CaseBase, goal: Goal, row: int) -> Situation:
-    """Without any value that an edit has since ruled out."""
-    situation = case_base.columns.situation(goal.situations.data[row])
-    features = case_base.definition.features
-    return {name: value for name, value in situation.items() if _parses(features[name].measure, value)}
-
-
-def _parses(measure: Any, value: Any) -> bool:
-    try:
-        measure.parse(value)
-    except ValueError:
-        return False
-    return True
-
-
-def _sample(case_base: CaseBase, goal: Goal) -> Reading[list[Situation]]:
-    """Stored situations in proportion to their visits, evenly spaced so that the sample is steady."""
-    weights = yield from _weights(case_base, goal)
-    if not weights.any():
-        return [{}]
-    marks = (np.arange(_SAMPLE) + 0.5) / _SAMPLE * weights.sum()
-    rows = yield lambda: np.searchsorted(np.cumsum(weights), marks).tolist()
-    return [_situation(case_base, goal, row) for row in rows]
-
-
-def _commonest(case_base: CaseBase, goal: Goal, count: int) -> Reading[list[Situation]]:
-    weights = yield from _weights(case_base, goal)
-    rows = yield lambda: np.argsort(-weights, kind="stable")[:count].tolist()
-    return [_situation(case_base, goal, row) for row in rows if weights[row]]
-
-
-def situations(planner: Planner, message: Message) -> Reading[Message]:
-    """ListSituations."""
-    goal = planner.case_base.goal(checked(message, OfGoal).goal)
-    return {"situations": (yield from _commonest(planner.case_base, goal, _LISTED))}
-
-
 def preferences(planner: Planner, message: Message) -> Reading[Message]:
     """GetPreferences."""
     request, case_base = checked(message, OfGoal), planner.case_base
     goal = case_base.goal(request.goal)
-    sample = yield from _sample(case_base, goal)
+    sample = yield from sample_of(case_base, goal)
     found, best = defaultdict[str, list[Estimate]](list), Counter[str]()
     for situation in sample:
         yield None
@@ -124,7 +72,7 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
         found[plan] = []
         if len(cases):
             row = case_base.place(cases[case_base.learned.data[cases, VISITS].argmax()])[1]
-            own = _estimates(planner, request, _situation(case_base, goal, row)).get(plan)
+            own = _estimates(planner, request, stored(case_base, goal, row)).get(plan)
             found[plan] = [own] if own else []
     yield None
     visits, plans = by_plan(case_base, goal)[0], []
@@ -135,33 +83,6 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
         plans.append({"plan_id": plan} | facts | {name: fmean(values) for name, values in means})
     plans.sort(key=lambda plan: -plan.get("certainty", -np.inf))  # type: ignore[operator]
     return {"plans": plans[:_RANKED], "total": len(goal.slot_of)}
-
-
-def known_values(column: Column, count: int) -> list[Any]:
-    """The first few values of a feature that takes symbols or truths."""
-    feature = column.feature
-    if feature.type == "boolean":
-        return [False, True]
-    values = list((feature.model_extra or {}).get("values") or ())
-    if not values and column.symbols is not None:
-        values = [column.symbols.spelling(code) for code in range(min(len(column.symbols.parsed), count))]
-    return [value for value in values[:count] if _parses(feature.measure, value)]
-
-
-def _axis(column: Column, sample: list[Situation]) -> list[Any]:
-    seen = list(
-        {str(each[column.name]): each[column.name] for each in sample if column.name in each}.values()
-    )
-    if values := known_values(column, _AXIS + 1):
-        return values if len(values) <= _AXIS or not seen else seen[:_AXIS]
-    if not (column.numeric and column.width == 1):
-        return sorted(seen[:_AXIS], key=str) or [None]
-    low, high = column.numeric.bounds[0]
-    steps = np.linspace(low, high, _AXIS)
-    # Counts stay whole. Other values are rounded to a hundredth of the range, to be readable.
-    whole = all(float(value).is_integer() for value in (low, high, *seen)) and (seen or high - low > 1)
-    steps = steps.round(0 if whole else 2 - int(np.floor(np.log10(high - low))))
-    return [column.numeric.show(step) for step in np.unique(steps).tolist()]
 
 
 def choice_map(planner: Planner, message: Message) -> Reading[Message]:
@@ -176,10 +97,10 @@ def choice_map(planner: Planner, message: Message) -> Reading[Message]:
         raise InvalidArgument("y: it must be another feature than x")
     held = request.situation
     if held is None:
-        held = next(iter((yield from _commonest(case_base, goal, 1))), {})
+        held = next(iter((yield from commonest(case_base, goal, 1))), {})
     held = {name: value for name, value in held.items() if name not in names}
-    sample = yield from _sample(case_base, goal)
-    axes = [_axis(columns[name], sample) for name in names]
+    sample = yield from sample_of(case_base, goal)
+    axes = [axis(columns[name], sample) for name in names]
     cells = []
     for values in product(*reversed(axes)):
         yield None
@@ -194,7 +115,7 @@ def choice_map(planner: Planner, message: Message) -> Reading[Message]:
 def feature_importance(planner: Planner, message: Message) -> Reading[Message]:
     """GetFeatureImportance: Breiman's permutation importance, applied to the choice."""
     request, case_base = checked(message, OfGoal), planner.case_base
-    sample = yield from _sample(case_base, case_base.goal(request.goal))
+    sample = yield from sample_of(case_base, case_base.goal(request.goal))
     names, chance = list(case_base.definition.features), random.Random(0)
     chosen = []
     for situation in chance.sample(sample, min(len(sample), max(_TRIALS // max(len(names), 1), 2))):

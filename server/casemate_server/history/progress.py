@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from casemate_server.history.choices import known_values
 from casemate_server.history.recorder import History
 from casemate_server.history.requests import Asking, OfGoal, Overview
+from casemate_server.history.situations import known_values
 from casemate_server.history.slices import Reading
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, checked
