@@ -111,6 +111,16 @@ def async_runner(transport: AsyncTransport) -> Runner:
     return run
 
 
+def all_pages(method: str, request: Plain, field: str) -> Steps[Plain]:
+    """The first page, with the items of all."""
+    page = first = yield method, request
+    items = list(page.get(field, ()))
+    while token := page.get("next_page_token"):
+        page = yield method, request | {"page_token": token}
+        items += page.get(field, ())
+    return first | {field: items}
+
+
 def copied(value: Any) -> Any:
     """A deep copy of a plain value. In process, the original may be the planner's or the game's own."""
     if isinstance(value, dict):

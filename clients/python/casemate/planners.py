@@ -13,6 +13,7 @@ from casemate.operations import (
     Runner,
     Steps,
     Transport,
+    all_pages,
     async_runner,
     blocking_runner,
     operation,
@@ -52,21 +53,21 @@ class BasePlanner(Generic[E, B]):
         request = self._request(goal=goal, episode_id=episode_id, profile=profile, page_size=page_size)
         for _ in range(_SNAPSHOT_RESTARTS):
             try:
-                return Snapshot((yield from _pages("Snapshot", request, "cases")))
+                return Snapshot((yield from all_pages("Snapshot", request, "cases")))
             except Aborted:  # the server restarted, or dropped its copy, between two pages
                 continue
-        return Snapshot((yield from _pages("Snapshot", request, "cases")))
+        return Snapshot((yield from all_pages("Snapshot", request, "cases")))
 
     @operation
     def profiles(self) -> Steps[list[Profile]]:
         """Every profile, in order of their names."""
-        listing = yield from _pages("ListProfiles", self._request(), "profiles")
+        listing = yield from all_pages("ListProfiles", self._request(), "profiles")
         return [Profile(profile) for profile in listing["profiles"]]
 
     @operation
     def export_profile(self, name: str) -> Steps[ExportedProfile]:
         """All that has been learned about one profile."""
-        exported = yield from _pages("ExportProfile", self._request(profile=name), "corrections")
+        exported = yield from all_pages("ExportProfile", self._request(profile=name), "corrections")
         return ExportedProfile(exported["profile"] | exported)
 
     @operation
@@ -94,16 +95,6 @@ class BasePlanner(Generic[E, B]):
     def _request(self, **fields: Any) -> Plain:
         """A request on this case base, without the fields that are empty."""
         return {name: value for name, value in {"case_base": self.case_base, **fields}.items() if value}
-
-
-def _pages(method: str, request: Plain, field: str) -> Steps[Plain]:
-    """The first page, with the items of all."""
-    page = first = yield method, request
-    items = list(page.get(field, ()))
-    while token := page.get("next_page_token"):
-        page = yield method, request | {"page_token": token}
-        items += page.get(field, ())
-    return first | {field: items}
 
 
 class Planner(BasePlanner[Episode, Batch], Blocking):

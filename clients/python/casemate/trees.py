@@ -3,7 +3,7 @@
 import json
 from typing import Literal
 
-from casemate.operations import Plain, Steps, copied
+from casemate.operations import Plain, Steps, all_pages, copied
 from casemate.views import Field, Revision, View, each
 
 
@@ -95,9 +95,4 @@ class Tree(View):
 
 
 def read_tree(request: Plain) -> Steps[Tree]:
-    page = yield "GetTree", request
-    nodes = list(page["nodes"])
-    while token := page.get("next_page_token"):
-        page = yield "GetTree", request | {"page_token": token}
-        nodes += page["nodes"]
-    return Tree({"nodes": nodes})
+    return Tree((yield from all_pages("GetTree", request, "nodes")))

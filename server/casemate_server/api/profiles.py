@@ -11,7 +11,7 @@ from casemate_server.learning.adaptive import profiles
 from casemate_server.learning.adaptive.memory import memory_of
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Id, Message, Request, checked
+from casemate_server.planner.requests import Id, Message, Request, checked, position_of
 
 # Names are at most 1 KiB, so a page stays within what a client accepts.
 _MOST_PROFILES = 2_000
@@ -45,11 +45,9 @@ def export_profile(planner: Planner, message: Message) -> Message:
     name, known, token = _named(request.profile), memory_of(case_base).profiles, request.page_token or "0"
     if name not in known:
         raise NotFound(f"profile {quoted(name)} is unknown")
-    if not (token.isascii() and token.isdigit()):
-        raise InvalidArgument("page_token: it is not one that ExportProfile gave")
     page: list[Message] = []
     response = {"profile": {"name": name, "decisions": known[name]}, "corrections": page}
-    start, room = int(token), limits.PAGE_BYTES
+    start, room = position_of(token, "ExportProfile"), limits.PAGE_BYTES
     columns = (column[start:].tolist() for column in profiles.corrections(case_base, name))
     for case, general, amount, evidence in zip(*columns, strict=True):
         shown = case_base.show(case)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -196,21 +196,29 @@ class Trees:
 
     def _fell(self, episode: str, truncated: bool) -> None:
         """Drops the trees of an episode that is ending. Their plans keep what they have earned."""
-        agent = self._newest_agents.drop(episode) if episode in self._newest_agents else None
-        while agent is not None:
-            tree = self._trees.drop(key := key_of(episode, agent))
+        if episode not in self._newest_agents:
+            return
+        for _, key, tree in self._of_episode(episode):
+            self._trees.drop(key)
             self._calm.pop(key, None)
             nodes, ledger = Nodes(self._nodes, key, tree), Ledger(self._planner, tree)
             for plan in reversed(nodes.running_plans()):
                 ledger.close(nodes[plan], Status.CANCELLED if truncated else None)
             nodes.clear()
+        self._newest_agents.drop(episode)
+
+    def _of_episode(self, episode: str) -> Iterator[tuple[str, str, Tree]]:
+        """Each agent with its key and its tree, the newest first."""
+        agent = self._newest_agents.get(episode)
+        while agent is not None:
+            tree = self._trees[key := key_of(episode, agent)]
+            yield agent, key, tree
             agent = tree.older_agent
 
     def shown(self, episode: str, most_nodes: int, most_bytes: int) -> list[Message]:
         """The first nodes of an episode's trees, by agent, the newest agent first."""
-        trees, agent = list[Message](), self._newest_agents.get(episode)
-        while agent is not None:
-            tree = self._trees[key := key_of(episode, agent)]
+        trees = list[Message]()
+        for agent, key, tree in self._of_episode(episode):
             nodes = Nodes(self._nodes, key, tree)
             trees.append({"agent_id": agent, "nodes": []})
             for number in nodes:
@@ -219,7 +227,6 @@ class Trees:
                 if min(most_nodes, most_bytes) < 0:
                     return trees
                 trees[-1]["nodes"].append(node)
-            agent = tree.older_agent
         return trees
 
     def read(self, message: Message) -> Message:

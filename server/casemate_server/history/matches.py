@@ -5,7 +5,7 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from casemate.errors import InvalidArgument, NotFound
+from casemate.errors import NotFound
 from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase
 from casemate_server.history.log import DECIDED, ENDED, NO_EVENT, Ended, Event, Log, unpack
@@ -14,7 +14,7 @@ from casemate_server.history.requests import Asking, MatchPage
 from casemate_server.history.slices import Reading
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, checked
+from casemate_server.planner.requests import Message, checked, position_of
 
 _OPEN, _ENDED = 20, 100
 _EVENTS = 200
@@ -65,10 +65,8 @@ def _find(log: Log, request: MatchPage) -> Ended:
 def get_match(planner: Planner, message: Message) -> Reading[Message]:
     request, history = checked(message, MatchPage), planner.layer(History)
     log, token = history.log, request.page_token
-    if token and not (token.isascii() and token.isdigit()):
-        raise InvalidArgument("page_token: it is not one that GetMatch gave")
-    entry = _find(log, request)
-    match, start = entry.match, int(token) if token else entry.match.last_event
+    position, entry = position_of(token, "GetMatch") if token else None, _find(log, request)
+    match, start = entry.match, entry.match.last_event if position is None else position
     kept = list(islice(log.back_from(start, match), _EVENTS + 1))
     trees = log.trees.get(str(match.first_decision), []) if entry.ordinal else history.trees(entry.episode)
     events: list[Message] = []

@@ -86,6 +86,13 @@ def checked(message: Message, kind: type[R]) -> R:
         raise InvalidArgument(f"{place.rstrip('`')}: {cause[:200]}") from None
 
 
+def position_of(token: str, giver: str) -> int:
+    """The number in a page token."""
+    if not (token.isascii() and token.isdigit()):
+        raise InvalidArgument(f"page_token: it is not one that {giver} gave")
+    return int(token)
+
+
 def finite(field: str, value: Any) -> float:
     """Absent counts as 0."""
     try:

@@ -16,7 +16,7 @@ from casemate_server.casebase.features import Floats
 from casemate_server.casebase.showing import show_all
 from casemate_server.learning.adaptive.profiles import adjustments
 from casemate_server.planner.episodes import Episodes
-from casemate_server.planner.requests import Message, Page, checked
+from casemate_server.planner.requests import Message, Page, checked, position_of
 from casemate_server.planner.revision import Traces
 
 # What protobuf may spend on a value beyond its length as msgpack.
@@ -105,17 +105,15 @@ class Snapshots:
         return secrets.token_hex(8), pinned, 0
 
     def _resume(self, request: Page) -> tuple[str, _Pinned, int]:
-        name, _, start = request.page_token.partition(".")
-        if not (name and start.isascii() and start.isdigit()):
-            raise InvalidArgument("page_token: it is not one that a Snapshot gave")
-        pinned = self._pinned.get(name)
-        if pinned is None or int(start) < pinned.dropped:
+        name, _, position = request.page_token.partition(".")
+        start, pinned = position_of(name and position, "a Snapshot"), self._pinned.get(name)
+        if pinned is None or start < pinned.dropped:
             raise Aborted("the page token is stale; read again from the first page")
         if pinned.filters != _filters(request):
             raise InvalidArgument(
                 "page_token: it belongs to a snapshot with another goal, episode or profile"
             )
-        return name, pinned, min(int(start), pinned.dropped + len(pinned.cases))
+        return name, pinned, min(start, pinned.dropped + len(pinned.cases))
 
     def _cases(self, pinned: _Pinned, start: int, count: int) -> Generator[None, None, list[Message]]:
         span = slice(start - pinned.dropped, start - pinned.dropped + count)
