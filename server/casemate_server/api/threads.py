@@ -16,9 +16,11 @@ log = logging.getLogger(__name__)
 _THREADS = 64
 _WARNING_SECONDS = 10.0
 
-# A server looks for a backlog once in a round, if it has begun this many calls in it.
+# A server looks for a backlog once in a round, if it has begun this many calls in it, and fewer than
+# this share of them found it idle.
 _ROUND_SECONDS = 0.25
 _BUSY_CALLS = 50
+_IDLE_SHARE = 0.2
 _TICK_SECONDS = 0.002
 
 
@@ -33,7 +35,7 @@ class CallThreads(ThreadPoolExecutor):
         self._calls: set[Future[Any]] = set()
         self._next_warning = 0.0
         self._counting = threading.Lock()
-        self._arrived = self._begun = self._ended = 0
+        self._arrived = self._begun = self._ended = self._found_idle = 0
         self._round_started = time.monotonic()
         self._open = threading.Event()
         self._open.set()
@@ -80,10 +82,15 @@ class CallThreads(ThreadPoolExecutor):
         a moment now and then. If calls pour in at that, they were waiting, and now they count.
         """
         self._arrived += 1
+        self._found_idle += not self._calls
         now = time.monotonic()
         if now - self._round_started > _ROUND_SECONDS and self._open.is_set():
-            rate, self._round_started, self._begun = self._begun / (now - self._round_started), now, 0
-            if rate * _ROUND_SECONDS >= _BUSY_CALLS and len(self._calls) > 1:
+            rate, busy = (
+                self._begun / (now - self._round_started),
+                self._found_idle < _IDLE_SHARE * self._begun,
+            )
+            self._round_started, self._begun, self._found_idle = now, 0, 0
+            if rate * _ROUND_SECONDS >= _BUSY_CALLS and busy:
                 self._open.clear()
                 threading.Thread(target=self._draw_out_backlog, args=(rate,), daemon=True).start()
 

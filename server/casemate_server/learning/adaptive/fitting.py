@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from casemate_server import limits
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import diagnosis, sweeps, trend
 from casemate_server.learning.adaptive import layout as at
@@ -13,6 +14,8 @@ _HOPE_LASTS = 4.0
 _HOPE_LASTS_AT_MOST = 0.75
 # However alike the outcomes in one situation are, many of them count as this many.
 _REPEATS = 2.5
+# A goal's priors are judged by this many of its latest experiences.
+_PRIORS_FROM = 4096
 
 
 def fit(chain: Chain, goals: list[int]) -> None:
@@ -88,13 +91,16 @@ def _fit_hope(chain: Chain, goal: int, members: Ints) -> None:
     endless = chain.reward[going_on].mean() * horizon if len(going_on) else 0.0
     best = (chain.report[sweeps.RETURN, members] - chain.start[members]).max()
     hope = max(0.0, best, endless - chain.start[members].mean())
+    if row[at.METHOD] == at.EXACT and len(chain.order) >= limits.EXPERIENCES and chain.faded.min() == 1:
+        # The best return may have been forgotten, and cells with no experience left rest on the hope.
+        hope = max(hope, row[at.HOPE])
     row[at.HOPE] = hope if chain.memory.totals.data[0, at.LARGEST] else chain.scale
     row[at.CAUTION] = min(np.quantile(chain.targets[members] - chain.start[members], 0.05), 0.0)
     row[at.PRIOR + at.NEARBY] = 0.1
 
 
 def _fit_priors(chain: Chain, row: Floats, members: Ints, missed: Floats) -> None:
-    members = members[chain.known[members]]
+    members = members[chain.known[members]][:_PRIORS_FROM]
     for layer in range(at.NEARBY, at.LAYERS):
         span = slice(at.EDGES[layer], at.EDGES[layer + 1])
         teaches = chain.teaches[members, span]

@@ -34,8 +34,9 @@ LAYERS = 5
 # A decision has a cell in each layer, and one for each neighbour. A layer's places start at its edge.
 EDGES = (0, 1, NEIGHBOURS + 1, NEIGHBOURS + 2, NEIGHBOURS + 3, NEIGHBOURS + 4)
 PLACES = NEIGHBOURS + 4
-# A profile's cell never rests on more outcomes than this, so it follows a player who changes.
-PROFILE_MEMORY = 32.0
+# A profile's cell never rests on more outcomes than this, so it follows a player who changes. Any
+# other counts outcomes that are no longer among the experiences only up to this total.
+CELL_MEMORY = 32.0
 
 # A cell is one plan's correction in one place. PAST is the part of COUNT that is no longer in the
 # experiences, and PAST_SHIFT what that part taught.

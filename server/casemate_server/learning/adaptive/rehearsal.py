@@ -15,6 +15,8 @@ from casemate_server.retrieval.scan import Ints
 ALARMING = 8.0
 _PASSES = 2
 _EXACT_PASSES = 8
+# Values that a sweep moved by this share of a reward, on average, have not settled, and are swept again.
+_UNSETTLED = 0.01
 # A goal's method is judged by this many of its latest experiences.
 _JUDGED = 1024
 # So many changed certainties are listed in a response. The rest are written only if they moved visibly.
@@ -43,8 +45,8 @@ def rehearse(memory: Memory, fits: float, revising: bool = True) -> None:
         totals[at.FALSE_ALARMS] = 0
         _learn(chain := Chain(memory), goals)
     values = _write_back(chain)
-    if revising:
-        _revise(chain, values)
+    if revising and _revise(chain, values) > _UNSETTLED * chain.scale:
+        totals[at.MOVED] = 2 * chain.scale
     totals[at.WEIGHED], totals[at.ANY_EXACT] = chain.faded.sum(), chain.any_exact
 
 
@@ -127,6 +129,10 @@ def _fade_if_changed(chain: Chain) -> bool:
     current = np.isin(np.arange(len(cells)), chain.rows) & (cells[:, at.CELL_OWNER] == 0)
     absent = ~np.isin(np.arange(len(cells)), chain.rows) & (cells[:, at.CELL_OWNER] != 0)
     memory.drop_cells(~(smooth | current | absent))
+    exact = chain.slots[chain.method == at.EXACT, :, at.EDGES[at.SAME]]
+    outdated = np.unique(chain.rows[exact[exact >= 0]])
+    memory.cells.touch_all(outdated.tolist())
+    memory.cells.data[outdated[:, None], [at.COUNT, at.PAST]] = 0
     memory.totals.data[0, at.ALARM] = 0
     return True
 
@@ -144,13 +150,14 @@ def _write_back(chain: Chain) -> Floats:
     return np.asarray(common - staged)
 
 
-def _revise(chain: Chain, common: Floats) -> None:
-    """A case's certainty is the mean value of the decisions that used it."""
+def _revise(chain: Chain, common: Floats) -> float:
+    """A case's certainty is the mean value of the decisions that used it. Returns how far those moved."""
     memory = chain.memory
     learned = memory.case_base.learned
     cases, which = np.unique(chain.case, return_inverse=True)
     certainties = np.bincount(which, common * chain.faded) / np.bincount(which, chain.faded)
     moved = np.abs(certainties - learned.data[cases, CERTAINTY])
+    usual_move = float(moved[which].mean())
     # A case that the call has already changed must be listed as it ends up.
     moved[np.isin(cases, [case for case, _, _ in memory.case_base.revised])] = np.inf
     ranked = np.argsort(-moved, kind="stable")
@@ -159,3 +166,4 @@ def _revise(chain: Chain, common: Floats) -> None:
     learned.touch_all(cases[rest].tolist())
     learned.data[cases[rest], CERTAINTY] = certainties[rest]
     memory.case_base.revise(dict(zip(cases[listed].tolist(), certainties[listed].tolist(), strict=True)))
+    return usual_move

@@ -8,8 +8,8 @@ from casemate_server.learning.adaptive.rehearsal import ALARMING, rehearse
 # more often, once their values have moved by a reward's worth.
 _FIT_EVERY = 1 / 16
 _SWEEP_EVERY = 1 / 200
-# From this many experiences on, a fit changes little, and fits are up to three times as far apart.
-_SETTLED = 2_000
+# With more experiences a fit changes less and takes longer, so the share grows with them, up to a half.
+_SETTLED, _MOST_PATIENCE = 2_500, 8
 # Each false alarm puts the next look off by this factor, so that a game that always disappoints stays quick.
 _BACK_OFF = 1.3
 # How many goals one rehearsal may fit. Between these, it is one more for every eight new experiences.
@@ -22,7 +22,7 @@ def rehearse_if_due(memory: Memory, ended: bool) -> None:
     if not (unswept and memory.experiences.size):
         return
     # The end of an episode is a better time than the middle, so it is given the first chance.
-    patience = (1.0 if ended else 1.5) * (1 + min(weighed / _SETTLED, 2))
+    patience = (1.0 if ended else 1.5) * min(1 + (weighed / _SETTLED) ** 2, _MOST_PATIENCE)
     fits = min(_FEWEST_FITS + unfitted / 8, _MOST_FITS)
     if unfitted >= patience * _FIT_EVERY * weighed or (ended and weighed < 32):
         _rehearse_if_wanted(memory, fits)

@@ -120,7 +120,7 @@ def _count(log: Floats, experience: Floats, tables: Tables, size: int, room: Pla
         if slot >= 0:
             error -= weights[place] * cells[slot, at.SHIFT]
             own = place >= at.EDGES[at.PLAYER]
-            counted = 1 - cells[slot, at.COUNT] / at.PROFILE_MEMORY if own else weights[place]
+            counted = 1 - cells[slot, at.COUNT] / at.CELL_MEMORY if own else weights[place]
             add(log, at.CELLS, cells, slot, at.COUNT, counted)
     _nudge(log, cells, slots, weights, goal, error)
     if experience[at.SHARED]:

@@ -1,7 +1,6 @@
 """Dynamic programming over the remembered experiences, newest first, on a copy of their cells."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.write_log import entries, new_log, write
@@ -106,22 +105,24 @@ def create_all(
 
 
 @kernel
-def recount(cells: Floats, slots: Slots, weights: Floats, faded: Floats, smooth: NDArray[np.bool_]) -> Floats:
+def recount(cells: Floats, slots: Slots, weights: Floats, faded: Floats, methods: Floats) -> Floats:
     """Counts each cell's experiences again. Returns how much each experience teaches in each place."""
     counts, teaches = np.zeros(len(cells)), np.zeros((len(slots), at.PLACES))
-    for position in range(len(slots)):
-        for place in range(at.EDGES[at.PLAYER] if smooth[position] else 1, at.PLACES):
+    lasting = np.zeros(len(cells), np.bool_)
+    for position, method in enumerate(methods):
+        for place in range(at.EDGES[at.PLAYER] if method == at.SMOOTH else 1, at.PLACES):
             slot = slots[position, 0, place]
             if slot >= 0:
                 weight = weights[position, place] * faded[position]
                 if place >= at.EDGES[at.PLAYER]:
-                    weight *= 1 - counts[slot] / at.PROFILE_MEMORY
+                    weight *= 1 - counts[slot] / at.CELL_MEMORY
                 teaches[position, place] = weight
                 counts[slot] += weight
+                lasting[slot] = method == at.EXACT or place >= at.EDGES[at.PLAYER]
     for slot, count in enumerate(counts):
-        if count and cells[slot, at.CELL_OWNER]:
-            # A profile keeps what it learned from experiences that have since made way for others.
-            past, former = max(cells[slot, at.COUNT] - count, 0.0), cells[slot, at.PAST]
+        if count and lasting[slot]:
+            # Where no trend knows better, a cell keeps what experiences taught that have since made way.
+            past, former = max(min(cells[slot, at.COUNT], at.CELL_MEMORY) - count, 0.0), cells[slot, at.PAST]
             if past > former + 1e-9:
                 moved = cells[slot, at.SHIFT] - cells[slot, at.PAST_SHIFT]
                 cells[slot, at.PAST_SHIFT] += moved * (1 - former / past)
