@@ -235,10 +235,11 @@ def search(
                     member = links[row, NEWEST]
                     while member >= 0:
                         case = links[member, CASE]
-                        plan, member = places[case, PLAN], links[member, NEXT]
+                        plan = places[case, PLAN]
+                        also = marked and plan >= 0 and member < len(marks) and marks[member] > 0
+                        member = links[member, NEXT]
                         # A withdrawn case is no neighbour, but its situation can still stand in.
                         wanted = bound <= (reach[plan] if plan >= 0 else least * _UNIT + slack)
-                        also = marked and plan >= 0 and case < len(marks) and marks[case] > 0
                         if not (wanted or (also and bound <= reach[plans + plan])):
                             continue
                         if found < 0:

@@ -24,7 +24,7 @@ class Neighbours(msgspec.Struct, gc=False):
 
 
 class Subset(msgspec.Struct, gc=False):
-    """Some of a goal's cases: marks by case and by run of rows, and counts by plan slot."""
+    """Some of a goal's cases: marks by member and by run of rows, and counts by plan slot."""
 
     marks: scan.Bytes
     runs: scan.Bytes
@@ -35,8 +35,9 @@ class Subset(msgspec.Struct, gc=False):
         if not len(cases):
             return _NO_SUBSET
         rows, plans = (case_base.places.data[:, column][cases] for column in (ROW, PLAN))
-        marks, runs = np.zeros(cases.max() + 1, np.uint8), np.zeros(rows.max() // scan.RUN + 1, np.uint8)
-        marks[cases] = runs[rows // scan.RUN] = 1
+        marks = np.isin(goal.members.rows[:, 0], cases).view(np.uint8)
+        runs = np.zeros(rows.max() // scan.RUN + 1, np.uint8)
+        runs[rows // scan.RUN] = 1
         return cls(marks, runs, np.bincount(np.maximum(plans, ~plans), minlength=len(goal.plan_ids)))
 
 

@@ -60,9 +60,7 @@ class Chain:
         for goal in refitted:
             recent = self.slots[self.members[goal], :, 0]
             self.cells[recent[recent >= 0], at.SHIFT] = 0
-        self.teaches = sweeps.recount(
-            self.cells, self.slots, self.weights, self.faded, self.method
-        )
+        self.teaches = sweeps.recount(self.cells, self.slots, self.weights, self.faded, self.method)
         self.bases = np.zeros((len(self.order), self.slots.shape[1]))
         for goal in self.members:
             self.predict(goal)

@@ -94,7 +94,10 @@ def _fit_hope(chain: Chain, goal: int, members: Ints) -> None:
     if row[at.METHOD] == at.EXACT and len(chain.order) >= limits.EXPERIENCES and chain.faded.min() == 1:
         # The best return may have been forgotten, and cells with no experience left rest on the hope.
         hope = max(hope, row[at.HOPE])
-    row[at.HOPE] = hope if chain.memory.totals.data[0, at.LARGEST] else chain.scale
+    totals, may_gain = chain.memory.totals.data[0], chain.memory.case_base.settings.reward_range[1] > 0
+    # Until something has been gained, doing nothing must not look as good as searching.
+    searching = not totals[at.LARGEST] or (may_gain and not totals[at.HIGHEST] and not endless)
+    row[at.HOPE] = max(hope, chain.scale) if searching else hope
     row[at.CAUTION] = min(np.quantile(chain.targets[members] - chain.start[members], 0.05), 0.0)
     row[at.PRIOR + at.NEARBY] = 0.1
 

@@ -129,8 +129,8 @@ def _fade_if_changed(chain: Chain) -> bool:
     current = np.isin(np.arange(len(cells)), chain.rows) & (cells[:, at.CELL_OWNER] == 0)
     absent = ~np.isin(np.arange(len(cells)), chain.rows) & (cells[:, at.CELL_OWNER] != 0)
     memory.drop_cells(~(smooth | current | absent))
-    exact = chain.slots[chain.method == at.EXACT, :, at.EDGES[at.SAME]]
-    outdated = np.unique(chain.rows[exact[exact >= 0]])
+    lasting = chain.slots[exact, :, at.EDGES[at.SAME]]
+    outdated = np.unique(chain.rows[lasting[lasting >= 0]])
     memory.cells.touch_all(outdated.tolist())
     memory.cells.data[outdated[:, None], [at.COUNT, at.PAST]] = 0
     memory.totals.data[0, at.ALARM] = 0

@@ -1,0 +1,35 @@
+"""Games whose situations repeat exactly."""
+
+from learning_support import SYMBOL, game
+
+from casemate_server import limits
+
+
+def corridor(planner, length, pays, steps=60, first=None):
+    """One match in a corridor. `pays` maps a place to the reward for reaching it, which ends the match."""
+    place = 1
+    with planner.episode() as match:
+        for step in range(steps):
+            decision = match.retrieve("G", {"place": place}, plan_ids=None if step else first)
+            place = min(max(place + {"l": -1, "r": 1, "s": 0}[decision.plan.id], 0), length)
+            decision.succeeded(case_reward=pays.get(place, 0))
+            if place in pays:
+                return pays[place]
+        match.end(truncated=True)
+    return 0
+
+
+def test_a_loss_found_first_does_not_end_the_search_for_a_win():
+    planner = game("lrs", {"place": SYMBOL})
+    results = [corridor(planner, 12, {0: -1, 12: 1}) for _ in range(30)]
+    assert results.count(-1) and results[-10:] == [1] * 10
+
+
+def test_a_plan_keeps_its_record_once_the_decisions_behind_it_are_forgotten(monkeypatch):
+    monkeypatch.setattr(limits, "EXPERIENCES", 600)
+    planner, pays = game("lrs", {"place": SYMBOL}), {0: -1, 12: 1}
+    for first in [None] * 20 + ["l"] * 10 + [None] * 80 + ["l"] + [None] * 20:
+        corridor(planner, 12, pays, first=first)
+    explained = planner.episode(frozen=True).retrieve("G", {"place": 1}, explain=True).explanation
+    [left] = [each for each in explained.candidates if each.plan_id == "l"]
+    assert left.evidence >= 11 and left.value < -0.9
