@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from casemate_server.learning.adaptive import basis, blend, diagnosis, rehearsal, teacher, trend
+from casemate_server.learning.adaptive import basis, blend, diagnosis, fitting, rehearsal, schedule, trend
 
 _beliefs = trend._beliefs
 
@@ -34,6 +34,7 @@ ABLATIONS = [
     Ablation("optimism", _MATCHES, patch.multiple(blend, _TREND_BONUS=0.0, _LOCAL_BONUS=0.0)),
     Ablation("the match's result (λ = 0)", _MATCHES, patch.object(diagnosis, "decay", lambda *_: 0.0)),
     Ablation("local corrections", ("exceptions",), patch.object(diagnosis, "agreement", lambda *_: 1e-6)),
+    Ablation("stages", ("rounds",), patch.object(fitting, "_fit_stages", lambda *_: None)),
     Ablation("profiles", ("players",), patch.object(blend, "owner_of", lambda _: 0.0)),
     Ablation("change detection", ("change",), patch.object(diagnosis, "change", lambda *_: 0)),
     Ablation(
@@ -42,5 +43,5 @@ ABLATIONS = [
         patch.object(diagnosis, "method", lambda former, _: former),
     ),
     Ablation("repeated sweeps", ("Taxi",), patch.object(rehearsal, "_EXACT_PASSES", 1)),
-    Ablation("sweeps between fits", ("Taxi",), patch.object(teacher, "_SWEEP_EVERY", 1.0)),
+    Ablation("sweeps between fits", ("Taxi",), patch.object(schedule, "_SWEEP_EVERY", 1.0)),
 ]

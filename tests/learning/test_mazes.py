@@ -21,8 +21,8 @@ def corridor(planner, length, pays, steps=60, first=None):
 
 def test_a_loss_found_first_does_not_end_the_search_for_a_win():
     planner = game("lrs", {"place": SYMBOL})
-    results = [corridor(planner, 12, {0: -1, 12: 1}) for _ in range(30)]
-    assert results.count(-1) and results[-10:] == [1] * 10
+    results = [corridor(planner, 30, {0: -1, 30: 1}, first=None if n else ["l"]) for n in range(40)]
+    assert results[0] == -1 and results[-10:] == [1] * 10
 
 
 def test_a_plan_keeps_its_record_once_the_decisions_behind_it_are_forgotten(monkeypatch):

@@ -9,10 +9,13 @@ from casemate_server.kernels import kernel, loop, summing
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.basis import evaluate
 from casemate_server.learning.adaptive.cells import (
+    Hashes,
     Slots,
     find,
+    key_of,
     locate,
     new_places,
+    probe,
     situation_hash,
     stage_effect,
     worth,
@@ -92,6 +95,16 @@ def _determinism(goal: Floats, note: Floats) -> float:
     return max(0.0, 1 - prior) if goal[at.KEPT] >= 100 else 0.0
 
 
+@loop
+def _visits(index: Slots, cells: Floats, places: Hashes, weights: Floats, candidates: Ints) -> float:
+    """How often the candidates have been played in this very situation."""
+    visits, same = 0.0, at.EDGES[at.SAME]
+    for plan in candidates[: len(candidates) if weights[same] else 0]:
+        slot = index[probe(index, cells, key_of(places[same], plan))]
+        visits += cells[slot, at.COUNT] if slot >= 0 else 0.0
+    return visits
+
+
 @kernel
 def appraise(
     out: Floats,
@@ -108,6 +121,7 @@ def appraise(
     reward_range: tuple[float, float],
     trend_bonus: float,
     local_bonus: float,
+    recurring: float,
     with_errors: bool,
 ) -> None:
     """Completes an appraisal whose START, TRUST and DOUBT are filled in."""
@@ -118,6 +132,10 @@ def appraise(
     local_bonus *= 1 + _BOLDNESS * _determinism(goal, note)
     (places, weights, slots), values = new_places(), np.empty(len(terms))
     locate(note, goal[at.METHOD], places, weights)
+    # What is learned of a situation pays as often as it comes back.
+    shared_bonus = local_bonus * (
+        1 + recurring * np.log1p(_visits(index, cells, places, weights, candidates))
+    )
     evaluate(point, terms, values)
     products = _products(values[: len(values) * with_errors])
     regression = goal[at.METHOD] == at.REGRESSION
@@ -146,7 +164,8 @@ def appraise(
             elif used:
                 # A layer's own outcomes also settle what the layers before it left uncertain.
                 kept, added = unknown * unknown, goal[at.SPREAD + layer] * max(unknown, 0.0)
-                variance, bonus = variance * kept + added, bonus * kept + local_bonus**2 * added
+                sigmas = shared_bonus if layer < at.PLAYER else local_bonus
+                variance, bonus = variance * kept + added, bonus * kept + sigmas**2 * added
                 local, untried = max(local, count), untried * (unknown if layer < at.PLAYER else 1.0)
 
         value = hoped = shared + own

@@ -18,6 +18,8 @@ _RADIUS = {at.REGRESSION: 1.0, at.SMOOTH: 0.3, at.EXACT: 0.0}
 # Optimism, in standard errors of the trend and of the corrections.
 _TREND_BONUS = 1.8
 _LOCAL_BONUS = 0.8
+# The share by which the second grows each time that a situation's visits grow e-fold.
+_RECURRING = 0.2
 _NO_TREND = trend.blank(0.0)
 
 
@@ -106,6 +108,7 @@ def _appraise(memory: Memory, query: Query, note: Floats, fitted: Trend, out: Fl
         query.case_base.settings.reward_range,
         _TREND_BONUS,
         _LOCAL_BONUS,
+        _RECURRING,
         query.explained or not query.frozen,
     )
 

@@ -14,6 +14,8 @@ from casemate_server.retrieval.scan import Ints
 # The sum of disappointments, in standard deviations, that calls for an early look.
 ALARMING = 8.0
 _PASSES = 2
+# After a change, all that came before it weighs this share of what has come since.
+_FADED = 0.2
 _EXACT_PASSES = 8
 # Values that a sweep moved by this share of a reward, on average, have not settled, and are swept again.
 _UNSETTLED = 0.01
@@ -122,7 +124,7 @@ def _fade_if_changed(chain: Chain) -> bool:
     older = chain.order[judged[since - 1] + 1 :]
     memory.experiences.touch_all(older.tolist())
     weights = memory.experiences.data[:, at.WEIGHT]
-    weights[older] *= min(0.25, since / 2 / weights[older].sum())
+    weights[older] *= min(0.25, since * _FADED / weights[older].sum())
     # Shared cells are rebuilt from the experiences, and those that have none left are out of date.
     cells = memory.cells.rows
     smooth = np.isin(cells[:, at.CELL_LAYER], at.NEARBY) & (chain.method == at.SMOOTH).any()
