@@ -207,3 +207,15 @@ def test_the_command_writes_a_file_that_serves(cli, tmp_path):
     assert "50 visits" in result.stdout, result.stderr
     with embed(tmp_path / "all.yaml") as planner:
         assert values(planner)["turtle"] > values(planner)["rush"]
+
+
+def test_an_export_serves_again_though_an_edit_has_given_two_cases_one_id(tmp_path):
+    gold = {"type": "number", "range": [0, 9]}
+    for feature in (gold, gold | {"default": 9}, gold):
+        with embed({"features": {"gold": feature}, "plans": {"rush": {"goal": "Win"}}}, tmp_path) as planner:
+            planner.episode().retrieve("Win").succeeded(case_reward=0.5, end_episode=True)
+            before, document = planner.snapshot().cases, exported(planner)
+    with embed(document) as planner:
+        after = planner.snapshot().cases
+    assert [(case.situation, case.visits) for case in after] == [({"gold": 9}, 2), ({}, 1)]
+    assert [case.certainty for case in after] == [case.certainty for case in before]

@@ -238,7 +238,9 @@ class CaseList:
 
     def firsts(self) -> NDArray[np.intp]:
         """For each case, the position of the first one that has its id."""
-        hashes, first = np.fromiter(map(hash, self.ids), np.int64, len(self)), np.arange(len(self))
+        # Piece by piece, so that other threads get turns.
+        ids = chain.from_iterable(piece.ids.tolist() for piece in self.pieces())
+        hashes, first = np.fromiter(map(hash, ids), np.int64, len(self)), np.arange(len(self))
         ordered, seen = np.sort(hashes), dict[str, int]()
         suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
         first[suspects] = list(map(seen.setdefault, self.ids[suspects], suspects.tolist()))
