@@ -21,10 +21,11 @@ from benchmarks.learning.matches import MATCHES
 from benchmarks.learning.ours import Casemate
 from benchmarks.learning.peers import PEERS
 from benchmarks.learning.report import OURS, Results
+from benchmarks.learning.rounds import Rounds
 from benchmarks.learning.trials import FIRST_REPORT_SEED, best_settings, peer_regrets
 from benchmarks.reporting import heading, interval, margin, progress, row
 
-TASKS: dict[str, Any] = {task.name: task for task in (*MATCHES, *TABLES, *CONTROL, *ABILITIES)}
+TASKS: dict[str, Any] = {task.name: task for task in (*MATCHES, *TABLES, *CONTROL, *ABILITIES, Rounds())}
 PARTS = [*PEERS, "abilities", "ablation"]
 SARSA = "sarsa preset"
 
