@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 # A batch makes thousands of objects that die with it, and no collection need see them.
 _YOUNG_OBJECTS = 20_000
 # A call passes between threads several times, and waits this long at each while another thread computes.
-_SWITCH_SECONDS = 0.0005
+_SWITCH_SECONDS = 0.0001
 
 
 def command(

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # A checkpoint is due when the journal outgrows both this and the last checkpoint.
 CHECKPOINT_BYTES = 16 << 20
+_REST_SECONDS = 0.002
 _UNKNOWN = "a write to the store failed, so the effect of this call is unknown: resend it"
 
 
@@ -288,7 +289,7 @@ class DurablePlanner:
             log.warning("a checkpoint of case base %s failed: %s", self.name, error)
 
     def _parts(self, tenure: Tenure) -> Iterator[bytes]:
-        parts, size = tenure.state.parts(), 0
+        parts, size, seen = tenure.state.parts(), 0, tenure.state.revision
         while True:
             with self._calls:
                 part, revision = next(parts, None), tenure.state.revision
@@ -296,6 +297,10 @@ class DurablePlanner:
                 break
             size += len(part)
             yield part
+            # Calls share the disk with this, so it rests, unless they are writing faster than it is.
+            if revision != seen and tenure.journal_bytes < CHECKPOINT_BYTES / 4:
+                time.sleep(_REST_SECONDS)
+            seen = revision
         # The parts may show changes that are not in the journal yet.
         self._sync(tenure, revision)
         tenure.checkpoint_bytes = size

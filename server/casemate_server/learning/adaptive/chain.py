@@ -13,6 +13,8 @@ from casemate_server.retrieval.scan import Ints
 
 # Returns are cut off at this many times the largest reward, which matters only without a discount.
 HORIZON = 10_000.0
+# From this many experiences on, regression changes little, and a decision's weaker rivals stay weak.
+_SETTLED, _SETTLED_RIVALS = 4096, 3
 
 
 class Chain:
@@ -47,10 +49,12 @@ class Chain:
         self.method = memory.goals.data[self.goal, at.METHOD]
         self.any_exact = bool((self.method == at.EXACT).any())
         most = max(len(memory.case_base.numbered_goals[goal].plan_ids) for goal in self.members)
+        self.settled = bool(self.faded.sum() > _SETTLED and (self.method == at.REGRESSION).all())
+        most = min(most, _SETTLED_RIVALS if self.settled else at.RIVALS)
         experiences, goals = memory.experiences.data, memory.goals.data
         while True:
             self.slots, self.weights, self.rows, missing = sweeps.gather(
-                experiences, self.order, min(most, at.RIVALS), goals, memory.index(), cells.data, cells.size
+                experiences, self.order, most, goals, memory.index(), cells.data, cells.size
             )
             if not missing:
                 break

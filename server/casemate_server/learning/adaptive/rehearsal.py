@@ -68,7 +68,8 @@ def _learn(chain: Chain, goals: list[int]) -> None:
     if goals:
         fitting.fit(chain, goals)
         chain.memory.goals.data[goals, at.FRESH] = 0
-    chain.report = chain.sweep(int(bool(goals)), _EXACT_PASSES if chain.any_exact else _PASSES)
+    passes = _EXACT_PASSES if chain.any_exact else _PASSES
+    chain.report = chain.sweep(0, 1) if chain.settled else chain.sweep(int(bool(goals)), passes)
 
 
 def _choose_methods(chain: Chain, goals: list[int]) -> None:
