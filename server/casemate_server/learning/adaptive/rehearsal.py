@@ -12,7 +12,9 @@ from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
 
 # The sum of disappointments, in standard deviations, that calls for an early look.
-ALARMING = 8.0
+ALARMING = 14.0
+# However well the values fit, a standard deviation counts as this share of a reward.
+_LEAST_SURPRISE = 0.2
 _PASSES = 2
 # After a change, all that came before it weighs this share of what has come since.
 _FADED = 0.2
@@ -118,7 +120,7 @@ def _fade_if_changed(chain: Chain) -> bool:
     errors[others] -= biases
     judged = np.flatnonzero(chain.known & (chain.method != at.SMOOTH) & (chain.faded == 1))
     if len(judged):
-        memory.totals.data[0, at.SURPRISE] = max(errors[judged].std(), 0.02 * chain.scale)
+        memory.totals.data[0, at.SURPRISE] = max(errors[judged].std(), _LEAST_SURPRISE * chain.scale)
     since = diagnosis.change(errors[judged], chain.scale, np.abs(biases).sum() / len(errors))
     if not since:
         return False
