@@ -26,6 +26,8 @@ FORWARDED = "casemate-forwarded"
 _PATIENCE_SECONDS = 5.0
 _PAUSE_SECONDS = 0.1
 _WATCH_SECONDS = 0.25
+# An owner that deletes a case base, or hands it over, gives up the lease before it replies.
+_LAST_REPLY_SECONDS = 1.0
 _CHANNELS = 256
 # A case base moves to a replica that has passed on all its calls for this long.
 HANDOVER_SECONDS, HANDOVER_CALLS = 10.0, 100
@@ -141,12 +143,14 @@ class Forwarder:
 
     def _awaited(self, call: "Future[bytes]", name: str, address: str) -> bytes:
         """A backup may take minutes, so the wait is for as long as the owner keeps its lease."""
+        owning = True
         while True:
             with suppress(grpc.FutureTimeoutError):
-                return call.result(_WATCH_SECONDS)
-            if not self._owns(address, name) and call.cancel():
+                return call.result(_WATCH_SECONDS if owning else _LAST_REPLY_SECONDS)
+            if not owning and call.cancel():
                 self._reachable.discard(address)
                 raise Unavailable(f"the owner of case base {name!r} stopped answering: resend this call")
+            owning = self._owns(address, name)
 
     def _owns(self, address: str, name: str) -> bool:
         try:

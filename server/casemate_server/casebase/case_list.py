@@ -19,7 +19,7 @@ from typing_extensions import TypedDict
 
 from casemate_server import limits
 from casemate_server.casebase.features import Floats, Values
-from casemate_server.casebase.state import TEXT
+from casemate_server.casebase.table import TEXT
 from casemate_server.casebase.validation import STRICT, Fault, Name, validate
 from casemate_server.names import quoted
 from casemate_server.progress import batches

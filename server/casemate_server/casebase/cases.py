@@ -10,7 +10,8 @@ from casemate_server.casebase.case_list import case_id
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats, Values
-from casemate_server.casebase.state import TEXT, Records, State
+from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.table import TEXT
 from casemate_server.names import unknown
 
 # The columns of `CaseBase.learned`. Evidence is like visits, but an edit or a learner may weaken it.

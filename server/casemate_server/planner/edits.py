@@ -12,7 +12,8 @@ from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase
 from casemate_server.casebase.columns import Placement, placements
 from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.features import Feature, Measure, Numeric
-from casemate_server.casebase.state import Records, State, Table
+from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted
 from casemate_server.planner import origins, seeds

@@ -16,7 +16,8 @@ from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, IMMEDIATE, PLAYE
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.experience import Counts, Experience, Known
 from casemate_server.casebase.showing import pieces
-from casemate_server.casebase.state import TEXT, Records, State, Table
+from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.table import TEXT, Table
 from casemate_server.casebase.validation import at
 from casemate_server.learning import portable
 from casemate_server.planner import seeds

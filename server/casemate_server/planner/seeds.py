@@ -26,7 +26,8 @@ from casemate_server.casebase.cases import (
 )
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.state import Records, State, Table
+from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.table import Table
 
 Numbers = NDArray[Any]
 # Rows that are worked on together stay in the cache.

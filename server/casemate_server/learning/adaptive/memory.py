@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from casemate_server import limits
 from casemate_server.casebase.cases import GOAL, CaseBase, Goal
-from casemate_server.casebase.state import Records, Table
+from casemate_server.casebase.state import Records
+from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import basis, trend
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import Slots, fill_index

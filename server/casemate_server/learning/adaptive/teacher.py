@@ -7,7 +7,7 @@ import numpy as np
 from casemate.errors import ResourceExhausted
 from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase, Goal
-from casemate_server.casebase.state import Table
+from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive import steps, upkeep
 from casemate_server.learning.adaptive.memory import Memory, memory_of

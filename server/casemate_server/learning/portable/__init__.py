@@ -16,7 +16,7 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.showing import pieces
-from casemate_server.casebase.state import Table
+from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import Blend, upkeep
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt

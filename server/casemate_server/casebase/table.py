@@ -1,0 +1,171 @@
+"""A growing array that notes how to undo each write, and which rows the journal has yet to get."""
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+if TYPE_CHECKING:
+    from casemate_server.casebase.state import State
+
+# The type of a table of text. It takes a quarter of the memory that Python's strings do.
+TEXT = "T"
+
+
+class Rows(msgspec.Struct, array_like=True, gc=False):
+    """Some rows of a table: those at `positions`, then a run from `start`."""
+
+    table: str
+    dtype: str
+    width: int
+    size: int
+    positions: list[int]
+    start: int
+    content: bytes | list[Any]
+    # Single numbers in other rows: their places in the flattened table, as uint32, and their values.
+    spots: bytes = b""
+    values: bytes = b""
+
+
+def _type_of(data: NDArray[Any]) -> str:
+    return TEXT if data.dtype.kind == TEXT else data.dtype.str
+
+
+class Table:
+    """A growing array of rows. Read `data` freely, up to `size`; call `touch` before writing to it."""
+
+    __slots__ = ("_saved", "_state", "_touched", "data", "name", "size")
+
+    def __init__(self, state: "State", name: str, width: int, dtype: DTypeLike) -> None:
+        self._state, self.name = state, name
+        self.data: NDArray[Any] = np.empty((0, width), dtype)
+        self.size = 0
+        # Rows from here on are new since the last journal entry.
+        self._saved = 0
+        self._touched: set[int] = set()
+
+    @property
+    def rows(self) -> NDArray[Any]:
+        return self.data[: self.size]
+
+    def touch(self, row: int) -> NDArray[Any]:
+        """Announces a write to one row, and returns the row."""
+        view: NDArray[Any] = self.data[row]
+        state = self._state
+        state.undo.append((self._restore, row, view.copy()))
+        if state.journaled:
+            self._touched.add(row)
+            state.changed_tables[self.name] = self
+        return view
+
+    def touch_all(self, rows: list[int]) -> None:
+        state = self._state
+        state.undo.append((self._restore, rows, self.data.take(rows, axis=0)))
+        if state.journaled:
+            self._touched.update(rows)
+            state.changed_tables[self.name] = self
+
+    def add(self, row: int, column: int, amount: float) -> None:
+        before, state = self.data.item(row, column), self._state
+        self.data[row, column] = before + amount
+        state.undo.append((self._restore, (row, column), before))
+        if state.journaled:
+            self._touched.add(row)
+            state.changed_tables[self.name] = self
+
+    def grow(self, count: int = 1) -> int:
+        """Adds rows that hold anything until they are written. Returns the first one's position."""
+        data, size, state = self.data, self.size, self._state
+        state.undo.append((self._become, data, size))
+        if size + count > len(data):
+            self.data = self._with_room(size + count)
+        self.size = size + count
+        if state.journaled:
+            state.changed_tables[self.name] = self
+        return size
+
+    def append(self, row: Any) -> int:
+        position = self.grow()
+        self.data[position] = row
+        return position
+
+    def extend(self, count: int, rows: Any) -> int:
+        """Adds `count` rows, from an array or one value for all. Returns the first one's position."""
+        position = self.grow(count)
+        self.data[position : self.size] = rows
+        return position
+
+    def replace(self, rows: NDArray[Any]) -> None:
+        """Swaps in other content, of any length and width."""
+        self._state.undo.append((self._become, self.data, self.size))
+        self.data, self.size, self._saved = rows, len(rows), 0
+        if self._state.journaled:
+            self._state.changed_tables[self.name] = self
+
+    def _with_room(self, size: int) -> NDArray[Any]:
+        if size <= len(self.data):
+            return self.data
+        # With rows to spare, or the first call after a large load would copy it all.
+        room = max(size + size // 32, len(self.data) * 3 // 2 + 8)
+        data = np.zeros((room, self.data.shape[1]), _type_of(self.data))
+        data[: self.size] = self.rows
+        return data
+
+    def _become(self, data: NDArray[Any], size: int) -> None:
+        self.data, self.size, self._saved = data, size, min(self._saved, size)
+
+    def _restore(self, where: Any, before: Any) -> None:
+        self.data[where] = before
+
+    def copy_rows(self, positions: list[int], start: int, stop: int) -> Rows:
+        data = self.data
+        rows = data.take([*positions, *range(start, stop)], axis=0) if positions else data[start:stop]
+        content = rows.ravel().tolist() if data.dtype.hasobject else rows.tobytes()
+        return Rows(self.name, _type_of(data), data.shape[1], self.size, positions, start, content)
+
+    def take_change(self, spots: NDArray[np.uint32] | None) -> Rows:
+        """`spots`, in rising order, are those that kernels have written."""
+        saved = self._saved
+        rows = self.copy_rows([row for row in self._touched if row < saved], saved, self.size)
+        if spots is not None:
+            spots = spots[: spots.searchsorted(saved * rows.width)]
+            rows.spots, rows.values = spots.tobytes(), self.data.take(spots).tobytes()
+        self.mark_saved()
+        return rows
+
+    @property
+    def unsaved_bytes(self) -> int:
+        return (self.size - self._saved + len(self._touched)) * self.data[:1].nbytes
+
+    def mark_saved(self) -> None:
+        self._saved = self.size
+        self._touched.clear()
+
+    def apply(self, rows: Rows) -> None:
+        if (rows.dtype, rows.width) != (_type_of(self.data), self.data.shape[1]):
+            self._become(np.empty((0, rows.width), rows.dtype), 0)
+        self.data = self._with_room(rows.size)
+        self.size = self._saved = rows.size
+        if rows.spots:
+            self.data.put(np.frombuffer(rows.spots, np.uint32), np.frombuffer(rows.values, rows.dtype))
+        if not rows.content:
+            return
+        if isinstance(rows.content, bytes):
+            content = np.frombuffer(rows.content, rows.dtype).reshape(-1, rows.width)
+        else:
+            content = np.fromiter(rows.content, object).reshape(-1, rows.width)
+        scattered = len(rows.positions)
+        if scattered:
+            self.data[rows.positions] = content[:scattered]
+        self.write_run(rows.start, content[scattered:])
+
+    def write_run(self, start: int, content: NDArray[Any]) -> None:
+        """For new rows. Zeros are not written over zeros, since those take no memory until they are."""
+        run = self.data[start : start + len(content)]
+        if (
+            run.dtype.hasobject
+            or np.count_nonzero(content.view(np.uint8))
+            or np.count_nonzero(run.view(np.uint8))
+        ):
+            run[:] = content
