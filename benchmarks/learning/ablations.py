@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from casemate_server.learning.adaptive import basis, blend, diagnosis, fitting, rehearsal, schedule, trend
+from casemate_server.learning.adaptive import basis, blend, diagnosis, fitting, schedule, trend
 
 _beliefs = trend._beliefs
 
@@ -42,6 +42,5 @@ ABLATIONS = [
         ("CliffWalking",),
         patch.object(diagnosis, "method", lambda former, _: former),
     ),
-    Ablation("repeated sweeps", ("Taxi",), patch.object(rehearsal, "_EXACT_PASSES", 1)),
     Ablation("sweeps between fits", ("Taxi",), patch.object(schedule, "_SWEEP_EVERY", 1.0)),
 ]

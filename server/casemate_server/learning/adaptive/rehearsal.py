@@ -18,7 +18,6 @@ _LEAST_SURPRISE = 0.2
 _PASSES = 2
 # After a change, all that came before it weighs this share of what has come since.
 _FADED = 0.2
-_EXACT_PASSES = 8
 # Values that a sweep moved by this share of a reward, on average, have not settled, and are swept again.
 _UNSETTLED = 0.01
 # A goal's method is judged by this many of its latest experiences.
@@ -70,8 +69,7 @@ def _learn(chain: Chain, goals: list[int]) -> None:
     if goals:
         fitting.fit(chain, goals)
         chain.memory.goals.data[goals, at.FRESH] = 0
-    passes = _EXACT_PASSES if chain.any_exact else _PASSES
-    chain.report = chain.sweep(0, 1) if chain.settled else chain.sweep(int(bool(goals)), passes)
+    chain.report = chain.sweep(0, 1) if chain.settled else chain.sweep(int(bool(goals)), _PASSES)
 
 
 def _choose_methods(chain: Chain, goals: list[int]) -> None:
