@@ -11,8 +11,8 @@ from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
 
-# Returns are cut off at this many times the largest reward, which matters only without a discount.
-HORIZON = 10_000.0
+# Without a discount, a return is still taken to be at most this many rewards.
+_LONGEST_HORIZON = 10_000.0
 # From this many experiences on, regression changes little, and a decision's weaker rivals stay weak.
 _SETTLED, _SETTLED_RIVALS = 4096, 3
 
@@ -22,6 +22,8 @@ class Chain:
 
     def __init__(self, memory: Memory) -> None:
         self.memory, self.scale = memory, memory.scale
+        # The worth of a reward of 1 at every decision for ever.
+        self.horizon = 1 / max(1 - memory.case_base.settings.discount, 1 / _LONGEST_HORIZON)
         rows = memory.experiences.rows
         # A copy, since reading one column at a time would fetch every row as often.
         facts = rows[:, at.NOTED :].T.copy()
@@ -95,7 +97,7 @@ class Chain:
         sweeps.recall(says, experiences, order, goals, self.cells, self.slots, self.teaches)
         links = experiences, order, self.successors, goals
         cells = self.cells, self.slots, self.weights, self.teaches
-        bound = HORIZON * self.scale + np.abs(self.start).max()
+        bound = self.horizon * self.scale + np.abs(self.start).max()
         for turn in range(fixed + passes):
             sweeps.sweep(report, says, *links, self.bases, *cells, self.targets, bound, turn >= fixed)
         return report

@@ -6,7 +6,7 @@ from casemate_server import limits
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import diagnosis, sweeps, trend
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.chain import HORIZON, Chain
+from casemate_server.learning.adaptive.chain import Chain
 from casemate_server.retrieval.scan import Ints
 
 # How many outcomes the hope in an untried plan counts as: relative to the noise, and at most.
@@ -87,8 +87,7 @@ def _fit_trend(chain: Chain, goal: int, members: Ints, hint: Floats | None) -> N
 def _fit_hope(chain: Chain, goal: int, members: Ints) -> None:
     """The best return so far, or what the usual reward would add up to if play never ended."""
     row, going_on = chain.memory.goals.data[goal], members[chain.successors[members] != at.ENDED]
-    horizon = 1 / max(1 - chain.memory.case_base.settings.discount, 1 / HORIZON)
-    endless = chain.reward[going_on].mean() * horizon if len(going_on) else 0.0
+    endless = chain.reward[going_on].mean() * chain.horizon if len(going_on) else 0.0
     best = (chain.report[sweeps.RETURN, members] - chain.start[members]).max()
     hope = max(0.0, best, endless - chain.start[members].mean())
     if row[at.METHOD] == at.EXACT and len(chain.order) >= limits.EXPERIENCES and chain.faded.min() == 1:
