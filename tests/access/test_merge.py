@@ -209,7 +209,7 @@ def test_the_command_writes_a_file_that_serves(cli, tmp_path):
         assert values(planner)["turtle"] > values(planner)["rush"]
 
 
-def test_an_export_serves_again_though_an_edit_has_given_two_cases_one_id(tmp_path):
+def test_an_export_serves_again_though_an_edit_has_moved_a_case(tmp_path):
     gold = {"type": "number", "range": [0, 9]}
     for feature in (gold, gold | {"default": 9}, gold):
         with embed({"features": {"gold": feature}, "plans": {"rush": {"goal": "Win"}}}, tmp_path) as planner:

@@ -1,6 +1,7 @@
 """The file is the definition; the store holds what was learned."""
 
 import copy
+import random
 
 import pytest
 from pytest import approx
@@ -169,3 +170,35 @@ def test_play_goes_on_after_an_edit_that_added_a_feature_was_refused(edited):
     planner = casemate.Planner(service)
     for situation in (POOR, RICH, POOR):
         assert planner.episode().retrieve("Win", situation).case.situation == situation
+
+
+def test_play_does_not_reuse_the_id_of_a_case_that_an_edit_moved(learned, tmp_path, edited):
+    moved = learned[2]
+    edited["cases"].append({"id": moved.id, "plan": "turtle", "situation": {"gold": 5, "threat": "low"}})
+    with casemate_server.embed(edited, data=tmp_path) as planner:
+        decision = planner.episode().retrieve("Win", RICH, plan_ids=["turtle"])
+        decision.succeeded(end_episode=True)
+        assert decision.case.id == f"{moved.id}~2"
+    with casemate_server.embed(edited | {"description": "edited again"}, data=tmp_path) as planner:
+        cases = {case.id: case for case in planner.snapshot().cases}
+    assert (cases[moved.id].situation["gold"], cases[moved.id].certainty) == (5, moved.certainty)
+    assert cases[f"{moved.id}~2"].situation == RICH
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_ids_stay_apart_through_any_edits_and_play(tmp_path, seed):
+    chance, ids = random.Random(seed), {"One", "Two"}
+    for _ in range(25):
+        plans = chance.sample(["rush", "turtle", "raid"], chance.randint(2, 3))
+        cases = [
+            {"id": name, "plan": chance.choice(plans), "situation": {"gold": chance.choice([0, 5, 10])}}
+            for name in chance.sample(sorted(ids), chance.randint(0, 2))
+        ]
+        document = FIRST | {"plans": {plan: {"goal": "Win"} for plan in plans}, "cases": cases}
+        with casemate_server.embed(document, data=tmp_path) as planner:
+            for _ in range(2):
+                situation, plan = {"gold": chance.choice([0, 5, 10])}, chance.choice(plans)
+                planner.episode().retrieve("Win", situation, plan_ids=[plan]).succeeded(end_episode=True)
+            live = [case.id for case in planner.snapshot().cases]
+        assert len(set(live)) == len(live)
+        ids.update(live)

@@ -10,6 +10,7 @@ from casemate_server.casebase.case_list import case_id
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats, Values
+from casemate_server.casebase.ids import IdFilter, unused
 from casemate_server.casebase.state import Records, State
 from casemate_server.casebase.table import TEXT
 from casemate_server.names import unknown
@@ -58,7 +59,7 @@ class CaseBase:
         # Those of the current call.
         self.revised: Revised = []
         self._bound = self.settings.bound
-        # What a learner builds over its tables, by its class. It holds nothing that they do not.
+        # What is built over the tables, by its class. It holds nothing that they do not.
         self.views: dict[type, Any] = {}
         self.numbered_goals = [
             Goal(state, number, name, definition.plans_by_goal.get(name, []), self.columns.width)
@@ -133,16 +134,23 @@ class CaseBase:
         """Retains a case for a plan at a stored situation. Its `values` need not be read if given."""
         if self._withdrawn and (key := f"{goal.number}/{row}/{plan}") in self._withdrawn:
             case = self._withdrawn.drop(key)
+            self.ids.touch(case)[0] = unused(self.id(case), self._is_taken)
             self.places.touch(case)[PLAN] = plan
             self.learned.touch(case)[CERTAINTY] = certainty
             return case
+        name = case_id(goal.plan_ids[plan], values or self.columns.values(goal.situations.data[row]))
+        name = unused(name, self._is_taken)
         case = self.learned.append((certainty, 0.0, 0.0, 0.0, 0.0, 0.0))
         self.places.append((goal.number, row, plan, 0))
-        values = values or self.columns.values(goal.situations.data[row])
         self.ids.grow()
-        self.ids.data[case, 0] = case_id(goal.plan_ids[plan], values)
+        self.ids.data[case, 0] = name
         goal.members.append(case)
         return case
+
+    def _is_taken(self, name: str) -> bool:
+        """Play's own ids differ from each other, so the filter need only follow seeding."""
+        known = self.views.get(IdFilter) or self.views.setdefault(IdFilter, IdFilter(self.ids))
+        return known.may_have(name) and bool((self.places.rows[self.ids.rows[:, 0] == name, PLAN] >= 0).any())
 
     def withdraw(self, case: int) -> None:
         """Hides a case that is not seeded and that nothing has used. `add` brings it back."""

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 import msgspec
-import numpy as np
 
 from casemate.errors import InvalidArgument, ResourceExhausted
 from casemate_server import heap, limits, progress
 from casemate_server.casebase import experience, writing
-from casemate_server.casebase.case_list import CaseList
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.showing import pieces, show_all
@@ -25,23 +23,9 @@ _LEARNED = {"cases": True, "experience": True}
 
 @heap.uncollected()
 def export(file: IO[bytes], case_base: CaseBase) -> None:
-    """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large.
-
-    The case base must be a copy, since a case may be renamed.
-    """
-    _tell_apart(case_base)
+    """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
     learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, writing.InPieces)]}
     writing.dump(file, case_base.definition.document() | learned, as_json=True)
-
-
-def _tell_apart(case_base: CaseBase) -> None:
-    """A file needs each id once. After an edit, play may store a situation whose id an older case has."""
-    ids = case_base.ids.rows[:, 0]
-    first = CaseList(ids).firsts()
-    if (first != np.arange(len(ids))).any():
-        cases = case_base.in_use()
-        for case in np.delete(cases, np.unique(first[cases], return_index=True)[1]).tolist():
-            ids[case] = f"{ids[case][: limits.NAME_LENGTH - 11]}~{case}"
 
 
 def _listed(case_base: CaseBase) -> Iterator[Document]:

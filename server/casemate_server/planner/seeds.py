@@ -26,6 +26,7 @@ from casemate_server.casebase.cases import (
 )
 from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats
+from casemate_server.casebase.ids import IdFilter, unused
 from casemate_server.casebase.state import Records, State
 from casemate_server.casebase.table import Table
 
@@ -224,12 +225,7 @@ def _update(case_base: CaseBase, cases: Numbers, seeds: Placed) -> None:
 
 def _let_go(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
     """For the stored cases that the file does not list."""
-    ids = case_base.ids.data[:, 0][cases]
-    taken = set(listed[among(listed, set(ids.tolist()))].tolist()) if len(cases) else set()
-    for case in cases[among(ids, taken)].tolist():
-        goal, _, slot = case_base.place(case)
-        values = case_base.columns.values(case_base.point(case))
-        case_base.ids.touch(case)[0] = case_id(goal.plan_ids[slot], values)
+    _tell_apart(case_base, cases, listed)
     # Taken out of the file: it stays only if play has taught it something.
     dropped = cases[case_base.places.data[cases, SEEDED] == 1]
     case_base.places.touch_all(dropped.tolist())
@@ -239,6 +235,21 @@ def _let_go(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
     case_base.learned.data[np.ix_(unplayed, [VISITS, EVIDENCE])] = 0
     for case in unplayed:
         case_base.withdraw(case)
+
+
+def _tell_apart(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
+    """Renames those whose id is a listed one or an earlier case's, as when a removed plan returns."""
+    taken = set(listed.tolist()) if len(cases) else set()
+    renamed = []
+    for case, name in zip(cases.tolist(), case_base.ids.data[:, 0][cases].tolist(), strict=True):
+        if name in taken:
+            renamed.append(case)
+        taken.add(name)
+    for case in renamed:
+        goal, _, slot = case_base.place(case)
+        own = case_id(goal.plan_ids[slot], case_base.columns.values(case_base.point(case)))
+        case_base.ids.touch(case)[0] = name = unused(own, taken.__contains__)
+        taken.add(name)
 
 
 def add(case_base: CaseBase, seeds: Placed) -> None:
@@ -255,5 +266,6 @@ def add(case_base: CaseBase, seeds: Placed) -> None:
     _set_starts(case_base, np.arange(first, first + count), seeds.starts)
     case_base.places.extend(count, seeds.places)
     case_base.ids.extend(count, seeds.ids[:, None])
+    case_base.views.pop(IdFilter, None)
     for goal, positions in _by_goal(case_base, seeds.places):
         goal.members.extend(len(positions), first + positions[:, None])
