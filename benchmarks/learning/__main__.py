@@ -1,7 +1,7 @@
 """How much Casemate and its peers lose while they learn.
 
     pip install -e ".[bench]"
-    python -m benchmarks.learning [matches] [tables] [control] [abilities] [ablation]
+    python -m benchmarks.learning [matches] [tables] [control] [contests] [abilities] [ablation]
 
 Peers choose their settings on the tuning seeds. Every figure comes from other seeds.
 """
@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.learning import report
 from benchmarks.learning.abilities import ABILITIES
 from benchmarks.learning.ablations import ABLATIONS
+from benchmarks.learning.contests import CONTESTS
 from benchmarks.learning.gym_tasks import CONTROL, TABLES
 from benchmarks.learning.matches import MATCHES
 from benchmarks.learning.ours import Casemate
@@ -25,7 +26,9 @@ from benchmarks.learning.rounds import Rounds
 from benchmarks.learning.trials import FIRST_REPORT_SEED, best_settings, peer_regrets
 from benchmarks.reporting import heading, interval, margin, progress, row
 
-TASKS: dict[str, Any] = {task.name: task for task in (*MATCHES, *TABLES, *CONTROL, *ABILITIES, Rounds())}
+TASKS: dict[str, Any] = {
+    task.name: task for task in (*MATCHES, *TABLES, *CONTROL, *CONTESTS, *ABILITIES, Rounds())
+}
 PARTS = [*PEERS, "abilities", "ablation"]
 SARSA = "sarsa preset"
 

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from casemate_server.learning.adaptive import basis, blend, diagnosis, fitting, schedule, trend
+from casemate_server.learning.adaptive import basis, blend, chain, diagnosis, fitting, schedule, trend
 
 _beliefs = trend._beliefs
 
@@ -27,6 +27,7 @@ class Ablation(NamedTuple):
 
 
 _MATCHES = ("linear-12", "local-0", "local-6-shown", "threshold-12")
+_CONTESTS = ("duel", "economy", "kiting", "survival")
 ABLATIONS = [
     Ablation("the trend's features", _MATCHES, patch.object(trend, "_TERMS", 1)),
     Ablation("learned relevance", _MATCHES, patch.object(trend, "_beliefs", _everything_matters)),
@@ -42,5 +43,7 @@ ABLATIONS = [
         ("CliffWalking",),
         patch.object(diagnosis, "method", lambda former, _: former),
     ),
+    Ablation("the ceiling on returns", _CONTESTS, patch.object(chain.Chain, "_ceiling", lambda _: np.inf)),
+    Ablation("regression in contests", _CONTESTS, patch.object(diagnosis, "_is_contest", lambda _: False)),
     Ablation("sweeps between fits", ("Taxi",), patch.object(schedule, "_SWEEP_EVERY", 1.0)),
 ]

@@ -207,4 +207,5 @@ PEERS: dict[str, dict[str, Any]] = {
     "matches": {"Vowpal Wabbit": VowpalWabbit, "LinUCB": LinUcb},
     "tables": {"tabular": Tabular},
     "control": {"tile-coded Sarsa(λ)": TileCoded},
+    "contests": {"tile-coded Sarsa(λ)": TileCoded},
 }

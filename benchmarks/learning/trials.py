@@ -11,7 +11,9 @@ from benchmarks.learning.tasks import Task
 HERE = Path(__file__).parent
 TUNING_SEEDS = range(3)
 FIRST_REPORT_SEED = 100
-_SOURCES = b"".join((HERE / name).read_bytes() for name in ("matches.py", "gym_tasks.py", "peers.py"))
+_SOURCES = b"".join(
+    (HERE / name).read_bytes() for name in ("matches.py", "gym_tasks.py", "contests.py", "peers.py")
+)
 # A change to a task or a peer starts a new folder.
 CACHE = HERE / ".cache" / hashlib.sha256(_SOURCES).hexdigest()[:12]
 

@@ -1,5 +1,7 @@
 """Games whose situations repeat exactly."""
 
+import random
+
 from learning_support import SYMBOL, game
 
 from casemate_server import limits
@@ -33,3 +35,24 @@ def test_a_plan_keeps_its_record_once_the_decisions_behind_it_are_forgotten(monk
     explained = planner.episode(frozen=True).retrieve("G", {"place": 1}, explain=True).explanation
     [left] = [each for each in explained.candidates if each.plan_id == "l"]
     assert left.evidence >= 11 and left.value < -0.9
+
+
+def test_trying_goes_on_in_a_game_that_pays_at_every_step_and_never_ends():
+    chance, planner = random.Random(0), game("abcd", {"place": SYMBOL}, reward_range=(0, 1))
+    moves = {
+        (place, plan): (chance.sample(range(10), 2), chance.random())
+        for place in range(10)
+        for plan in "abcd"
+    }
+    earned = []
+    for _ in range(60):
+        with planner.episode() as match:
+            place = chance.randrange(10)
+            for _ in range(50):
+                decision = match.retrieve("G", {"place": place})
+                places, reward = moves[place, decision.plan.id]
+                decision.succeeded(case_reward=reward)
+                earned.append(reward)
+                place = chance.choice(places)
+            match.end(truncated=True)
+    assert sum(earned[-500:]) / 500 > 0.8

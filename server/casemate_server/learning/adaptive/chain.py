@@ -1,5 +1,6 @@
 """The remembered experiences as one chain to sweep, on a copy of their cells."""
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,8 @@ from casemate_server.retrieval.scan import Ints
 _LONGEST_HORIZON = 10_000.0
 # From this many experiences on, regression changes little, and a decision's weaker rivals stay weak.
 _SETTLED, _SETTLED_RIVALS = 4096, 3
+# A match of up to this many decisions has no room for a loop, and is always learned by regression.
+SHORT = 3
 
 
 class Chain:
@@ -40,6 +43,8 @@ class Chain:
         lost = np.where(following > 0, at.TRUNCATED, following)
         self.successors = np.where(numbers[found] == following, found, lost).astype(np.int64)
         self.known = self.successors >= at.ENDED
+        # The mean number of decisions in an unbroken line.
+        self.length = len(self.order) / max(int(np.sum(self.successors < 0)), 1)
         self.members = _by_label(self.goal)
 
     def evaluate(self, refitted: list[int]) -> None:
@@ -51,7 +56,8 @@ class Chain:
         self.method = memory.goals.data[self.goal, at.METHOD]
         self.any_exact = bool((self.method == at.EXACT).any())
         most = max(len(memory.case_base.numbered_goals[goal].plan_ids) for goal in self.members)
-        self.settled = bool(self.faded.sum() > _SETTLED and (self.method == at.REGRESSION).all())
+        regressing = self.method == at.REGRESSION
+        self.settled = bool(self.faded.sum() > _SETTLED and regressing.all())
         most = min(most, _SETTLED_RIVALS if self.settled else at.RIVALS)
         experiences, goals = memory.experiences.data, memory.goals.data
         while True:
@@ -71,8 +77,28 @@ class Chain:
         for goal in self.members:
             self.predict(goal)
         self.targets = np.full(len(self.order), np.nan)
+        self.ceiling = self._ceiling() if regressing.any() and self.length > SHORT else np.inf
         self.report = self.sweep(0, 1)
         self._guess_futures()
+
+    def _ceiling(self) -> float:
+        """The best return so far, and what unfinished play, advice and hope may add to it.
+
+        The best of several fitted values errs high. Round a loop of situations the error would add up, until
+        dawdling looked better than winning.
+        """
+        unfinished = np.mean(~self.known) * self.length
+        added = unfinished * max(self.endless(slice(None)), 0) + max(self.start.max(), 0)
+        return float(max(self.returns.max(), 0) + added + self.memory.goals.rows[:, at.HOPE].max())
+
+    @cached_property
+    def returns(self) -> Floats:
+        return sweeps.returns(self.memory.experiences.data, self.order, self.successors)
+
+    def endless(self, members: Ints | slice) -> float:
+        """What these experiences' usual reward on the way would add up to, if play never ended."""
+        rewards = self.reward[members][self.successors[members] != at.ENDED]
+        return float(rewards.mean() * self.horizon) if len(rewards) else 0.0
 
     @property
     def staged(self) -> Floats:
@@ -99,7 +125,9 @@ class Chain:
         cells = self.cells, self.slots, self.weights, self.teaches
         bound = self.horizon * self.scale + np.abs(self.start).max()
         for turn in range(fixed + passes):
-            sweeps.sweep(report, says, *links, self.bases, *cells, self.targets, bound, turn >= fixed)
+            sweeps.sweep(
+                report, says, *links, self.bases, *cells, self.targets, bound, self.ceiling, turn >= fixed
+            )
         return report
 
     def _guess_futures(self) -> None:

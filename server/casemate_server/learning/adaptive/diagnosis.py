@@ -1,7 +1,7 @@
 """What the experiences say about the game: how to learn it, how noisy it is, and whether it has changed."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +16,23 @@ _CHANGED = 4.0
 _CHANGE_WITHIN = 600
 # With more features that vary, too few situations are near each other for neighbours alone.
 _SMOOTH_FEATURES = 6
+# A goal's method is judged by this many of its latest experiences.
+JUDGED = 1024
+# Under chance, trying every plan in more situations than this costs more than a trend's mistakes do.
+_MANY = 150
+# Where a smaller share of decisions brings a gain or a result, those must be searched for.
+_RARE = 1 / 50
 
 
-def _counts(labels: Floats, more: Floats | None = None) -> Ints:
-    """How often each label occurs, or each pair of labels."""
+def _codes(labels: NDArray[Any], more: Floats) -> NDArray[np.uint64]:
+    """One label for each pair."""
     codes = labels.view(np.uint64)
-    if more is not None:
-        codes = (codes ^ codes >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more.view(np.uint64)
-    return np.unique(codes, return_counts=True)[1]
+    return (codes ^ codes >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more.view(np.uint64)
+
+
+def _counts(labels: NDArray[Any], more: Floats | None = None) -> Ints:
+    """How often each label occurs, or each pair of labels."""
+    return np.unique(labels if more is None else _codes(labels, more), return_counts=True)[1]
 
 
 def _pairs(counts: Ints) -> float:
@@ -37,7 +46,11 @@ class Latest(NamedTuple):
     # Hashes of each one's situation and of the next decision's, or 0 if none is known.
     here: Floats
     there: Floats
+    plans: Floats
     rewards: Floats
+    ends: NDArray[np.bool_]
+    # Which of the heeded columns are numbers.
+    numbers: NDArray[np.bool_]
     # Of those whose next decision was for this goal too: the heeded columns, and how they changed.
     moves: Callable[[], tuple[Floats, Floats]]
 
@@ -53,9 +66,12 @@ def method(former: float, latest: Latest) -> float:
         repeats, steered = _counts(here), _pairs(_counts(here, there))
         chance = _pairs(repeats) * _pairs(_counts(there)) / (len(here) * (len(here) - 1) / 2)
         if former == at.EXACT:
-            return at.REGRESSION if count >= 256 and chance > count and steered < 1.1 * chance else former
+            aimless = count >= 256 and chance > count and steered < 1.1 * chance
+            return at.REGRESSION if aimless or (count < JUDGED and _is_contest(latest)) else former
         recurring = len(_counts(latest.roots, latest.here)) < 0.8 * count
         if recurring and steered > 1.3 * chance + 2 * np.sqrt(chance):
+            if _is_contest(latest):
+                return at.REGRESSION
             return at.EXACT if former == at.REGRESSION or len(repeats) < count / 4 else former
     # A result at the end is better spread by regression, unless the way there is very long.
     length = 12 if np.count_nonzero(latest.rewards) > count / 2 else 48
@@ -67,8 +83,32 @@ def method(former: float, latest: Latest) -> float:
     if not 0 < len(varying) <= _SMOOTH_FEATURES:
         return former
     steps, points = (each[:, varying] / spreads[varying] for each in (steps, points))
+    # Tallies such as health jump now and then, and do not drift.
+    if len(varying) > 2 and np.mean((steps == 0).mean(axis=0) > 0.2) > 0.5:
+        return former
     # Between unrelated situations the ratio would be about 1.1.
     return at.SMOOTH if (np.abs(steps).mean(axis=0) / points.std(axis=0)).mean() < 0.5 else former
+
+
+def _is_contest(latest: Latest) -> bool:
+    """Is it played with chance over three or more quantities? A map has two, and a puzzle has no chance."""
+    # Only early play shows a game's breadth. Later it keeps to few situations, and to those that pay.
+    if len(latest.roots) < JUDGED:
+        counts = _counts(latest.here)
+        # Chao1 also counts the situations that have yet to come up.
+        once, twice = np.sum(counts == 1), np.sum(counts == 2)
+        situations = len(counts) + once * (once - 1) / (2 * twice + 2)
+        results = (latest.rewards > 0) | (latest.ends & (latest.rewards != 0))
+        if situations <= _MANY or results.mean() < _RARE:
+            return False
+    linked = latest.there != 0
+    tries = _codes(latest.here[linked], latest.plans[linked])
+    counts = _counts(tries)
+    repeated, differing = np.sum(counts > 1), len(_counts(tries, latest.there[linked])) - len(counts)
+    if repeated >= 4 and differing < 0.02 * repeated:
+        return False
+    points = np.sort(latest.moves()[0][:, latest.numbers], axis=0)
+    return bool(np.sum(np.count_nonzero(points[1:] != points[:-1], axis=0) > 1) > 2)
 
 
 def decay(plans: Ints, rewards: Floats, ends: NDArray[np.bool_], length: float) -> float:

@@ -86,10 +86,12 @@ def _fit_trend(chain: Chain, goal: int, members: Ints, hint: Floats | None) -> N
 
 def _fit_hope(chain: Chain, goal: int, members: Ints) -> None:
     """The best return so far, or what the usual reward would add up to if play never ended."""
-    row, going_on = chain.memory.goals.data[goal], members[chain.successors[members] != at.ENDED]
-    endless = chain.reward[going_on].mean() * chain.horizon if len(going_on) else 0.0
-    best = (chain.report[sweeps.RETURN, members] - chain.start[members]).max()
+    row, endless = chain.memory.goals.data[goal], chain.endless(members)
+    best = (chain.returns[members] - chain.start[members]).max()
     hope = max(0.0, best, endless - chain.start[members].mean())
+    if row[at.METHOD] == at.EXACT and endless > 0:
+        # Good play earns more than the usual reward, and a hope below its values would end all trying.
+        hope = max(hope, np.quantile(chain.targets[members] - chain.start[members], 0.95))
     if row[at.METHOD] == at.EXACT and len(chain.order) >= limits.EXPERIENCES and chain.faded.min() == 1:
         # The best return may have been forgotten, and cells with no experience left rest on the hope.
         hope = max(hope, row[at.HOPE])

@@ -1,13 +1,15 @@
 """Learns everything again from the remembered experiences. It runs rarely, and its work is bounded."""
 
+from functools import cache
+
 import numpy as np
 
 from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY
 from casemate_server.casebase.features import Floats
-from casemate_server.learning.adaptive import diagnosis, fitting, sweeps, trend
+from casemate_server.learning.adaptive import basis, diagnosis, fitting, sweeps, trend
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.chain import Chain, mean_by
+from casemate_server.learning.adaptive.chain import SHORT, Chain, mean_by
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
 
@@ -20,8 +22,6 @@ _PASSES = 2
 _FADED = 0.2
 # Values that a sweep moved by this share of a reward, on average, have not settled, and are swept again.
 _UNSETTLED = 0.01
-# A goal's method is judged by this many of its latest experiences.
-_JUDGED = 1024
 # So many changed certainties are listed in a response. The rest are written only if they moved visibly.
 _LISTED = 256
 # With more cells than this, the same goes for them, which keeps the journal short.
@@ -73,14 +73,12 @@ def _learn(chain: Chain, goals: list[int]) -> None:
 
 
 def _choose_methods(chain: Chain, goals: list[int]) -> None:
-    memory = chain.memory
-    length = len(chain.order) / max(int(np.sum(chain.successors < 0)), 1)
+    memory, length = chain.memory, chain.length
     for goal in goals:
         members, row = chain.members[goal], memory.goals.touch(goal)
         method = row[at.METHOD]
-        # In a match this short, no goal comes up often enough for anything but regression.
-        if length > 3:
-            method = diagnosis.method(method, _latest(chain, members[:_JUDGED]))
+        if length > SHORT:
+            method = diagnosis.method(method, _latest(chain, members[: diagnosis.JUDGED]))
         if method != row[at.METHOD]:
             row[at.METHOD], row[at.HOPE] = method, 0
             row[at.STAGE :] = 0
@@ -104,7 +102,9 @@ def _latest(chain: Chain, members: Ints) -> diagnosis.Latest:
         return points / 2, later / 2 - points / 2
 
     roots, here = experiences[rows, at.ROOT], experiences[rows, at.SITUATION]
-    return diagnosis.Latest(roots, here, there, chain.reward[members], moves)
+    numbers = memory.kinds[memory.kinds != basis.IGNORED] == basis.NUMBER
+    plans, rewards, ends = experiences[rows, at.PLAN], chain.reward[members], successors == at.ENDED
+    return diagnosis.Latest(roots, here, there, plans, rewards, ends, numbers, cache(moves))
 
 
 def _fade_if_changed(chain: Chain) -> bool:

@@ -132,10 +132,20 @@ def recount(cells: Floats, slots: Slots, weights: Floats, faded: Floats, methods
     return teaches
 
 
+@kernel
+def returns(experiences: Floats, order: Ints, successors: Ints) -> Floats:
+    """Each experience's discounted rewards, as far as its successors are known."""
+    found = np.empty(len(order))
+    for position, row in enumerate(order):
+        onward = found[successors[position]] if successors[position] >= 0 else 0.0
+        found[position] = experiences[row, at.REWARD] + experiences[row, at.DISCOUNT] * onward
+    return found
+
+
 # The rows of what `sweep` reports, which has a column for each experience: the chosen plan's value for
-# everyone, its one-step error, its plain discounted return, the best rival's value, how much better than
-# its value the choice turned out, and what the layers before each layer miss.
-COMMON, ERROR, RETURN, BEST, ONWARD, MISSED = range(6)
+# everyone, its one-step error, the best rival's value, how much better than its value the choice turned
+# out, and what the layers before each layer miss.
+COMMON, ERROR, BEST, ONWARD, MISSED = range(5)
 REPORTED = MISSED + at.LAYERS
 
 
@@ -176,12 +186,14 @@ def sweep(
     teaches: Floats,
     targets: Floats,
     bound: float,
+    ceiling: float,
     backing_up: bool,
 ) -> None:
     """One pass that fits the cells to `targets`. If `backing_up`, it works those out as it goes.
 
     A target is a λ-return that adds back what later decisions lost by exploring. Each cell is the
     shrunken mean of what its experiences say, so one that is seen again replaces its own former say.
+    No target is above `ceiling`, or counts on a later value that is.
     """
     for position, row in enumerate(order):
         experience, successor = experiences[row], successors[position]
@@ -191,13 +203,11 @@ def sweep(
             experience[at.DISCOUNT],
         )
         chosen, shares, step, later = slots[position, 0], weights[position], reward, 0.0
-        report[RETURN, position] = reward
         if successor >= 0:
-            report[RETURN, position] += discount * report[RETURN, successor]
             step += discount * report[BEST, successor]
             later = discount * goal[at.DECAY] * report[ONWARD, successor]
         if backing_up and successor >= at.ENDED:
-            targets[position] = min(max(step + later, -bound), bound)
+            targets[position] = min(max(step + later, -bound), bound, ceiling)
         missed = targets[position] - experience[at.START] - bases[position, 0]
         missed -= cells[chosen[0], at.SHIFT] if chosen[0] >= 0 else 0.0
         for layer in range(1, at.LAYERS if missed == missed else 0):
@@ -225,9 +235,9 @@ def sweep(
             if rival == 0:
                 report[COMMON, position] = common
                 if successor >= at.ENDED:
-                    report[ONWARD, position] = targets[position] - common - own
+                    report[ONWARD, position] = targets[position] - min(common + own, ceiling)
                     report[ERROR, position] = step - common - own
-        report[BEST, position] = best
+        report[BEST, position] = min(best, ceiling)
 
 
 @kernel
