@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from benchmarks.learning.tasks import Learner
+from benchmarks.learning.tasks import Learner, losses
 from scipy import sparse
 
 State = tuple[int, ...]
@@ -55,12 +55,8 @@ class Contest:
                 rewards.append(sum(chance * reward for chance, _, reward in results))
         chances, *places = zip(*links, strict=True)
         moves = sparse.csr_array((chances, tuple(places)), shape=(len(rewards), len(states)))
-        values, losses = np.zeros(len(states)), []
-        for _ in range(self.steps):
-            plan_values = (rewards + moves @ values).reshape(len(states), -1)
-            values = plan_values.max(axis=1)
-            losses.append(values[:, None] - plan_values)
-        return dict(zip(states, np.stack(losses[::-1], axis=1), strict=True))
+        lost = losses(np.reshape(rewards, (len(states), -1)), moves, self.steps)
+        return dict(zip(states, lost.swapaxes(0, 1), strict=True))
 
     def play(self, learner: Learner, seed: int) -> list[float]:
         chance, regrets = random.Random(seed), []

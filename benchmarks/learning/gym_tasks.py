@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from benchmarks.learning.tasks import Learner
+from benchmarks.learning.tasks import Learner, losses
 
 
 @dataclass
@@ -41,12 +41,7 @@ class Table:
             for chance, following, reward, ended in self.env.P[state][action]:
                 rewards[state, action] += chance * reward
                 moves[state, action, following] += chance * (not ended)
-        values, losses = np.zeros(states), []
-        for _ in range(self.steps):
-            action_values = rewards + moves @ values
-            values = action_values.max(axis=1)
-            losses.append(values[:, None] - action_values)
-        return np.array(losses[::-1])
+        return losses(rewards, moves, self.steps)
 
     def play(self, learner: Learner, seed: int) -> list[float]:
         chance = random.Random(seed)

@@ -1,7 +1,9 @@
-"""What a task and a learner are, to the benchmark."""
+"""What a task and a learner are to the benchmark, and what a choice loses."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
+
+import numpy as np
 
 Situation = dict[str, Any]
 
@@ -28,3 +30,16 @@ class Task(Protocol):
 
     def play(self, learner: Learner, seed: int) -> list[float]:
         """Return the regret of each episode."""
+
+
+def losses(rewards: np.ndarray, moves: Any, steps: int) -> np.ndarray:
+    """By step, state and plan, what a choice loses against the optimal one, given the steps that remain.
+
+    `rewards` is by state and plan. `moves` has a row of chances over the next states for each of those pairs.
+    """
+    values, lost = np.zeros(len(rewards)), []
+    for _ in range(steps):
+        plan_values = rewards + (moves @ values).reshape(rewards.shape)
+        values = plan_values.max(axis=1)
+        lost.append(values[:, None] - plan_values)
+    return np.array(lost[::-1])

@@ -12,7 +12,8 @@ HERE = Path(__file__).parent
 TUNING_SEEDS = range(3)
 FIRST_REPORT_SEED = 100
 _SOURCES = b"".join(
-    (HERE / name).read_bytes() for name in ("matches.py", "gym_tasks.py", "contests.py", "peers.py")
+    (HERE / name).read_bytes()
+    for name in ("tasks.py", "matches.py", "gym_tasks.py", "contests.py", "peers.py")
 )
 # A change to a task or a peer starts a new folder.
 CACHE = HERE / ".cache" / hashlib.sha256(_SOURCES).hexdigest()[:12]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import appraisal, sweeps
 from casemate_server.learning.adaptive import layout as at
+from casemate_server.learning.adaptive.diagnosis import SHORT
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
 
@@ -16,8 +17,6 @@ from casemate_server.retrieval.scan import Ints
 _LONGEST_HORIZON = 10_000.0
 # From this many experiences on, regression changes little, and a decision's weaker rivals stay weak.
 _SETTLED, _SETTLED_RIVALS = 4096, 3
-# A match of up to this many decisions has no room for a loop, and is always learned by regression.
-SHORT = 3
 
 
 class Chain:

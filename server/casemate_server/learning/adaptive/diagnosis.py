@@ -16,6 +16,8 @@ _CHANGED = 4.0
 _CHANGE_WITHIN = 600
 # With more features that vary, too few situations are near each other for neighbours alone.
 _SMOOTH_FEATURES = 6
+# A match of up to this many decisions has no room for a loop, and is always learned by regression.
+SHORT = 3
 # A goal's method is judged by this many of its latest experiences.
 JUDGED = 1024
 # Under chance, trying every plan in more situations than this costs more than a trend's mistakes do.
@@ -24,7 +26,7 @@ _MANY = 150
 _RARE = 1 / 50
 
 
-def _codes(labels: NDArray[Any], more: Floats) -> NDArray[np.uint64]:
+def _codes(labels: NDArray[Any], more: NDArray[Any]) -> NDArray[np.uint64]:
     """One label for each pair."""
     codes = labels.view(np.uint64)
     return (codes ^ codes >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + more.view(np.uint64)
@@ -46,7 +48,7 @@ class Latest(NamedTuple):
     # Hashes of each one's situation and of the next decision's, or 0 if none is known.
     here: Floats
     there: Floats
-    plans: Floats
+    plans: Ints
     rewards: Floats
     ends: NDArray[np.bool_]
     # Which of the heeded columns are numbers.
@@ -120,7 +122,7 @@ def decay(plans: Ints, rewards: Floats, ends: NDArray[np.bool_], length: float) 
     squares = (rewards - (np.bincount(kinds, rewards) / np.maximum(np.bincount(kinds), 1))[kinds]) ** 2
     total = squares.sum()
     on_the_way = squares[~ends].sum() / total if total > 1e-18 * (rewards @ rewards) else 0.0
-    return float(np.interp(length, (3, 15), (1, 0.85 * (1 - on_the_way))))
+    return float(np.interp(length, (SHORT, 15), (1, 0.85 * (1 - on_the_way))))
 
 
 def agreement(cells: Ints, weights: Floats, missed: Floats, scale: float) -> float:

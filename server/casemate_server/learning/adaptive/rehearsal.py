@@ -1,7 +1,5 @@
 """Learns everything again from the remembered experiences. It runs rarely, and its work is bounded."""
 
-from functools import cache
-
 import numpy as np
 
 from casemate_server import limits
@@ -9,7 +7,7 @@ from casemate_server.casebase.cases import CERTAINTY
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.adaptive import basis, diagnosis, fitting, sweeps, trend
 from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive.chain import SHORT, Chain, mean_by
+from casemate_server.learning.adaptive.chain import Chain, mean_by
 from casemate_server.learning.adaptive.memory import Memory
 from casemate_server.retrieval.scan import Ints
 
@@ -77,7 +75,7 @@ def _choose_methods(chain: Chain, goals: list[int]) -> None:
     for goal in goals:
         members, row = chain.members[goal], memory.goals.touch(goal)
         method = row[at.METHOD]
-        if length > SHORT:
+        if length > diagnosis.SHORT:
             method = diagnosis.method(method, _latest(chain, members[: diagnosis.JUDGED]))
         if method != row[at.METHOD]:
             row[at.METHOD], row[at.HOPE] = method, 0
@@ -103,8 +101,8 @@ def _latest(chain: Chain, members: Ints) -> diagnosis.Latest:
 
     roots, here = experiences[rows, at.ROOT], experiences[rows, at.SITUATION]
     numbers = memory.kinds[memory.kinds != basis.IGNORED] == basis.NUMBER
-    plans, rewards, ends = experiences[rows, at.PLAN], chain.reward[members], successors == at.ENDED
-    return diagnosis.Latest(roots, here, there, plans, rewards, ends, numbers, cache(moves))
+    plans, rewards, ends = chain.plan[members], chain.reward[members], successors == at.ENDED
+    return diagnosis.Latest(roots, here, there, plans, rewards, ends, numbers, moves)
 
 
 def _fade_if_changed(chain: Chain) -> bool:
