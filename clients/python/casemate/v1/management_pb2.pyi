@@ -324,7 +324,7 @@ class ExportProfileRequest(_message.Message):
     def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class ExportProfileResponse(_message.Message):
-    __slots__ = ("profile", "corrections", "next_page_token")
+    __slots__ = ("profile", "corrections", "next_page_token", "data")
     class Correction(_message.Message):
         __slots__ = ("goal", "plan_id", "case_id", "situation", "amount", "evidence")
         GOAL_FIELD_NUMBER: _ClassVar[int]
@@ -343,10 +343,28 @@ class ExportProfileResponse(_message.Message):
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
     profile: Profile
     corrections: _containers.RepeatedCompositeFieldContainer[ExportProfileResponse.Correction]
     next_page_token: str
-    def __init__(self, profile: _Optional[_Union[Profile, _Mapping]] = ..., corrections: _Optional[_Iterable[_Union[ExportProfileResponse.Correction, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    data: str
+    def __init__(self, profile: _Optional[_Union[Profile, _Mapping]] = ..., corrections: _Optional[_Iterable[_Union[ExportProfileResponse.Correction, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., data: _Optional[str] = ...) -> None: ...
+
+class ImportProfileRequest(_message.Message):
+    __slots__ = ("case_base", "profile", "data")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    profile: str
+    data: str
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., data: _Optional[str] = ...) -> None: ...
+
+class ImportProfileResponse(_message.Message):
+    __slots__ = ("profile",)
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    profile: Profile
+    def __init__(self, profile: _Optional[_Union[Profile, _Mapping]] = ...) -> None: ...
 
 class DeleteProfileRequest(_message.Message):
     __slots__ = ("case_base", "profile", "confirm")

@@ -95,6 +95,11 @@ class ManagementServiceStub:
                 request_serializer=casemate_dot_v1_dot_management__pb2.ExportProfileRequest.SerializeToString,
                 response_deserializer=casemate_dot_v1_dot_management__pb2.ExportProfileResponse.FromString,
                 _registered_method=True)
+        self.ImportProfile = channel.unary_unary(
+                '/casemate.v1.ManagementService/ImportProfile',
+                request_serializer=casemate_dot_v1_dot_management__pb2.ImportProfileRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_management__pb2.ImportProfileResponse.FromString,
+                _registered_method=True)
         self.DeleteProfile = channel.unary_unary(
                 '/casemate.v1.ManagementService/DeleteProfile',
                 request_serializer=casemate_dot_v1_dot_management__pb2.DeleteProfileRequest.SerializeToString,
@@ -229,6 +234,17 @@ class ManagementServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportProfile(self, request, context):
+        """Carries a player onto a retrained case base or another server, in place of what is known of that
+        profile there. It teaches nobody else, and doing it twice is the same as once. What refers to
+        plans that the case base lacks is left out.
+
+        INVALID_ARGUMENT: `data` is not what ExportProfile gave.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteProfile(self, request, context):
         """Forgets a profile. What its play has taught everyone stays. If it plays again, or reports a
         decision that was still open, it starts anew.
@@ -343,6 +359,11 @@ def add_ManagementServiceServicer_to_server(servicer, server):
                     servicer.ExportProfile,
                     request_deserializer=casemate_dot_v1_dot_management__pb2.ExportProfileRequest.FromString,
                     response_serializer=casemate_dot_v1_dot_management__pb2.ExportProfileResponse.SerializeToString,
+            ),
+            'ImportProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportProfile,
+                    request_deserializer=casemate_dot_v1_dot_management__pb2.ImportProfileRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_management__pb2.ImportProfileResponse.SerializeToString,
             ),
             'DeleteProfile': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteProfile,
@@ -678,6 +699,33 @@ class ManagementService:
             '/casemate.v1.ManagementService/ExportProfile',
             casemate_dot_v1_dot_management__pb2.ExportProfileRequest.SerializeToString,
             casemate_dot_v1_dot_management__pb2.ExportProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.ManagementService/ImportProfile',
+            casemate_dot_v1_dot_management__pb2.ImportProfileRequest.SerializeToString,
+            casemate_dot_v1_dot_management__pb2.ImportProfileResponse.FromString,
             options,
             channel_credentials,
             insecure,

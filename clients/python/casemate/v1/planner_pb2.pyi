@@ -70,7 +70,7 @@ class Revision(_message.Message):
     def __init__(self, case_id: _Optional[str] = ..., before: _Optional[float] = ..., after: _Optional[float] = ...) -> None: ...
 
 class RetrieveCaseRequest(_message.Message):
-    __slots__ = ("case_base", "episode_id", "goal", "situation", "request_id", "frozen", "explain", "plan_ids", "agent_id", "profile", "power", "deferred", "computed")
+    __slots__ = ("case_base", "episode_id", "goal", "situation", "request_id", "frozen", "explain", "plan_ids", "agent_id", "profile", "power", "deferred", "computed", "no_plans", "options", "baseline", "observed", "win_rate", "variant")
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     GOAL_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +84,12 @@ class RetrieveCaseRequest(_message.Message):
     POWER_FIELD_NUMBER: _ClassVar[int]
     DEFERRED_FIELD_NUMBER: _ClassVar[int]
     COMPUTED_FIELD_NUMBER: _ClassVar[int]
+    NO_PLANS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
+    WIN_RATE_FIELD_NUMBER: _ClassVar[int]
+    VARIANT_FIELD_NUMBER: _ClassVar[int]
     case_base: str
     episode_id: str
     goal: str
@@ -97,10 +103,34 @@ class RetrieveCaseRequest(_message.Message):
     power: Power
     deferred: _containers.RepeatedScalarFieldContainer[str]
     computed: _struct_pb2.Struct
-    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., request_id: _Optional[str] = ..., frozen: _Optional[bool] = ..., explain: _Optional[bool] = ..., plan_ids: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., deferred: _Optional[_Iterable[str]] = ..., computed: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    no_plans: bool
+    options: _containers.RepeatedCompositeFieldContainer[Option]
+    baseline: str
+    observed: Observed
+    win_rate: float
+    variant: str
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., request_id: _Optional[str] = ..., frozen: _Optional[bool] = ..., explain: _Optional[bool] = ..., plan_ids: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., deferred: _Optional[_Iterable[str]] = ..., computed: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., no_plans: _Optional[bool] = ..., options: _Optional[_Iterable[_Union[Option, _Mapping]]] = ..., baseline: _Optional[str] = ..., observed: _Optional[_Union[Observed, _Mapping]] = ..., win_rate: _Optional[float] = ..., variant: _Optional[str] = ...) -> None: ...
+
+class Option(_message.Message):
+    __slots__ = ("id", "plan", "features")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    plan: str
+    features: _struct_pb2.Struct
+    def __init__(self, id: _Optional[str] = ..., plan: _Optional[str] = ..., features: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+
+class Observed(_message.Message):
+    __slots__ = ("choice", "probability")
+    CHOICE_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    choice: str
+    probability: float
+    def __init__(self, choice: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
 
 class RetrieveCaseResponse(_message.Message):
-    __slots__ = ("decision_id", "case", "plan", "similarity", "expected_reward", "explored", "revisions", "explanation", "retention_full", "needs")
+    __slots__ = ("decision_id", "case", "plan", "similarity", "expected_reward", "explored", "revisions", "explanation", "retention_full", "needs", "probability", "option_id")
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     CASE_FIELD_NUMBER: _ClassVar[int]
     PLAN_FIELD_NUMBER: _ClassVar[int]
@@ -111,6 +141,8 @@ class RetrieveCaseResponse(_message.Message):
     EXPLANATION_FIELD_NUMBER: _ClassVar[int]
     RETENTION_FULL_FIELD_NUMBER: _ClassVar[int]
     NEEDS_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    OPTION_ID_FIELD_NUMBER: _ClassVar[int]
     decision_id: str
     case: Case
     plan: Plan
@@ -121,12 +153,14 @@ class RetrieveCaseResponse(_message.Message):
     explanation: Explanation
     retention_full: bool
     needs: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, decision_id: _Optional[str] = ..., case: _Optional[_Union[Case, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., similarity: _Optional[float] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., retention_full: _Optional[bool] = ..., needs: _Optional[_Iterable[str]] = ...) -> None: ...
+    probability: float
+    option_id: str
+    def __init__(self, decision_id: _Optional[str] = ..., case: _Optional[_Union[Case, _Mapping]] = ..., plan: _Optional[_Union[Plan, _Mapping]] = ..., similarity: _Optional[float] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., revisions: _Optional[_Iterable[_Union[Revision, _Mapping]]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ..., retention_full: _Optional[bool] = ..., needs: _Optional[_Iterable[str]] = ..., probability: _Optional[float] = ..., option_id: _Optional[str] = ...) -> None: ...
 
 class Explanation(_message.Message):
-    __slots__ = ("candidates", "excluded")
+    __slots__ = ("candidates", "excluded", "expected_actions")
     class Candidate(_message.Message):
-        __slots__ = ("plan_id", "value", "evidence", "nearest_case", "similarity", "feature_similarities", "chosen", "uncertainty")
+        __slots__ = ("plan_id", "value", "evidence", "nearest_case", "similarity", "feature_similarities", "chosen", "uncertainty", "option_id", "probability")
         class FeatureSimilaritiesEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -142,6 +176,8 @@ class Explanation(_message.Message):
         FEATURE_SIMILARITIES_FIELD_NUMBER: _ClassVar[int]
         CHOSEN_FIELD_NUMBER: _ClassVar[int]
         UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
+        OPTION_ID_FIELD_NUMBER: _ClassVar[int]
+        PROBABILITY_FIELD_NUMBER: _ClassVar[int]
         plan_id: str
         value: float
         evidence: float
@@ -150,7 +186,16 @@ class Explanation(_message.Message):
         feature_similarities: _containers.ScalarMap[str, float]
         chosen: bool
         uncertainty: float
-        def __init__(self, plan_id: _Optional[str] = ..., value: _Optional[float] = ..., evidence: _Optional[float] = ..., nearest_case: _Optional[_Union[Case, _Mapping]] = ..., similarity: _Optional[float] = ..., feature_similarities: _Optional[_Mapping[str, float]] = ..., chosen: _Optional[bool] = ..., uncertainty: _Optional[float] = ...) -> None: ...
+        option_id: str
+        probability: float
+        def __init__(self, plan_id: _Optional[str] = ..., value: _Optional[float] = ..., evidence: _Optional[float] = ..., nearest_case: _Optional[_Union[Case, _Mapping]] = ..., similarity: _Optional[float] = ..., feature_similarities: _Optional[_Mapping[str, float]] = ..., chosen: _Optional[bool] = ..., uncertainty: _Optional[float] = ..., option_id: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
+    class ExpectedAction(_message.Message):
+        __slots__ = ("action", "probability")
+        ACTION_FIELD_NUMBER: _ClassVar[int]
+        PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+        action: str
+        probability: float
+        def __init__(self, action: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
     class Excluded(_message.Message):
         __slots__ = ("plan_id", "reason")
         PLAN_ID_FIELD_NUMBER: _ClassVar[int]
@@ -160,12 +205,14 @@ class Explanation(_message.Message):
         def __init__(self, plan_id: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
     CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     EXCLUDED_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_ACTIONS_FIELD_NUMBER: _ClassVar[int]
     candidates: _containers.RepeatedCompositeFieldContainer[Explanation.Candidate]
     excluded: _containers.RepeatedCompositeFieldContainer[Explanation.Excluded]
-    def __init__(self, candidates: _Optional[_Iterable[_Union[Explanation.Candidate, _Mapping]]] = ..., excluded: _Optional[_Iterable[_Union[Explanation.Excluded, _Mapping]]] = ...) -> None: ...
+    expected_actions: _containers.RepeatedCompositeFieldContainer[Explanation.ExpectedAction]
+    def __init__(self, candidates: _Optional[_Iterable[_Union[Explanation.Candidate, _Mapping]]] = ..., excluded: _Optional[_Iterable[_Union[Explanation.Excluded, _Mapping]]] = ..., expected_actions: _Optional[_Iterable[_Union[Explanation.ExpectedAction, _Mapping]]] = ...) -> None: ...
 
 class ReportOutcomeRequest(_message.Message):
-    __slots__ = ("case_base", "decision_id", "outcome", "global_reward", "case_reward", "end_episode", "power")
+    __slots__ = ("case_base", "decision_id", "outcome", "global_reward", "case_reward", "end_episode", "power", "opponent_action")
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     DECISION_ID_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
@@ -173,6 +220,7 @@ class ReportOutcomeRequest(_message.Message):
     CASE_REWARD_FIELD_NUMBER: _ClassVar[int]
     END_EPISODE_FIELD_NUMBER: _ClassVar[int]
     POWER_FIELD_NUMBER: _ClassVar[int]
+    OPPONENT_ACTION_FIELD_NUMBER: _ClassVar[int]
     case_base: str
     decision_id: str
     outcome: Outcome
@@ -180,7 +228,8 @@ class ReportOutcomeRequest(_message.Message):
     case_reward: float
     end_episode: bool
     power: Power
-    def __init__(self, case_base: _Optional[str] = ..., decision_id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., global_reward: _Optional[float] = ..., case_reward: _Optional[float] = ..., end_episode: _Optional[bool] = ..., power: _Optional[_Union[Power, _Mapping]] = ...) -> None: ...
+    opponent_action: str
+    def __init__(self, case_base: _Optional[str] = ..., decision_id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., global_reward: _Optional[float] = ..., case_reward: _Optional[float] = ..., end_episode: _Optional[bool] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., opponent_action: _Optional[str] = ...) -> None: ...
 
 class ReportOutcomeResponse(_message.Message):
     __slots__ = ("duplicate", "revisions", "waiting")
@@ -286,16 +335,18 @@ class SnapshotResponse(_message.Message):
     def __init__(self, cases: _Optional[_Iterable[_Union[Case, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., revision: _Optional[int] = ..., full_goals: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class AdvanceRequest(_message.Message):
-    __slots__ = ("case_base", "episode_id", "goal", "situation", "finished", "request_id", "args", "global_reward", "power", "time", "objects", "agent_id", "profile", "frozen", "deferred", "computed", "interrupt")
+    __slots__ = ("case_base", "episode_id", "goal", "situation", "finished", "request_id", "args", "global_reward", "power", "time", "objects", "agent_id", "profile", "frozen", "deferred", "computed", "interrupt", "plan_ids", "no_plans", "baseline", "win_rate", "variant")
     class Finished(_message.Message):
-        __slots__ = ("action_id", "outcome", "case_reward")
+        __slots__ = ("action_id", "outcome", "case_reward", "opponent_action")
         ACTION_ID_FIELD_NUMBER: _ClassVar[int]
         OUTCOME_FIELD_NUMBER: _ClassVar[int]
         CASE_REWARD_FIELD_NUMBER: _ClassVar[int]
+        OPPONENT_ACTION_FIELD_NUMBER: _ClassVar[int]
         action_id: str
         outcome: Outcome
         case_reward: float
-        def __init__(self, action_id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., case_reward: _Optional[float] = ...) -> None: ...
+        opponent_action: str
+        def __init__(self, action_id: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., case_reward: _Optional[float] = ..., opponent_action: _Optional[str] = ...) -> None: ...
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     GOAL_FIELD_NUMBER: _ClassVar[int]
@@ -313,6 +364,11 @@ class AdvanceRequest(_message.Message):
     DEFERRED_FIELD_NUMBER: _ClassVar[int]
     COMPUTED_FIELD_NUMBER: _ClassVar[int]
     INTERRUPT_FIELD_NUMBER: _ClassVar[int]
+    PLAN_IDS_FIELD_NUMBER: _ClassVar[int]
+    NO_PLANS_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_FIELD_NUMBER: _ClassVar[int]
+    WIN_RATE_FIELD_NUMBER: _ClassVar[int]
+    VARIANT_FIELD_NUMBER: _ClassVar[int]
     case_base: str
     episode_id: str
     goal: str
@@ -330,7 +386,12 @@ class AdvanceRequest(_message.Message):
     deferred: _containers.RepeatedScalarFieldContainer[str]
     computed: _struct_pb2.Struct
     interrupt: bool
-    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., finished: _Optional[_Iterable[_Union[AdvanceRequest.Finished, _Mapping]]] = ..., request_id: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., global_reward: _Optional[float] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., time: _Optional[float] = ..., objects: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., frozen: _Optional[bool] = ..., deferred: _Optional[_Iterable[str]] = ..., computed: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., interrupt: _Optional[bool] = ...) -> None: ...
+    plan_ids: _containers.RepeatedScalarFieldContainer[str]
+    no_plans: bool
+    baseline: str
+    win_rate: float
+    variant: str
+    def __init__(self, case_base: _Optional[str] = ..., episode_id: _Optional[str] = ..., goal: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., finished: _Optional[_Iterable[_Union[AdvanceRequest.Finished, _Mapping]]] = ..., request_id: _Optional[str] = ..., args: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., global_reward: _Optional[float] = ..., power: _Optional[_Union[Power, _Mapping]] = ..., time: _Optional[float] = ..., objects: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., agent_id: _Optional[str] = ..., profile: _Optional[str] = ..., frozen: _Optional[bool] = ..., deferred: _Optional[_Iterable[str]] = ..., computed: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., interrupt: _Optional[bool] = ..., plan_ids: _Optional[_Iterable[str]] = ..., no_plans: _Optional[bool] = ..., baseline: _Optional[str] = ..., win_rate: _Optional[float] = ..., variant: _Optional[str] = ...) -> None: ...
 
 class AdvanceResponse(_message.Message):
     __slots__ = ("start", "stop", "outcome", "reason", "revisions", "needs")
