@@ -19,7 +19,7 @@ from benchmarks.speed.workload import scratch
 from casemate.remote import GrpcTransport
 from casemate_server.api.local import local_server
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 Call = Callable[[str, dict[str, Any]], dict[str, Any]]
 FEATURES = [f"f{number}" for number in range(16)]

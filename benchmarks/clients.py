@@ -16,7 +16,7 @@ from benchmarks.speed.workload import scratch, serve
 from tests.clients import toolchains
 
 import casemate
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 BATCH = 32
 CALL = {"call": "retrieve", "goal": "BuildArmy", "situation": {"enemy_defense": "towers"}}

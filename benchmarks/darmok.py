@@ -20,7 +20,7 @@ from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
 from casemate_server.api.local import local_server
-from casemate_server.casebase import files, writing
+from casemate_server.formats import files, writing
 
 DOMAIN = files.bundled("microrts").parent / "domains" / "microrts.yaml"
 POOL = games()

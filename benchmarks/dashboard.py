@@ -23,12 +23,12 @@ from benchmarks.speed.workload import (
 
 from casemate import wire
 from casemate.v1 import planner_pb2
-from casemate_server.casebase import files
-from casemate_server.casebase.state import State
 from casemate_server.execution.trees import Trees
+from casemate_server.formats import files
 from casemate_server.history.recorder import History
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
+from casemate_server.state.state import State
 
 CALLS_PER_SECOND = 200
 

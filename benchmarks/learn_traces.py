@@ -18,7 +18,7 @@ from casemate import TraceRecorder
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.casebase import files, writing
+from casemate_server.formats import files, writing
 
 DOMAIN = files.bundled("microrts").parent / "domains" / "microrts.yaml"
 FEATURES = [name for name in files.read(DOMAIN, dict)["features"] if name != "count"]

@@ -18,7 +18,7 @@ from benchmarks.reporting import heading, row
 
 from casemate_games.microrts.arena import ENGINE_SCRIPTS, POOL_MAPS, POOL_OPPONENTS, Arena, games
 from casemate_server.api.local import local_server
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 MOST_GAMES = 3000
 # Training stops early only after this many passes in a row in which it won every game.

@@ -11,7 +11,7 @@ from benchmarks.speed.workload import scratch, serve
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from casemate import wire
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 
 def flood(address: str, calls: int, operations: int) -> Counter[str]:

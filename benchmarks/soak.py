@@ -22,7 +22,7 @@ from benchmarks.reporting import heading, row
 
 from casemate_server import limits
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.planner import durable
 from casemate_server.storage import open_store
 

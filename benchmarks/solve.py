@@ -18,7 +18,7 @@ from pathlib import Path
 from benchmarks.reporting import heading, row
 
 from casemate_server import embed
-from casemate_server.casebase import writing
+from casemate_server.formats import writing
 
 MOVES = {"north": (0, -1), "east": (1, 0), "south": (0, 1), "west": (-1, 0)}
 

@@ -88,7 +88,7 @@ def _host():
     from casemate_server.api.server import Server
     from casemate_server.api.service import Service
     from casemate_server.api.settings import Settings
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
     from casemate_server.storage import open_store
 
     with ExitStack() as cleanup:

@@ -19,8 +19,8 @@ from benchmarks.learning.tasks import Situation, Task
 from benchmarks.reporting import heading, row
 
 import casemate_server
-from casemate_server.casebase import files
 from casemate_server.cli.managing import download
+from casemate_server.formats import files
 from casemate_server.management.exports import merge
 
 AGENTS = 4

@@ -1,7 +1,7 @@
 """A bundled case base under another preset."""
 
-from casemate_server.casebase import files
 from casemate_server.cli.play.session import with_preset
+from casemate_server.formats import files
 
 
 def bundled(name, preset, **learning):

@@ -12,7 +12,7 @@ from benchmarks.speed.growth import Shape, command, play, started, write_table
 from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch, situations
 
 import casemate_server
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 CASES, PLAYED = 1_000_000, 5_000
 

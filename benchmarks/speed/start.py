@@ -9,7 +9,7 @@ from benchmarks.reporting import row
 from benchmarks.speed.workload import duration, scratch, serve
 
 import casemate
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 RUNS = 5
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import casemate
 from casemate.errors import Unauthenticated
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 
 def buildah(*arguments: str) -> str:

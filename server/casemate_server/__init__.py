@@ -29,7 +29,7 @@ def embed(
     from casemate import Planner
     from casemate_server import heap
     from casemate_server.api.service import Service
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
     from casemate_server.storage import open_store
 
     definition = files.load(case_base if isinstance(case_base, dict) else Path(case_base))

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import casemate
 from casemate_server import embed, limits
-from casemate_server.casebase import experience, files
 from casemate_server.cli.managing import download, upload
+from casemate_server.definition import experience
+from casemate_server.formats import files
 from casemate_server.management import exports
 
 

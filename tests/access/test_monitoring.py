@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import casemate
 from casemate_server import limits
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 
 def scrape(server):

@@ -9,7 +9,7 @@ import casemate
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.casebase import files, writing, yaml_text
+from casemate_server.formats import files, writing, yaml_text
 
 LINES = rush()
 LINES[0]["actions"][0]["args"]["where"] = "Château d’or"

@@ -7,8 +7,8 @@ import pytest
 import typer
 
 import casemate
-from casemate_server.casebase import files
 from casemate_server.cli import COMMANDS, build_app
+from casemate_server.formats import files
 
 
 def test_help_lists_every_command_and_loads_nothing_heavy():

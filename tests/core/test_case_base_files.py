@@ -3,7 +3,7 @@ import json
 import pytest
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 CLEAN = """\
 features:

@@ -10,7 +10,7 @@ import casemate
 import casemate_server
 from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 FIRST = {
     "name": "game",

@@ -13,9 +13,10 @@ import pytest
 
 from casemate.errors import Aborted, InvalidArgument, Unavailable
 from casemate_server.api.service import Service
-from casemate_server.casebase import case_list, files, json_text, writing, yaml_text
-from casemate_server.casebase.case_list import case_id
 from casemate_server.casebase.showing import show_all
+from casemate_server.definition import case_list
+from casemate_server.definition.case_list import case_id
+from casemate_server.formats import files, json_text, writing, yaml_text
 from casemate_server.planner import durable, seeds
 from casemate_server.retrieval.similarity import Index, Subset, similarity
 from casemate_server.storage import open_store, rows
@@ -203,7 +204,7 @@ def test_a_snapshot_keeps_its_cases_while_anyone_reads_it_and_its_last_page_for_
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
 def test_long_work_shows_progress_on_a_terminal_alone():
     script = (
-        "import sys, time; from casemate_server import cli; from casemate_server.casebase import files;"
+        "import sys, time; from casemate_server import cli; from casemate_server.formats import files;"
         "files.define = lambda *given, define=files.define, **more: time.sleep(2) or define(*given, **more);"
         "sys.argv = ['', 'check', str(files.bundled('wargus'))]; cli.main()"
     )

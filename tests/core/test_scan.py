@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from casemate_server.casebase import files
 from casemate_server.casebase.cases import PLAN, ROW, CaseBase
-from casemate_server.casebase.state import State
+from casemate_server.formats import files
 from casemate_server.planner import edits
 from casemate_server.retrieval.similarity import Index, Subset
+from casemate_server.state.state import State
 
 KINDS = {"number": {"range": [0, 10]}, "symbol": {}, "position": {"range": [[0, 30], [0, 40]]}}
 

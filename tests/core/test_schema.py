@@ -4,14 +4,16 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from casemate_server.casebase import files
-from casemate_server.casebase.schema import schema
+from casemate_server.definition.schema import schema
+from casemate_server.formats import files
 
 PUBLISHED = json.loads((Path(__file__).parents[2] / "docs/casebase.schema.json").read_text())
 
 
 def test_the_published_schema_is_current():
-    assert schema() == PUBLISHED, "run: python -m casemate_server.casebase.schema > docs/casebase.schema.json"
+    assert schema() == PUBLISHED, (
+        "run: python -m casemate_server.definition.schema > docs/casebase.schema.json"
+    )
 
 
 def test_it_accepts_a_case_base_and_knows_each_measures_options():

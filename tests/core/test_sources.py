@@ -4,7 +4,7 @@ import pytest
 
 from casemate_server.api import sources
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.storage import open_store
 
 

@@ -13,10 +13,10 @@ import casemate
 from casemate_server import embed, limits
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
-from casemate_server.casebase.state import State
+from casemate_server.formats import files
 from casemate_server.history.courses import Courses
 from casemate_server.history.series import Point, Series
+from casemate_server.state.state import State
 
 
 def last_match(planner, **request):

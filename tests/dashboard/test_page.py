@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import casemate
 from casemate_server.api.keys import Keys
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.names import FORMULA_STARTS
 
 expect.set_options(timeout=120_000)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import casemate
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"(<!-- not run: .*-->\s*)?^ *```(\w+)\n((?s:.*?))^ *```$", re.MULTILINE)

@@ -14,7 +14,7 @@ import casemate
 import casemate_server
 from casemate import errors, wire
 from casemate_server.api import protojson
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 SARSA = {"preset": "sarsa", "learning_rate": 0.5, "discount": 0.8, "trace_decay": 0.5, "exploration": 0}
 STEPS = [{"action": "train", "args": {"unit": "knight", "count": 6}}]

@@ -2,7 +2,7 @@ import pytest
 
 import casemate
 import casemate_server
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 WARGUS = files.bundled("wargus")
 TOWERS = {"enemy_defense": "towers"}

@@ -15,7 +15,7 @@ import pytest
 
 import casemate
 import casemate_server
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 TOWERS = {"enemy_defense": "towers"}
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")

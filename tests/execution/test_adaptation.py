@@ -5,7 +5,7 @@ import pytest
 from tree_support import Game, act, case_base, plan, sub
 
 import casemate
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 ACTIONS = {
     "mine": {"achieves": {"gold": {"min": 10}}},

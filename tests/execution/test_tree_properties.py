@@ -9,8 +9,8 @@ from tree_support import NUMBER
 import casemate
 from casemate_server import limits
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
 from casemate_server.execution.trees import Calm
+from casemate_server.formats import files
 from casemate_server.storage import open_store
 
 FEATURES = "wxyz"

@@ -16,8 +16,8 @@ from casemate_server import embed
 from casemate_server.api.server import Server
 from casemate_server.api.service import Service
 from casemate_server.api.settings import Settings
-from casemate_server.casebase import files
 from casemate_server.cli import build_app
+from casemate_server.formats import files
 from casemate_server.storage import open_store
 
 

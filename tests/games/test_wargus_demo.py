@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 from casemate import InvalidArgument
 from casemate_games import wargus
 from casemate_server import embed
-from casemate_server.casebase import files
 from casemate_server.cli import build_app
+from casemate_server.formats import files
 
 
 def demo(*arguments):

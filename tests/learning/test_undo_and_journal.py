@@ -11,13 +11,13 @@ from learning_support import NUMBER, SYMBOL
 from casemate_server import limits
 from casemate_server.api.methods import METHODS
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
-from casemate_server.casebase.state import State
+from casemate_server.formats import files
 from casemate_server.history.recorder import History
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive import memory
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
+from casemate_server.state.state import State
 
 
 class Refused(Exception):
@@ -114,7 +114,7 @@ def test_play_past_the_caps_with_edits_between_a_decision_and_its_report(kind, m
     monkeypatch.setattr(limits, "EXPERIENCES", 120)
     monkeypatch.setattr(limits, "HISTORY_EVENTS", 50)
     monkeypatch.setattr(memory, "_LONE_CELLS", 16)
-    monkeypatch.setattr("casemate_server.casebase.state._PART_BYTES", 16_000)
+    monkeypatch.setattr("casemate_server.state.state._PART_BYTES", 16_000)
     (goals, length, method), chance = KINDS[kind], random.Random(0)
     document = {
         "features": {"x": NUMBER},

@@ -10,8 +10,8 @@ from numba.core.dispatcher import Dispatcher
 
 import casemate
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
-from casemate_server.casebase.settings import PRESETS
+from casemate_server.definition.settings import PRESETS
+from casemate_server.formats import files
 
 
 def compiled():

@@ -5,7 +5,7 @@ from casemate_games.microrts.arena import Arena, Game
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 pytestmark = pytest.mark.usefixtures("bot_class_path")
 

@@ -14,7 +14,7 @@ import casemate
 from casemate_games.microrts import engine, java, view
 from casemate_games.microrts.arena import ENGINE_SCRIPTS, OPPONENTS, Arena, Game
 from casemate_games.microrts.cache import MicroRTSError
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 pytestmark = pytest.mark.usefixtures("bot_class_path")
 

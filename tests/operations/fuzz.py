@@ -25,7 +25,7 @@ with atheris.instrument_imports(include=["casemate_server"], exclude=COMPILED):
     import readers
 
     from casemate.errors import CasemateError
-    from casemate_server.casebase import yaml_text
+    from casemate_server.formats import yaml_text
 
 ODD = [
     *(None, True, False, 0, -1, 1, 0.5, 2**31, 2**63, -(2**64), 10**400, 1e308, -1e308, 5e-324, 1e39),

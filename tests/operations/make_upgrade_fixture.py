@@ -15,7 +15,7 @@ from pathlib import Path
 
 from casemate_server import storage
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.planner import durable
 
 FOLDER = Path(__file__).with_name("upgrade")

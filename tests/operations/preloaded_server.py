@@ -6,7 +6,7 @@ import sys
 
 from casemate_server import cli
 from casemate_server.api import server, service  # noqa: F401
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.planner import durable
 from casemate_server.storage import postgres, rows  # noqa: F401
 

@@ -6,7 +6,7 @@ import pytest
 import readers
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import yaml_text
+from casemate_server.formats import yaml_text
 
 HALF, LONG = "\ud800", -(2**64)
 

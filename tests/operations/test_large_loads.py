@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.planner import durable
 from casemate_server.storage import open_store
 

@@ -18,7 +18,7 @@ from casemate_server.acquisition.domain import inferred
 from casemate_server.acquisition.lines import Trace
 from casemate_server.api.keys import Keys
 from casemate_server.api.tokens import Gate
-from casemate_server.casebase import files
+from casemate_server.formats import files
 
 TABLE = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
 PLAN = {"p": {"goal": "g"}}

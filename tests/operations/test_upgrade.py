@@ -10,7 +10,7 @@ import pytest
 from make_upgrade_fixture import FOLDER
 
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.storage import open_store
 
 

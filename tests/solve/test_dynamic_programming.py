@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import linprog
 
 from casemate import InvalidArgument
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.learning import models
 from casemate_server.learning.chains import stationary_distribution
 from casemate_server.learning.dynamic_programming import (

@@ -6,10 +6,11 @@ from typing import Any, cast
 
 import msgspec
 
-from casemate_server.casebase import templates
-from casemate_server.casebase.conditions import Comparison
-from casemate_server.casebase.features import Feature, Numeric, Values
-from casemate_server.casebase.validation import Fault
+from casemate_server.casebase.features import Numeric, Values
+from casemate_server.definition import templates
+from casemate_server.definition.conditions import Comparison
+from casemate_server.definition.features import Feature
+from casemate_server.definition.validation import Fault
 
 Args = dict[str, Any]
 

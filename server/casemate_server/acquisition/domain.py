@@ -7,9 +7,9 @@ from typing import Any
 
 from casemate_server.acquisition.checks import Args, Check, key_of, limits_of, names_in, plain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.casebase import templates
-from casemate_server.casebase.definition import GoalDeclaration, define
-from casemate_server.casebase.validation import Fault, at
+from casemate_server.definition import templates
+from casemate_server.definition.definition import GoalDeclaration, define
+from casemate_server.definition.validation import Fault, at
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval import measures
 

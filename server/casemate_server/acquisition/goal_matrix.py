@@ -14,8 +14,8 @@ from casemate_server.acquisition.checks import Args, Check, names_in, show
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.timeline import Timeline
 from casemate_server.acquisition.traces import NEVER, Act, Aim
-from casemate_server.casebase import templates
 from casemate_server.casebase.features import Values
+from casemate_server.definition import templates
 
 
 @dataclass(eq=False)

@@ -15,8 +15,8 @@ from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.drafts import Draft
 from casemate_server.acquisition.goal_matrix import Pursuit
 from casemate_server.acquisition.traces import NEVER, Match
-from casemate_server.casebase.case_list import case_id
-from casemate_server.casebase.definition import define
+from casemate_server.definition.case_list import case_id
+from casemate_server.definition.definition import define
 from casemate_server.names import quoted
 
 # A failure that more plans than this could have been the start of says too little about any.

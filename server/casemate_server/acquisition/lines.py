@@ -12,8 +12,8 @@ from pydantic import JsonValue, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import files, json_text
-from casemate_server.casebase.validation import STRICT, Fault, Name, check_encodes, validate
+from casemate_server.definition.validation import STRICT, Fault, Name, check_encodes, validate
+from casemate_server.formats import files, json_text
 from casemate_server.names import quoted
 
 

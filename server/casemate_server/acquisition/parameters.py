@@ -4,7 +4,7 @@ from casemate_server.acquisition.checks import Args, names_in
 from casemate_server.acquisition.composition import Node
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.goal_matrix import Pursuit
-from casemate_server.casebase import templates
+from casemate_server.definition import templates
 
 
 def generalise(domain: Domain, pursuit: Pursuit, nodes: list[Node]) -> Args:

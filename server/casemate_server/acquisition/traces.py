@@ -12,10 +12,10 @@ from casemate_server import limits
 from casemate_server.acquisition.checks import Args, key_of, plain
 from casemate_server.acquisition.domain import Domain, Meaning
 from casemate_server.acquisition.lines import Action, Annotation, Line, Trace
-from casemate_server.casebase.bindings import Binding, check_binding
 from casemate_server.casebase.features import Values
-from casemate_server.casebase.plan_checks import check_args
-from casemate_server.casebase.validation import Fault, at, validate
+from casemate_server.definition.bindings import Binding, check_binding
+from casemate_server.definition.plan_checks import check_args
+from casemate_server.definition.validation import Fault, at, validate
 from casemate_server.names import unknown
 
 NEVER = 1 << 60

@@ -12,7 +12,7 @@ from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
 from casemate_server.api import management
-from casemate_server.casebase import files, writing
+from casemate_server.formats import files, writing
 from casemate_server.planner.requests import Message
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from casemate_server import progress
 from casemate_server.api.server import Server
 from casemate_server.api.service import Service
 from casemate_server.api.settings import Settings
-from casemate_server.casebase.definition import Definition
+from casemate_server.definition.definition import Definition
 from casemate_server.storage import open_store
 
 

@@ -8,10 +8,10 @@ from typing import IO, TYPE_CHECKING, Any
 
 from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server import heap, limits
-from casemate_server.casebase import files
-from casemate_server.casebase.case_checks import without_repeats
-from casemate_server.casebase.case_list import CaseList
-from casemate_server.casebase.definition import Definition, define
+from casemate_server.definition.case_checks import without_repeats
+from casemate_server.definition.case_list import CaseList
+from casemate_server.definition.definition import Definition, define
+from casemate_server.formats import files
 from casemate_server.management import backups, cases, exports
 from casemate_server.names import quoted
 from casemate_server.planner import edits, origins

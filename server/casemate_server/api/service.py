@@ -15,9 +15,8 @@ from casemate_server import heap
 from casemate_server.api.callers import Caller, Role
 from casemate_server.api.methods import METHODS, admit, fitted
 from casemate_server.api.transfers import Transfers
-from casemate_server.casebase.definition import Definition, define
-from casemate_server.casebase.settings import PRESETS, Settings
-from casemate_server.casebase.state import State
+from casemate_server.definition.definition import Definition, define
+from casemate_server.definition.settings import PRESETS, Settings
 from casemate_server.execution.trees import Trees
 from casemate_server.history import slices
 from casemate_server.history.recorder import History
@@ -27,6 +26,7 @@ from casemate_server.planner import seeds
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import Message
+from casemate_server.state.state import State
 from casemate_server.storage import OwnedElsewhere, SharedStore, Store
 
 # How long a replica that starts waits for another that is starting.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from casemate.errors import InvalidArgument
 from casemate_server.api.service import Service
-from casemate_server.casebase import files
-from casemate_server.casebase.definition import Definition
+from casemate_server.definition.definition import Definition
+from casemate_server.formats import files
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
 

@@ -1,1 +1,1 @@
-"""What a case base is: its definition, its file, and the tables that hold it."""
+"""The stored cases, their columns and their ids."""

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate.errors import FailedPrecondition, InvalidArgument
-from casemate_server.casebase.case_list import case_id
 from casemate_server.casebase.columns import Columns
-from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats, Values
 from casemate_server.casebase.ids import IdFilter, unused
-from casemate_server.casebase.state import Records, State
-from casemate_server.casebase.table import TEXT
+from casemate_server.definition.case_list import case_id
+from casemate_server.definition.definition import Definition
 from casemate_server.names import unknown
+from casemate_server.state.state import Records, State
+from casemate_server.state.table import TEXT
 
 # The columns of `CaseBase.learned`. Evidence is like visits, but an edit or a learner may weaken it.
 # Immediate is the part of the certainty that is the case's own reward rather than its future.

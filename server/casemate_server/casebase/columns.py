@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from casemate_server import limits
-from casemate_server.casebase.features import Comparing, Feature, Floats, Numeric, Value, Values
-from casemate_server.casebase.state import Records, State
+from casemate_server.casebase.features import Comparing, Floats, Numeric, Value, Values
+from casemate_server.definition.features import Feature
+from casemate_server.state.state import Records, State
 
 # The code of a symbol that has never been stored. It equals no stored one.
 UNKNOWN = -1.0

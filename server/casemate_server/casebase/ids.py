@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from casemate_server import limits
-from casemate_server.casebase.table import Table
+from casemate_server.state.table import Table
 
 _LOW_BITS = 0xFFFFFFFF
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casemate_server.casebase.case_list import plain_numbers
 from casemate_server.casebase.cases import GOAL, ROW, CaseBase
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.features import Floats
+from casemate_server.definition.case_list import plain_numbers
 
 
 def pieces(cases: NDArray[np.int32], size: int = 250) -> Iterator[NDArray[np.int32]]:

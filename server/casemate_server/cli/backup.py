@@ -25,7 +25,7 @@ def command(
     """Back up a running server's case bases, open episodes included, while play goes on."""
     import zipfile
 
-    from casemate_server.casebase import writing
+    from casemate_server.formats import writing
 
     if not force:
         writing.refuse_existing(path)

@@ -46,7 +46,7 @@ def list_(
 
 
 def _send(planner: casemate.Planner, method: str, path: Path, name: str) -> str:
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
 
     # Only the name is read here, since the server may have plug-ins that this machine lacks.
     document = files.read(path, lambda document: document, lambda cases: sum(1 for _ in cases))

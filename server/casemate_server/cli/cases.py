@@ -22,8 +22,8 @@ def add(
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A list of cases, or a file with `cases`.")],
 ) -> None:
     """Seed more cases, written as in a case base file."""
-    from casemate_server.casebase import files
-    from casemate_server.casebase.case_list import CaseList
+    from casemate_server.definition.case_list import CaseList
+    from casemate_server.formats import files
 
     def check(document: Any) -> CaseList:
         return CaseList.of(document.get("cases") if isinstance(document, dict) else document)

@@ -10,7 +10,7 @@ from casemate.errors import CasemateError
 
 def command(paths: Annotated[list[Path], typer.Argument(metavar="FILE", help="YAML or JSON.")]) -> None:
     """Check case base files, without a server."""
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
 
     failed = False
     for path in paths:

@@ -34,7 +34,7 @@ def command(
     """Run the paper's experiment over real gRPC, and show the certainties moving."""
     from casemate_games import wargus
     from casemate_server.api.local import local_server
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
 
     if chart and chart.suffix.lower() not in (".html", ".htm"):
         raise casemate.InvalidArgument(f"--chart writes a web page: name it {chart.stem}.html")

@@ -14,7 +14,7 @@ def situation_of(assignments: list[str]) -> dict[str, Any]:
     """Values are read as in a case base file: 15, true, towers, [3, 4]."""
     import yaml
 
-    from casemate_server.casebase import yaml_text
+    from casemate_server.formats import yaml_text
 
     situation = {}
     for assignment in assignments:

@@ -21,7 +21,7 @@ def command(
     """Write a case base with what it has learned, as a file that serves again."""
     import msgspec
 
-    from casemate_server.casebase import writing
+    from casemate_server.formats import writing
 
     content = bytearray()
     for piece in download(planner, "ExportCaseBase", planner.case_base):

@@ -10,7 +10,7 @@ from casemate_server.cli.managing import Force
 from casemate_server.cli.printing import counted, shown, table
 
 if TYPE_CHECKING:
-    from casemate_server.casebase.case_list import Series
+    from casemate_server.definition.case_list import Series
 
 Column = Annotated[str, typer.Option(metavar="NAME", help="If that column has another name.")]
 
@@ -41,7 +41,7 @@ def command(
 ) -> None:
     """Turn a table into a case base: a goal and a plan to each row, and the other columns as features."""
     from casemate_server import progress
-    from casemate_server.casebase import writing
+    from casemate_server.formats import writing
     from casemate_server.tables import importing
 
     writing.refuse_input(output, [path], "the table itself")

@@ -47,7 +47,7 @@ def command(
     from casemate_server import acquisition, heap, progress
     from casemate_server.acquisition.domain import Domain, inferred
     from casemate_server.acquisition.lines import Trace
-    from casemate_server.casebase import files, writing
+    from casemate_server.formats import files, writing
 
     found = [file for path in paths for file in _expanded(path)]
     writing.refuse_input(output, found, "one of the traces")

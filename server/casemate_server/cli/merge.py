@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Join what several copies of a case base have learned apart, into a file that serves."""
     from casemate_server import heap, progress
-    from casemate_server.casebase import files, writing
+    from casemate_server.formats import files, writing
     from casemate_server.management.exports import merge
 
     with heap.uncollected(), progress.step("Merging"):

@@ -22,8 +22,8 @@ def command(
     force: Force = False,
 ) -> None:
     """Write the dashboard's views as one HTML file, which needs no server to read."""
-    from casemate_server.casebase import writing
     from casemate_server.dashboard.report import report
+    from casemate_server.formats import writing
 
     if file.suffix.lower() not in (".html", ".htm"):
         raise casemate.InvalidArgument(f"a report is a web page: name it {file.stem}.html")

@@ -189,7 +189,7 @@ def command(
     from casemate_server.api.server import Server
     from casemate_server.api.service import Service
     from casemate_server.api.sources import serve_files
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
     from casemate_server.storage import open_store
 
     kernels.skip_blas()

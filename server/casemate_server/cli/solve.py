@@ -38,7 +38,7 @@ def command(
 
     Given a Markov chain, print its stationary distribution.
     """
-    from casemate_server.casebase import files, writing
+    from casemate_server.formats import files, writing
     from casemate_server.learning import chains, dynamic_programming, models
 
     example = files.bundled("wargus").parent / "models" / f"{path.name}.yaml"

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from casemate_server.casebase.bindings import Binding, expanded
-from casemate_server.casebase.definition import ActionDeclaration, Definition, GoalDeclaration, Step
-from casemate_server.casebase.state import Records, State
+from casemate_server.definition.bindings import Binding, expanded
+from casemate_server.definition.definition import ActionDeclaration, Definition, GoalDeclaration, Step
 from casemate_server.planner.learner import digest
+from casemate_server.state.state import Records, State
 
 # Comparisons as a file writes them. Not a dict, since a step and its action may name one feature.
 Clauses = list[tuple[str, Any]]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from casemate_server.casebase.definition import Definition
+from casemate_server.definition.definition import Definition
 from casemate_server.execution.nodes import Node, Status, Tree
 from casemate_server.execution.requests import Advance
 from casemate_server.execution.scene import Needs

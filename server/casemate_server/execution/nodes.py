@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from casemate_server.casebase.state import Records
 from casemate_server.learning.decisions import Record
+from casemate_server.state.state import Records
 
 _REASON_HEAD, _REASON_TAIL = 200, 800
 

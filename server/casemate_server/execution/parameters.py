@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from casemate_server.casebase import templates
-from casemate_server.casebase.bindings import Binding
-from casemate_server.casebase.validation import at
+from casemate_server.definition import templates
+from casemate_server.definition.bindings import Binding
+from casemate_server.definition.validation import at
 from casemate_server.execution.blueprints import Task
 from casemate_server.execution.requests import plain
 from casemate_server.execution.scene import Args, Scene

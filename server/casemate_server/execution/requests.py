@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from casemate_server.casebase.plan_checks import check_args
+from casemate_server.definition.plan_checks import check_args
 from casemate_server.planner.answers import encode
 from casemate_server.planner.requests import Id, Looking, OutcomeName, Request
 

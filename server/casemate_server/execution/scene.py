@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import templates
-from casemate_server.casebase.conditions import Comparison
-from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Values
+from casemate_server.definition import templates
+from casemate_server.definition.conditions import Comparison
+from casemate_server.definition.definition import Definition
 from casemate_server.execution.blueprints import Clauses
 from casemate_server.names import unknown
 from casemate_server.planner.deep import Sight

@@ -5,9 +5,9 @@ from string import Template
 from typing import Any
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import templates
-from casemate_server.casebase.conditions import Comparison
-from casemate_server.casebase.definition import Definition
+from casemate_server.definition import templates
+from casemate_server.definition.conditions import Comparison
+from casemate_server.definition.definition import Definition
 from casemate_server.execution.blueprints import Blueprint, Clauses
 from casemate_server.execution.parameters import StepArguments
 from casemate_server.execution.scene import Args, Scene, Unmet, Vocabulary

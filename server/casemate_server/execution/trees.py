@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from casemate.errors import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import limits
-from casemate_server.casebase.state import Records
-from casemate_server.casebase.validation import at
+from casemate_server.definition.validation import at
 from casemate_server.execution.blueprints import Blueprints
 from casemate_server.execution.ledger import Ledger
 from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
@@ -24,6 +23,7 @@ from casemate_server.planner.answers import REUSED, fingerprint, key_of
 from casemate_server.planner.deep import Sight, look
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, checked, finite, in_range, power_ratio
+from casemate_server.state.state import Records
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from casemate_server import limits
-from casemate_server.casebase.state import Records, State
 from casemate_server.history.series import Point, Series
+from casemate_server.state.state import Records, State
 
 EVERYBODY = ""
 # In place of a plan's code: the start of an episode as a source, and its end as a target.

@@ -7,8 +7,8 @@ import msgspec
 
 from casemate_server import limits
 from casemate_server.casebase.cases import Revised
-from casemate_server.casebase.state import Records, State
 from casemate_server.learning.decisions import Record
+from casemate_server.state.state import Records, State
 
 # The kinds of event. Any other is an outcome's, as in `Outcome.kind`.
 DECIDED, ENDED = "D", "E"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Generic, TypeVar
 
-from casemate_server.casebase.state import Records, State
 from casemate_server.learning.decisions import Record
+from casemate_server.state.state import Records, State
 
 
 class Point(Record, frozen=True):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from casemate_server import limits
-from casemate_server.casebase.validation import Fault, at, check_encodes
+from casemate_server.definition.validation import Fault, at, check_encodes
 from casemate_server.learning.chains import Chain
 from casemate_server.learning.dynamic_programming import DecisionProcess, Solution, Vector
 from casemate_server.names import quoted, unknown

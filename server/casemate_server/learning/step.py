@@ -5,7 +5,7 @@ from typing import Protocol
 import msgspec
 
 from casemate_server.casebase.cases import CERTAINTY, CaseBase
-from casemate_server.casebase.settings import Settings
+from casemate_server.definition.settings import Settings
 from casemate_server.retrieval.similarity import similarity
 
 

@@ -9,7 +9,7 @@ from typing import IO
 import msgspec
 
 from casemate.errors import FailedPrecondition, InvalidArgument
-from casemate_server.casebase.state import State
+from casemate_server.state.state import State
 
 FORMAT_VERSION = 1
 _MAGIC = b"Casemate backup\n"

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from casemate.errors import AlreadyExists, InvalidArgument, NotFound
-from casemate_server.casebase.case_list import CaseList
 from casemate_server.casebase.cases import (
     CERTAINTY,
     EVIDENCE,
@@ -17,6 +16,7 @@ from casemate_server.casebase.cases import (
     VISITS,
     CaseBase,
 )
+from casemate_server.definition.case_list import CaseList
 from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import origins, seeds

@@ -7,10 +7,11 @@ import msgspec
 
 from casemate.errors import InvalidArgument, ResourceExhausted
 from casemate_server import heap, limits, progress
-from casemate_server.casebase import experience, writing
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
-from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.showing import pieces, show_all
+from casemate_server.definition import experience
+from casemate_server.definition.definition import Definition
+from casemate_server.formats import writing
 from casemate_server.names import quoted
 from casemate_server.planner import origins
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from casemate.errors import AlreadyExists
 from casemate_server import limits
-from casemate_server.casebase.state import Records, State
 from casemate_server.planner.requests import Looking, Request
+from casemate_server.state.state import Records, State
 
 REUSED = "request_id: it was already used in this episode"
 # What Python spends on an entry besides its content.

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from casemate.errors import InvalidArgument
 from casemate_server.casebase.cases import CaseBase, Goal
-from casemate_server.casebase.conditions import Comparison
-from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Values
-from casemate_server.casebase.state import Records
+from casemate_server.definition.conditions import Comparison
+from casemate_server.definition.definition import Definition
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import candidates
 from casemate_server.planner.requests import Looking, Retrieval
 from casemate_server.retrieval.estimators import Estimates, Query
 from casemate_server.retrieval.policies import Chance, Policy
+from casemate_server.state.state import Records
 
 Guess = dict[str, Any]
 

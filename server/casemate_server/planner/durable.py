@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from casemate.errors import CasemateError, NotFound, Unavailable
-from casemate_server.casebase.definition import Definition
-from casemate_server.casebase.state import State
+from casemate_server.definition.definition import Definition
 from casemate_server.names import quoted
 from casemate_server.planner import edits, origins
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.planner import Planner
+from casemate_server.state.state import State
 from casemate_server.storage import Journal, OwnedElsewhere, SharedStore, Store
 
 T = TypeVar("T")

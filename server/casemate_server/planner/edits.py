@@ -10,14 +10,15 @@ from casemate.errors import FailedPrecondition
 from casemate_server import heap
 from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase
 from casemate_server.casebase.columns import Placement, placements
-from casemate_server.casebase.definition import Definition, define
-from casemate_server.casebase.features import Feature, Measure, Numeric
-from casemate_server.casebase.state import Records, State
-from casemate_server.casebase.table import Table
+from casemate_server.casebase.features import Measure, Numeric
+from casemate_server.definition.definition import Definition, define
+from casemate_server.definition.features import Feature
 from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted
 from casemate_server.planner import origins, seeds
 from casemate_server.planner.learner import digest, editions
+from casemate_server.state.state import Records, State
+from casemate_server.state.table import Table
 
 # What a case's evidence is cut to when its certainty has come to mean something else.
 _WEAKENED = 1.0

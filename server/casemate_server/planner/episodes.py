@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from casemate.errors import FailedPrecondition, NotFound, ResourceExhausted
 from casemate_server import limits
 from casemate_server.casebase.cases import OPEN_DECISIONS, CaseBase
-from casemate_server.casebase.state import Records
 from casemate_server.learning.decisions import Decision, Outcome, Record
 from casemate_server.names import quoted
 from casemate_server.planner.answers import key_of
 from casemate_server.planner.learner import Learner
 from casemate_server.planner.revision import Loan, Revision, Traces, pooled
+from casemate_server.state.state import Records
 
 # An episode's time of last use is written only this often.
 _TOUCH_SECONDS = 10.0

@@ -9,14 +9,14 @@ import msgspec
 
 from casemate_server import plugins
 from casemate_server.casebase.cases import CaseBase
-from casemate_server.casebase.settings import Settings
-from casemate_server.casebase.state import Records, State
+from casemate_server.definition.settings import Settings
 from casemate_server.learning.adaptive.blend import Blend, note_choice, personalise
 from casemate_server.learning.adaptive.reviser import Adaptive
 from casemate_server.learning.adaptive.teacher import Teacher
 from casemate_server.learning.decisions import Listener
 from casemate_server.retrieval.estimators import Estimates, Estimator, Nearest, Query
 from casemate_server.retrieval.policies import Policy
+from casemate_server.state.state import Records, State
 
 
 def editions(state: State) -> Records[Settings]:

@@ -11,18 +11,18 @@ import msgspec
 import numpy as np
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase import experience
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, IMMEDIATE, PLAYED, VISITS, CaseBase
-from casemate_server.casebase.definition import Definition
-from casemate_server.casebase.experience import Counts, Experience, Known
 from casemate_server.casebase.showing import pieces
-from casemate_server.casebase.state import Records, State
-from casemate_server.casebase.table import TEXT, Table
-from casemate_server.casebase.validation import at
+from casemate_server.definition import experience
+from casemate_server.definition.definition import Definition
+from casemate_server.definition.experience import Counts, Experience, Known
+from casemate_server.definition.validation import at
 from casemate_server.learning import portable
 from casemate_server.planner import seeds
 from casemate_server.planner.learner import digest
 from casemate_server.planner.seeds import Numbers
+from casemate_server.state.state import Records, State
+from casemate_server.state.table import TEXT, Table
 
 
 def _facts(state: State) -> Records[Any]:

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 from casemate.errors import InvalidArgument
 from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase, Revised
-from casemate_server.casebase.definition import Definition
-from casemate_server.casebase.state import Records, State
+from casemate_server.definition.definition import Definition
 from casemate_server.learning.retention import retain
 from casemate_server.names import quoted
 from casemate_server.planner import candidates, edits
@@ -30,6 +29,7 @@ from casemate_server.planner.snapshots import Snapshots
 from casemate_server.retrieval.estimators import Estimates, Query
 from casemate_server.retrieval.policies import Chance, dithered
 from casemate_server.retrieval.similarity import Index
+from casemate_server.state.state import Records, State
 
 T = TypeVar("T")
 

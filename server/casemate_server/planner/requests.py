@@ -6,8 +6,8 @@ import msgspec
 
 from casemate.errors import InvalidArgument
 from casemate_server import limits
-from casemate_server.casebase.settings import Settings
-from casemate_server.casebase.validation import check_encodes
+from casemate_server.definition.settings import Settings
+from casemate_server.definition.validation import check_encodes
 from casemate_server.names import unknown
 from casemate_server.retrieval.measures import number
 

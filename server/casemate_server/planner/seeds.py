@@ -10,8 +10,6 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from casemate_server.casebase.case_checks import parsed
-from casemate_server.casebase.case_list import CaseList, case_id
 from casemate_server.casebase.cases import (
     CERTAINTY,
     EVIDENCE,
@@ -24,11 +22,13 @@ from casemate_server.casebase.cases import (
     CaseBase,
     Goal,
 )
-from casemate_server.casebase.definition import Definition
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.ids import IdFilter, unused
-from casemate_server.casebase.state import Records, State
-from casemate_server.casebase.table import Table
+from casemate_server.definition.case_checks import parsed
+from casemate_server.definition.case_list import CaseList, case_id
+from casemate_server.definition.definition import Definition
+from casemate_server.state.state import Records, State
+from casemate_server.state.table import Table
 
 Numbers = NDArray[Any]
 # Rows that are worked on together stay in the cache.

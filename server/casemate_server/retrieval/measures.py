@@ -12,8 +12,8 @@ from pydantic import Field
 
 from casemate_server import limits
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.settings import Share
-from casemate_server.casebase.validation import check_encodes
+from casemate_server.definition.settings import Share
+from casemate_server.definition.validation import check_encodes
 from casemate_server.names import quoted, unknown
 
 _EXACT_INTEGERS = 1 << 53

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.settings import Settings
+from casemate_server.definition.settings import Settings
 from casemate_server.kernels import kernel
 from casemate_server.retrieval.estimators import Estimates
 

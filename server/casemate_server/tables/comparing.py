@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from casemate.errors import FailedPrecondition
-from casemate_server.casebase import files
-from casemate_server.casebase.definition import Definition, define
-from casemate_server.casebase.settings import Settings
-from casemate_server.casebase.state import State
-from casemate_server.casebase.validation import Fault
+from casemate_server.definition.definition import Definition, define
+from casemate_server.definition.settings import Settings
+from casemate_server.definition.validation import Fault
+from casemate_server.formats import files
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
+from casemate_server.state.state import State
 from casemate_server.tables.importing import number_feature
 
 # For each goal, the most visited situations are compared.

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase.case_list import CaseList, Series, mappings, series_of
-from casemate_server.casebase.definition import Definition, define
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.validation import Fault
+from casemate_server.definition.case_list import CaseList, Series, mappings, series_of
+from casemate_server.definition.definition import Definition, define
+from casemate_server.definition.validation import Fault
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval.measures import whole
 from casemate_server.tables import cells, sheets

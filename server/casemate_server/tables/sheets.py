@@ -15,7 +15,7 @@ import python_calamine
 
 from casemate.errors import InvalidArgument
 from casemate_server import progress
-from casemate_server.casebase import files
+from casemate_server.formats import files
 from casemate_server.names import quoted, unknown
 
 # Text, or a number that a workbook holds as one.

@@ -19,7 +19,7 @@ def command(
     from casemate_games.dungeon import player
     from casemate_games.dungeon.maps import MAPS
     from casemate_games.dungeon.rules import Dungeon
-    from casemate_server.casebase import files
+    from casemate_server.formats import files
 
     check_known("map", map_name, MAPS)
     check_known("similarity", similarity or "major", player.SIMILARITIES)

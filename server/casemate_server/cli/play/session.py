@@ -64,7 +64,7 @@ class Session:
         """The planner for a case base: embedded, or the server's of the same name."""
         from casemate_server import embed
         from casemate_server.api.service import Service
-        from casemate_server.casebase import files, writing
+        from casemate_server.formats import files, writing
 
         document = with_preset(document, self.preset)
         if self.write_case_base:

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from casemate_server import limits
 from casemate_server.casebase.cases import GOAL, CaseBase, Goal
-from casemate_server.casebase.state import Records
-from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import basis, trend
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import Slots, fill_index
 from casemate_server.learning.adaptive.steps import Tables
 from casemate_server.learning.adaptive.trend import Trend
 from casemate_server.retrieval.similarity import Subset
+from casemate_server.state.state import Records
+from casemate_server.state.table import Table
 
 # Until play shows otherwise, this share of what the layers before it miss is put down to each layer.
 PRIOR_SHARE = 0.3

@@ -1,7 +1,7 @@
 """The default reviser."""
 
 from casemate_server.casebase.cases import EVIDENCE, CaseBase
-from casemate_server.casebase.settings import Settings
+from casemate_server.definition.settings import Settings
 from casemate_server.learning.adaptive.steps import TRACE
 from casemate_server.learning.adaptive.teacher import Teacher
 from casemate_server.learning.decisions import Outcome

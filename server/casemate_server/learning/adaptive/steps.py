@@ -4,7 +4,6 @@ import numpy as np
 
 from casemate_server.casebase.cases import CERTAINTY, Revised
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.write_log import add, close, new_log, write
 from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import (
@@ -18,6 +17,7 @@ from casemate_server.learning.adaptive.cells import (
     worth,
 )
 from casemate_server.limits import EXPERIENCES
+from casemate_server.state.write_log import add, close, new_log, write
 
 # How many earlier decisions hear of an error at once.
 TRACE = 8

@@ -3,7 +3,6 @@
 import numpy as np
 
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.write_log import entries, new_log, write
 from casemate_server.kernels import kernel, loop
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.cells import (
@@ -17,6 +16,7 @@ from casemate_server.learning.adaptive.cells import (
     worth,
 )
 from casemate_server.retrieval.scan import Ints
+from casemate_server.state.write_log import entries, new_log, write
 
 # In `gather`'s notes of recent places, a cell that has not been looked for.
 _UNSOUGHT = -2

@@ -7,12 +7,12 @@ import numpy as np
 from casemate.errors import ResourceExhausted
 from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase, Goal
-from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive import steps, upkeep
 from casemate_server.learning.adaptive.memory import Memory, memory_of
 from casemate_server.learning.adaptive.schedule import rehearse_if_due
 from casemate_server.learning.decisions import Decision, Listener, Outcome
+from casemate_server.state.table import Table
 
 # The start of a note, up to its first neighbour.
 _head = struct.Struct(f"{at.NEAR}d").unpack_from

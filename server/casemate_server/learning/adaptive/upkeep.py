@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAN, CaseBase, Goal
-from casemate_server.casebase.state import Records
 from casemate_server.learning.adaptive import appraisal, sweeps
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt, adopt_added, advise
@@ -14,6 +13,7 @@ from casemate_server.learning.adaptive.memory import Memory, memory_of
 from casemate_server.learning.adaptive.rehearsal import rehearse
 from casemate_server.retrieval.estimators import Query
 from casemate_server.retrieval.similarity import Index
+from casemate_server.state.state import Records
 
 
 def _facts(case_base: CaseBase) -> Records[bool]:

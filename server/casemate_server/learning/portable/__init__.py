@@ -16,7 +16,6 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAYED, VISITS, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.showing import pieces
-from casemate_server.casebase.table import Table
 from casemate_server.learning.adaptive import Blend, upkeep
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.advice import adopt
@@ -27,6 +26,7 @@ from casemate_server.learning.portable import tabled
 from casemate_server.learning.portable.tabled import Amount, Count
 from casemate_server.retrieval.estimators import Query
 from casemate_server.retrieval.similarity import Index
+from casemate_server.state.table import Table
 
 # Names the source that made the decision with this number, in this copy's own past.
 SourceOf = Callable[[int], str]

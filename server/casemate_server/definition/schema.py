@@ -1,12 +1,12 @@
-"""The JSON Schema of a case base file: python -m casemate_server.casebase.schema."""
+"""The JSON Schema of a case base file: python -m casemate_server.definition.schema."""
 
 import json
 from typing import Any
 
 from casemate_server import plugins
-from casemate_server.casebase.definition import Definition
-from casemate_server.casebase.features import options_of
-from casemate_server.casebase.settings import PRESETS
+from casemate_server.definition.definition import Definition
+from casemate_server.definition.features import options_of
+from casemate_server.definition.settings import PRESETS
 
 
 def schema() -> dict[str, Any]:

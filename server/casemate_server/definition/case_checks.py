@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server import progress
-from casemate_server.casebase.case_list import CaseList, Series, case_id, mappings
-from casemate_server.casebase.features import Feature
-from casemate_server.casebase.validation import Fault
+from casemate_server.definition.case_list import CaseList, Series, case_id, mappings
+from casemate_server.definition.features import Feature
+from casemate_server.definition.validation import Fault
 from casemate_server.names import quoted, unknown
 
 

@@ -19,10 +19,10 @@ from typing_extensions import TypedDict
 
 from casemate_server import limits
 from casemate_server.casebase.features import Floats, Values
-from casemate_server.casebase.table import TEXT
-from casemate_server.casebase.validation import STRICT, Fault, Name, validate
+from casemate_server.definition.validation import STRICT, Fault, Name, validate
 from casemate_server.names import quoted
 from casemate_server.progress import batches
+from casemate_server.state.table import TEXT
 
 _AT_ONCE = 1_000
 _NUMBERS = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from string import Template
 from typing import Any
 
-from casemate_server.casebase.conditions import Condition
-from casemate_server.casebase.features import Feature
-from casemate_server.casebase.validation import at
+from casemate_server.definition.conditions import Condition
+from casemate_server.definition.features import Feature
+from casemate_server.definition.validation import at
 from casemate_server.names import quoted, unknown
 
 Lookup = Callable[[str], Any]

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from casemate_server import limits
-from casemate_server.casebase import json_text
+from casemate_server.formats import json_text
 from casemate_server.names import quoted
 
 _WORDS: dict[str, Any] = {

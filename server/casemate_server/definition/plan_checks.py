@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from casemate_server import limits
-from casemate_server.casebase import templates
-from casemate_server.casebase.bindings import check_binding
-from casemate_server.casebase.validation import Fault, at
+from casemate_server.definition import templates
+from casemate_server.definition.bindings import check_binding
+from casemate_server.definition.validation import Fault, at
 from casemate_server.names import quoted, unknown
 
 if TYPE_CHECKING:
-    from casemate_server.casebase.definition import Definition, Plan, Step
+    from casemate_server.definition.definition import Definition, Plan, Step
 
 _SPELLINGS_CHECKED = 64
 

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from casemate_server.casebase.table import Rows, Table
+from casemate_server.state.table import Rows, Table
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ import msgspec
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
-from casemate_server.casebase.validation import STRICT, Name
+from casemate_server.definition.validation import STRICT, Name
 
 # By source.
 Counts = dict[Name, Annotated[int, Field(ge=0, lt=1 << 53)]]

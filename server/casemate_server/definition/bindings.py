@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, JsonValue, model_serializer
 
-from casemate_server.casebase import templates
-from casemate_server.casebase.features import Feature, Numeric
-from casemate_server.casebase.validation import Fault, Model, Name, at
+from casemate_server.casebase.features import Numeric
+from casemate_server.definition import templates
+from casemate_server.definition.features import Feature
+from casemate_server.definition.validation import Fault, Model, Name, at
 from casemate_server.names import quoted, unknown
 
 

@@ -5,8 +5,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from casemate_server.casebase.features import Feature, Matching, Measure, Numeric, Value, Values
-from casemate_server.casebase.validation import Fault, at
+from casemate_server.casebase.features import Matching, Measure, Numeric, Value, Values
+from casemate_server.definition.features import Feature
+from casemate_server.definition.validation import Fault, at
 from casemate_server.names import quoted, unknown
 
 _LIMITS = {"min": "at least", "max": "at most"}

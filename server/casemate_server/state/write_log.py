@@ -4,10 +4,12 @@ A log's first row holds its length. Each further row has an address, and what wa
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from casemate_server.casebase.features import Floats
-from casemate_server.casebase.state import TABLE_SPAN
 from casemate_server.kernels import kernel, loop
+from casemate_server.state.state import TABLE_SPAN
+
+Floats = NDArray[np.float64]
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 if TYPE_CHECKING:
-    from casemate_server.casebase.state import State
+    from casemate_server.state.state import State
 
 # The type of a table of text. It takes a quarter of the memory that Python's strings do.
 TEXT = "T"

@@ -11,10 +11,10 @@ from bs4.dammit import UnicodeDammit
 
 from casemate.errors import InvalidArgument, NotFound, ResourceExhausted
 from casemate_server import heap, limits, progress
-from casemate_server.casebase import json_text, yaml_text
-from casemate_server.casebase.case_list import CaseList
-from casemate_server.casebase.definition import Definition, define
-from casemate_server.casebase.validation import Fault
+from casemate_server.definition.case_list import CaseList
+from casemate_server.definition.definition import Definition, define
+from casemate_server.definition.validation import Fault
+from casemate_server.formats import json_text, yaml_text
 from casemate_server.names import unknown
 
 T = TypeVar("T")

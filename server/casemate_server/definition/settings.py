@@ -6,7 +6,7 @@ import msgspec
 from pydantic import Field
 
 from casemate_server import limits, plugins
-from casemate_server.casebase.validation import Fault, Model, at
+from casemate_server.definition.validation import Fault, Model, at
 from casemate_server.names import unknown
 
 Share = Annotated[float, Field(ge=0, le=1)]

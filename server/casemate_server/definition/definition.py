@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, JsonValue, PlainValidator, TypeAdapter
 
 from casemate_server import limits
-from casemate_server.casebase.bindings import WrittenBinding
-from casemate_server.casebase.case_checks import checked, without_repeats
-from casemate_server.casebase.case_list import CaseList, Seed
-from casemate_server.casebase.conditions import Condition
-from casemate_server.casebase.experience import Experience
-from casemate_server.casebase.features import Feature, Reader
-from casemate_server.casebase.plan_checks import check_plans
-from casemate_server.casebase.settings import Learning, Settings
-from casemate_server.casebase.validation import Fault, Model, Name, at, check_encodes, validate
+from casemate_server.definition.bindings import WrittenBinding
+from casemate_server.definition.case_checks import checked, without_repeats
+from casemate_server.definition.case_list import CaseList, Seed
+from casemate_server.definition.conditions import Condition
+from casemate_server.definition.experience import Experience
+from casemate_server.definition.features import Feature, Reader
+from casemate_server.definition.plan_checks import check_plans
+from casemate_server.definition.settings import Learning, Settings
+from casemate_server.definition.validation import Fault, Model, Name, at, check_encodes, validate
 from casemate_server.names import quoted, unknown
 
 Timeout = Annotated[float, Field(gt=0)]

@@ -1,0 +1,1 @@
+"""What a case base says: features, plans, listed cases and settings, and their checks."""

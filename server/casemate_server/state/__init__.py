@@ -1,0 +1,1 @@
+"""Named tables and records whose writes can be undone and journaled."""
