@@ -9,7 +9,7 @@ from tree_support import NUMBER
 import casemate
 from casemate_server import limits
 from casemate_server.api.service import Service
-from casemate_server.execution.trees import Calm
+from casemate_server.execution.trees import Quiescent
 from casemate_server.formats import files
 from casemate_server.storage import open_store
 
@@ -107,7 +107,7 @@ def test_a_tree_and_its_game_always_agree(seed, monkeypatch):
     monkeypatch.setattr(limits, "TREE_NODES", 60 if seed % 2 else 1000)
     answers = play(seed)
     # The shortcut for a tick in which nothing has changed makes no difference.
-    monkeypatch.setattr(Calm, "lasts", lambda *_: False)
+    monkeypatch.setattr(Quiescent, "lasts", lambda *_: False)
     assert play(seed) == answers
 
 

@@ -52,7 +52,7 @@ class Node(Record, frozen=True):
     plans: tuple[int, ...] = ()
     branch: str = ""
     # Of a plan. Its steps are the nodes that follow it.
-    blueprint: str = ""
+    version: str = ""
     steps: int = 0
     decision: str = ""
     case: str = ""

@@ -9,9 +9,9 @@ import numpy as np
 from casemate_server.definition import templates
 from casemate_server.definition.bindings import Binding
 from casemate_server.definition.validation import at
-from casemate_server.execution.blueprints import Task
+from casemate_server.execution.compiled_plans import Task
 from casemate_server.execution.requests import plain
-from casemate_server.execution.scene import Args, Scene
+from casemate_server.execution.world_state import Args, WorldState
 from casemate_server.names import unknown
 from casemate_server.retrieval.measures import number, whole
 
@@ -23,9 +23,9 @@ class Unbound(Exception):
 class StepArguments(Mapping[str, Any]):
     """A step's arguments over its goal's, as its conditions see them. Each is bound when first read."""
 
-    def __init__(self, task: Task, goal_args: Args, scene: Scene, held: Callable[[], set[str]]) -> None:
+    def __init__(self, task: Task, goal_args: Args, world: WorldState, held: Callable[[], set[str]]) -> None:
         """`held` names the listed objects that running actions have taken."""
-        self._task, self._goal_args, self._scene, self._held = task, goal_args, scene, held
+        self._task, self._goal_args, self._world, self._held = task, goal_args, world, held
         self._known = {**goal_args, **task.args} | dict.fromkeys(task.bind)
         self._bound: set[str] = set()
         self._faults: dict[str, str] = {}
@@ -57,7 +57,7 @@ class StepArguments(Mapping[str, Any]):
     def counted_features(self) -> set[str]:
         """Those that the step makes up a shortfall of."""
         keys = [binding.missing for binding in self._task.bindings.values() if binding.missing]
-        return {self._scene.feature(key, self._goal_args) for key in keys}
+        return {self._world.feature(key, self._goal_args) for key in keys}
 
     def final(self) -> dict[str, Any]:
         """What the step starts with. Raises Unbound."""
@@ -69,7 +69,7 @@ class StepArguments(Mapping[str, Any]):
         return args
 
     def _lookup(self, name: str) -> Any:
-        value = self._scene.lookup(name, self._goal_args)
+        value = self._world.lookup(name, self._goal_args)
         if value is None:
             raise Unbound(f"{name} is missing")
         return plain(value)
@@ -86,14 +86,14 @@ class StepArguments(Mapping[str, Any]):
         return templates.fill(binding.value, self._lookup)
 
     def _shortfall(self, name: str) -> float | None:
-        feature = self._scene.feature(self._task.bindings[name].missing or "", self._goal_args)
-        total, present = self[name], self._scene.value(feature)
+        feature = self._world.feature(self._task.bindings[name].missing or "", self._goal_args)
+        total, present = self[name], self._world.value(feature)
         if not isinstance(present, float):
             self._faults.setdefault(name, f"the situation has no number for {feature}")
         return None if name in self._faults else whole(max(0.0, total - present))
 
     def _choose(self, among: str, binding: Binding) -> Any:
-        lists = self._scene.objects()
+        lists = self._world.objects()
         if among not in lists:
             raise Unbound(f"in the request's objects, {unknown('list', among, lists)}")
         where, take = templates.fill(binding.where, self._lookup), binding.take

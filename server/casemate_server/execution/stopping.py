@@ -1,16 +1,18 @@
 """Ends parts of a tree: settles what has finished, stops the rest, and starts nothing."""
 
-from casemate_server.execution.blueprints import Blueprints
-from casemate_server.execution.ledger import Ledger
+from casemate_server.execution.compiled_plans import CompiledPlans
+from casemate_server.execution.decision_recorder import DecisionRecorder
 from casemate_server.execution.nodes import DONE, UNDONE, Kind, Nodes, Status
-from casemate_server.execution.scene import Scene, reasons
+from casemate_server.execution.world_state import WorldState, reasons
 
 ENDINGS = {Status.FAILED: "failed", Status.INTERRUPTED: "was interrupted", Status.CANCELLED: "never ran"}
 
 
 class Stopping:
-    def __init__(self, nodes: Nodes, scene: Scene, blueprints: Blueprints, ledger: Ledger) -> None:
-        self.nodes, self.scene, self.blueprints, self.ledger = nodes, scene, blueprints, ledger
+    def __init__(
+        self, nodes: Nodes, world: WorldState, compiled_plans: CompiledPlans, recorder: DecisionRecorder
+    ) -> None:
+        self.nodes, self.world, self.compiled_plans, self.recorder = nodes, world, compiled_plans, recorder
 
     def reached(self, number: int) -> bool:
         """Lets a running goal succeed, with its plan, if its success condition holds."""
@@ -18,7 +20,7 @@ class Stopping:
         if not goal.plans:  # It has only just been found not to hold.
             return False
         plan = self.nodes[goal.plans[-1]]
-        if not self.scene.holds(self.blueprints[plan.blueprint].success, goal.args or {}):
+        if not self.world.holds(self.compiled_plans[plan.version].success, goal.args or {}):
             return False
         if plan.status is Status.RUNNING:
             self._end_steps(goal.plans[-1], f"{goal.name} holds")
@@ -76,7 +78,7 @@ class Stopping:
         else:
             self._end_steps(number, reason)
         if all(nodes[step].status in DONE for step in nodes.steps(number)):
-            unmet = self.scene.unmet(self.blueprints[plan.blueprint].success, nodes[plan.parent].args or {})
+            unmet = self.world.unmet(self.compiled_plans[plan.version].success, nodes[plan.parent].args or {})
             status = Status.FAILED if unmet else Status.SUCCEEDED
             reason = f"its steps are done, yet {reasons(unmet)}" if unmet else "its steps are done"
         elif status is Status.INTERRUPTED and not nodes.ran(number):
@@ -89,4 +91,4 @@ class Stopping:
             self.halt(step, reason)
 
     def _close(self, plan: int, status: Status, reason: str) -> None:
-        self.ledger.close(self.nodes.mark(plan, status, reason), status)
+        self.recorder.close(self.nodes.mark(plan, status, reason), status)

@@ -8,30 +8,30 @@ from casemate.errors import InvalidArgument
 from casemate_server.definition import templates
 from casemate_server.definition.conditions import Comparison
 from casemate_server.definition.definition import Definition
-from casemate_server.execution.blueprints import Blueprint, Clauses
+from casemate_server.execution.compiled_plans import Clauses, CompiledPlan
 from casemate_server.execution.parameters import StepArguments
-from casemate_server.execution.scene import Args, Scene, Unmet, Vocabulary
+from casemate_server.execution.world_state import Args, Unmet, Vocabulary, WorldState
 
 
 class Pruning:
-    """Judges the steps of one plan in one scene."""
+    """Judges the steps of one plan in one world state."""
 
     def __init__(
-        self, blueprint: Blueprint, goal_args: Args, scene: Scene, held: Callable[[], set[str]]
+        self, compiled: CompiledPlan, goal_args: Args, world: WorldState, held: Callable[[], set[str]]
     ) -> None:
-        self._blueprint, self._goal_args, self._scene, self._held = blueprint, goal_args, scene, held
+        self._compiled, self._goal_args, self._world, self._held = compiled, goal_args, world, held
         self._arguments: dict[int, StepArguments] = {}
         self._requirements: dict[int, set[str]] = {}
 
     def arguments(self, position: int) -> StepArguments:
         """Bound afresh, since a step that has started since may have taken an object."""
-        return StepArguments(self._blueprint.tasks[position], self._goal_args, self._scene, self._held)
+        return StepArguments(self._compiled.tasks[position], self._goal_args, self._world, self._held)
 
     def why_needless(self, position: int) -> str:
         """Empty if the step must run."""
         if self._achieved(position):
             return (
-                "it already holds" if self._blueprint.tasks[position].is_goal else "its effects already hold"
+                "it already holds" if self._compiled.tasks[position].is_goal else "its effects already hold"
             )
         served = self._served(position)
         # Every chain of service must end in a step whose effects hold.
@@ -42,7 +42,7 @@ class Pruning:
                     return ""
                 chain += [each for each in further if each not in visited]
                 visited.update(further)
-        names = dict.fromkeys(self._blueprint.tasks[each].name for each in served)
+        names = dict.fromkeys(self._compiled.tasks[each].name for each in served)
         return f"it only served {', '.join(names)}, for which there is no need" if served else ""
 
     def _seen_ahead(self, position: int) -> StepArguments:
@@ -51,23 +51,23 @@ class Pruning:
         return self._arguments[position]
 
     def _achieved(self, position: int) -> bool:
-        task = self._blueprint.tasks[position]
+        task = self._compiled.tasks[position]
         if not (task.achieves or task.bind):
             return False
         args = self._seen_ahead(position)
-        return args.nothing_missing() or self._scene.holds(task.achieves, args)
+        return args.nothing_missing() or self._world.holds(task.achieves, args)
 
     def _features(self, clauses: Clauses, args: Args) -> set[str]:
-        return {self._scene.feature(key, args) for key, _ in clauses}
+        return {self._world.feature(key, args) for key, _ in clauses}
 
     def _served(self, position: int) -> list[int]:
         """The later steps that require what this one achieves. None if it also serves the goal itself."""
-        tasks, later = self._blueprint.tasks, self._blueprint.later[position]
+        tasks, later = self._compiled.tasks, self._compiled.later[position]
         if not later or not (tasks[position].achieves or tasks[position].bind):
             return []
         args = self._seen_ahead(position)
         effects = self._features(tasks[position].achieves, args) | args.counted_features()
-        if effects & self._features(self._blueprint.success + self._blueprint.alive, self._goal_args):
+        if effects & self._features(self._compiled.success + self._compiled.alive, self._goal_args):
             return []
         requiring = [each for each, task in enumerate(tasks) if task.requires and later >> each & 1]
         for each in requiring:

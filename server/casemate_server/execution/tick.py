@@ -5,14 +5,14 @@ from typing import Any
 
 from casemate.errors import ResourceExhausted
 from casemate_server import limits
-from casemate_server.execution.blueprints import Blueprints, Task
-from casemate_server.execution.ledger import Ledger, parameters
+from casemate_server.execution.compiled_plans import CompiledPlans, Task
+from casemate_server.execution.decision_recorder import DecisionRecorder, parameters
 from casemate_server.execution.nodes import DONE, NO_PARENT, UNDONE, Kind, Node, Nodes, Status
 from casemate_server.execution.parameters import StepArguments, Unbound
 from casemate_server.execution.requests import Advance
-from casemate_server.execution.scene import Scene, Unmet, reasons
 from casemate_server.execution.stopping import ENDINGS, Stopping
 from casemate_server.execution.structure import Providers, Pruning
+from casemate_server.execution.world_state import Unmet, WorldState, reasons
 from casemate_server.planner.candidates import NoPlanApplies
 from casemate_server.planner.learner import digest
 
@@ -31,16 +31,16 @@ class Tick(Stopping):
     def __init__(
         self,
         nodes: Nodes,
-        scene: Scene,
-        blueprints: Blueprints,
-        ledger: Ledger,
+        world: WorldState,
+        compiled_plans: CompiledPlans,
+        recorder: DecisionRecorder,
         providers: Providers,
         request: Advance,
         time: float,
     ) -> None:
-        super().__init__(nodes, scene, blueprints, ledger)
+        super().__init__(nodes, world, compiled_plans, recorder)
         self._providers, self._request, self._time = providers, request, time
-        self._definition = scene.vocabulary.definition
+        self._definition = world.vocabulary.definition
         # The first loop of goals that was found.
         self.loop = ""
         # What the latest pass met: the earliest timeout, running actions, and steps that only wait.
@@ -49,12 +49,12 @@ class Tick(Stopping):
         self._goals: dict[str, list[int]] = {}
         self._indexed = 0
 
-    def plant(self, goal: str, args: dict[str, Any]) -> None:
+    def start_tree(self, goal: str, args: dict[str, Any]) -> None:
         """Starts a tree, in place of one that has ended."""
         self.nodes.clear()
         self._make_room(1)
         root = self.nodes.add(Node(Kind.GOAL, goal, NO_PARENT))
-        if self.scene.holds(self.blueprints.success(goal), args):
+        if self.world.holds(self.compiled_plans.success(goal), args):
             self.nodes.mark(root, Status.SKIPPED, "it already holds", args=args)
         else:
             self.nodes.mark(root, Status.RUNNING, "", args=args, branch=self._request.agent_id)
@@ -148,7 +148,7 @@ class Tick(Stopping):
         reason = "no plan is left"
         try:
             if untried:
-                chosen = self.ledger.retrieve(self._request, goal, untried if tried else None, parent)
+                chosen = self.recorder.retrieve(self._request, goal, untried if tried else None, parent)
                 return nodes.update(number, plans=(*goal.plans, self._add_plan(number, chosen)))
         except NoPlanApplies as error:
             reason = str(error)
@@ -159,8 +159,8 @@ class Tick(Stopping):
 
     def _add_plan(self, goal: int, chosen: dict[str, Any]) -> int:
         name = chosen["plan"]["id"]
-        version = self.blueprints.pin(name)
-        tasks = self.blueprints[version].tasks
+        version = self.compiled_plans.pin(name)
+        tasks = self.compiled_plans[version].tasks
         how = "explored" if chosen.get("explored") else "chosen"
         plan = Node(
             Kind.PLAN,
@@ -168,7 +168,7 @@ class Tick(Stopping):
             goal,
             Status.RUNNING,
             f"{how}, expecting {chosen['expected_reward']:.3g}",
-            blueprint=version,
+            version=version,
             steps=len(tasks),
             decision=chosen.get("decision_id", ""),
             case=chosen["case"].get("id", ""),
@@ -176,7 +176,7 @@ class Tick(Stopping):
         try:
             self._make_room(1 + len(tasks))
         except _PastLimitError:
-            self.ledger.close(plan, Status.CANCELLED)
+            self.recorder.close(plan, Status.CANCELLED)
             raise
         number = self.nodes.add(plan)
         for task in tasks:
@@ -193,17 +193,17 @@ class Tick(Stopping):
     # Plans and their steps
 
     def _run_plan(self, number: int, goal_args: dict[str, Any]) -> None:
-        nodes, blueprint = self.nodes, self.blueprints[self.nodes[number].blueprint]
+        nodes, compiled = self.nodes, self.compiled_plans[self.nodes[number].version]
         states = [nodes[step].status for step in nodes.steps(number)]
         if not UNDONE.isdisjoint(states) or DONE.issuperset(states):
             self.end_plan(number, Status.INTERRUPTED, "its plan ended")
             return
-        if broken := self.scene.unmet(blueprint.alive, goal_args):
+        if broken := self.world.unmet(compiled.alive, goal_args):
             self.end_plan(number, Status.FAILED, f"its alive condition broke: {reasons(broken)}")
             return
-        pruning = Pruning(blueprint, goal_args, self.scene, self._held)
-        for position in blueprint.order:
-            step, task, status = number + 1 + position, blueprint.tasks[position], states[position]
+        pruning = Pruning(compiled, goal_args, self.world, self._held)
+        for position in compiled.order:
+            step, task, status = number + 1 + position, compiled.tasks[position], states[position]
             if status is Status.RUNNING:
                 self._watch(step, task)
             elif status not in DONE and all(states[before] in DONE for before in task.after):
@@ -237,7 +237,7 @@ class Tick(Stopping):
             self.nodes.mark(number, Status.SKIPPED, reason)
             return
         args = pruning.arguments(position)
-        if unmet := self.scene.unmet(task.requires, args):
+        if unmet := self.world.unmet(task.requires, args):
             self._meet(number, task, unmet)
         else:
             self.end_inserted(number)

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from casemate.errors import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import limits
 from casemate_server.definition.validation import at
-from casemate_server.execution.blueprints import Blueprints
-from casemate_server.execution.ledger import Ledger
+from casemate_server.execution.compiled_plans import CompiledPlans
+from casemate_server.execution.decision_recorder import DecisionRecorder
 from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
 from casemate_server.execution.requests import Advance, Finished, TreePage, plain
-from casemate_server.execution.scene import Needs, Scene, Seen, Vocabulary
 from casemate_server.execution.structure import Providers
 from casemate_server.execution.tick import Tick
+from casemate_server.execution.world_state import Needs, ReadSet, Vocabulary, WorldState
 from casemate_server.names import quoted, unknown
 from casemate_server.planner.answers import REUSED, fingerprint, key_of
 from casemate_server.planner.deep import Sight, look
@@ -39,11 +39,11 @@ _OUTCOMES = {
 _WIRE_GROWTH = 6
 
 
-class Calm(NamedTuple):
+class Quiescent(NamedTuple):
     """A running tree has nothing to do until what it has seen changes, or this time comes."""
 
     goal: Node
-    seen: Seen
+    read_set: ReadSet
     due: float
 
     def lasts(self, request: Advance, sight: Sight, time: float) -> bool:
@@ -51,7 +51,7 @@ class Calm(NamedTuple):
             not (request.finished or request.interrupt or time >= self.due)
             and request.goal in ("", self.goal.name)
             and (request.args is None or request.args == self.goal.args)
-            and self.seen.stands(sight)
+            and self.read_set.unchanged(sight)
         )
 
 
@@ -64,15 +64,15 @@ class Trees:
         self._trees: Records[Tree] = state.records("trees", Tree)
         self._nodes: Records[Node] = state.records("tree nodes", Node)
         self._newest_agents: Records[str] = state.records("tree agents", str)
-        self._blueprints = Blueprints(state, definition)
+        self._compiled_plans = CompiledPlans(state, definition)
         self._vocabulary = Vocabulary(definition)
         self._providers = Providers(definition, self._vocabulary)
         # Only a shortcut: without an entry the tree is walked, with the same result.
-        self._calm: dict[str, Calm] = {}
+        self._quiescent: dict[str, Quiescent] = {}
         self._warned_of_loop = False
         # Each is given an episode's id and an R that the game sent, which no outcome shows by itself.
         self.on_reward: list[Callable[[str, float], None]] = []
-        planner.episodes.before_end.append(self._fell)
+        planner.episodes.before_end.append(self._drop_trees)
 
     def advance(self, message: Message) -> Message:
         request, answers = checked(message, Advance), self._planner.answers
@@ -119,28 +119,30 @@ class Trees:
         self._trees.put(key, tree)
         if reward:
             nodes = Nodes(self._nodes, key, tree)
-            Ledger(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
+            DecisionRecorder(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
             for hear in self.on_reward:
                 hear(request.episode_id, reward)
-        calm = self._calm.get(key)
-        if calm is not None and calm.lasts(request, sight, tree.time):
+        quiescent = self._quiescent.get(key)
+        if quiescent is not None and quiescent.lasts(request, sight, tree.time):
             return {}
-        self._calm.pop(key, None)
+        self._quiescent.pop(key, None)
         nodes = Nodes(self._nodes, key, tree)
         for position, finished in enumerate(request.finished):
             field = f"finished[{position}].case_reward"
             earned = in_range(field, finite(field, finished.case_reward), settings)
             _take_report(tree, nodes, finished, earned, f"finished[{position}]")
-        return self._walk(request, key, tree, nodes, Scene(self._vocabulary, sight, request.objects or {}))
+        return self._walk(
+            request, key, tree, nodes, WorldState(self._vocabulary, sight, request.objects or {})
+        )
 
     def _new_tree(self, request: Advance) -> Tree:
         older = self._newest_agents.get(request.episode_id)
         self._newest_agents.put(request.episode_id, request.agent_id)
         return Tree(older, 0 if older is None else self._trees[key_of(request.episode_id, older)].ordinal + 1)
 
-    def _walk(self, request: Advance, key: str, tree: Tree, nodes: Nodes, scene: Scene) -> Message:
-        ledger = Ledger(self._planner, tree)
-        tick = Tick(nodes, scene, self._blueprints, ledger, self._providers, request, tree.time)
+    def _walk(self, request: Advance, key: str, tree: Tree, nodes: Nodes, world: WorldState) -> Message:
+        recorder = DecisionRecorder(self._planner, tree)
+        tick = Tick(nodes, world, self._compiled_plans, recorder, self._providers, request, tree.time)
         root = nodes[nodes.root] if len(nodes) else None
         same_goal = root is not None and request.goal in ("", root.name)
         args = request.args if request.args is not None else (root.args if root and same_goal else None) or {}
@@ -157,8 +159,8 @@ class Trees:
             goal = request.goal or nodes[nodes.root].name
             self._check_root(goal, args)
             tree = replace(tree, frozen=request.frozen, profile=request.profile, private=request.private)
-            tick.ledger = Ledger(self._planner, tree)
-            tick.plant(goal, args)
+            tick.recorder = DecisionRecorder(self._planner, tree)
+            tick.start_tree(goal, args)
         tick.run()
         root = nodes[nodes.root]
         if tick.loop and not self._warned_of_loop:
@@ -169,10 +171,10 @@ class Trees:
             raise FailedPrecondition(tick.loop or root.reason)
         if nodes.writes:
             self._trees.put(key, replace(tree, root=nodes.root, end=nodes.end))
-        elif root.status is Status.RUNNING and not scene.saw_objects:
-            self._calm[key] = Calm(root, scene.seen, tick.due)
+        elif root.status is Status.RUNNING and not world.saw_objects:
+            self._quiescent[key] = Quiescent(root, world.read_set, tick.due)
             if undo := self._planner.state.undo:
-                undo.append((self._calm.pop, key, None))
+                undo.append((self._quiescent.pop, key, None))
         response = {
             "start": [
                 {"id": tree.node_id(each), "action": nodes[each].name, "args": nodes[each].args}
@@ -194,16 +196,16 @@ class Trees:
                         raise ValueError(unknown("parameter", name, declared.params))
                     self._definition.features[name].measure.parse(value)
 
-    def _fell(self, episode: str, truncated: bool) -> None:
+    def _drop_trees(self, episode: str, truncated: bool) -> None:
         """Drops the trees of an episode that is ending. Their plans keep what they have earned."""
         if episode not in self._newest_agents:
             return
         for _, key, tree in self._of_episode(episode):
             self._trees.drop(key)
-            self._calm.pop(key, None)
-            nodes, ledger = Nodes(self._nodes, key, tree), Ledger(self._planner, tree)
+            self._quiescent.pop(key, None)
+            nodes, recorder = Nodes(self._nodes, key, tree), DecisionRecorder(self._planner, tree)
             for plan in reversed(nodes.running_plans()):
-                ledger.close(nodes[plan], Status.CANCELLED if truncated else None)
+                recorder.close(nodes[plan], Status.CANCELLED if truncated else None)
             nodes.clear()
         self._newest_agents.drop(episode)
 

@@ -5,7 +5,7 @@ from typing import Any
 from casemate_server.definition.definition import Definition
 from casemate_server.execution.nodes import Node, Status, Tree
 from casemate_server.execution.requests import Advance
-from casemate_server.execution.scene import Needs
+from casemate_server.execution.world_state import Needs
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
 
@@ -16,7 +16,7 @@ def parameters(definition: Definition, goal: str, args: dict[str, Any]) -> dict[
     return {name: args[name] for name in declared.params if name in args} if declared else {}
 
 
-class Ledger:
+class DecisionRecorder:
     def __init__(self, planner: Planner, tree: Tree) -> None:
         self._planner, self._tree = planner, tree
 

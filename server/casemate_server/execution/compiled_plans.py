@@ -34,7 +34,7 @@ class Task(msgspec.Struct, dict=True, omit_defaults=True):
         return {name: Binding.model_validate(expanded(written)) for name, written in self.bind.items()}
 
 
-class Blueprint(msgspec.Struct, dict=True, omit_defaults=True):
+class CompiledPlan(msgspec.Struct, dict=True, omit_defaults=True):
     tasks: list[Task]
     alive: Clauses = []
     # Of the plan's goal.
@@ -61,21 +61,23 @@ class Blueprint(msgspec.Struct, dict=True, omit_defaults=True):
         return later
 
 
-class Blueprints:
+class CompiledPlans:
     def __init__(self, state: State, definition: Definition) -> None:
         self._definition = definition
         self._stored: Records[bytes] = state.records("tree blueprints", bytes)
         self._current: dict[str, tuple[str, bytes]] = {}
-        self._decoded: dict[str, Blueprint] = {}
+        self._decoded: dict[str, CompiledPlan] = {}
 
-    def __getitem__(self, version: str) -> Blueprint:
+    def __getitem__(self, version: str) -> CompiledPlan:
         if version not in self._decoded:
-            self._decoded[version] = blueprint = msgspec.msgpack.decode(self._stored[version], type=Blueprint)
+            self._decoded[version] = compiled = msgspec.msgpack.decode(
+                self._stored[version], type=CompiledPlan
+            )
             # A feature that an edit has removed can no longer be sent, which is not the plan's fault.
             # It stands in the way of nothing, and what rested on it is no longer known to hold.
-            blueprint.alive = self._declared(blueprint.alive)
-            blueprint.success = self._whole(blueprint.success)
-            for task in blueprint.tasks:
+            compiled.alive = self._declared(compiled.alive)
+            compiled.success = self._whole(compiled.success)
+            for task in compiled.tasks:
                 task.requires, task.achieves = self._declared(task.requires), self._whole(task.achieves)
         return self._decoded[version]
 
@@ -88,8 +90,8 @@ class Blueprints:
     def pin(self, plan_id: str) -> str:
         """Stores the plan as the file has it now, and returns the name of that version."""
         if plan_id not in self._current:
-            blueprint = self._draw(plan_id)
-            self._current[plan_id] = digest(blueprint), msgspec.msgpack.encode(blueprint)
+            compiled = self._compile(plan_id)
+            self._current[plan_id] = digest(compiled), msgspec.msgpack.encode(compiled)
         version, content = self._current[plan_id]
         if version not in self._stored:
             self._stored.put(version, content)
@@ -98,12 +100,12 @@ class Blueprints:
     def success(self, goal: str) -> Clauses:
         return list(self._definition.goals.get(goal, _ANY_GOAL).success.items())
 
-    def _draw(self, plan_id: str) -> Blueprint:
+    def _compile(self, plan_id: str) -> CompiledPlan:
         plan = self._definition.plans[plan_id]
         tasks = list(map(self._task, plan.steps, plan.predecessors()))
         if not tasks:
             tasks = [msgspec.structs.replace(self._task(Step(action=plan_id), []), whole_plan=True)]
-        return Blueprint(tasks, list(plan.alive.items()), self.success(plan.goal))
+        return CompiledPlan(tasks, list(plan.alive.items()), self.success(plan.goal))
 
     def _task(self, step: Step, after: list[int]) -> Task:
         action = self._definition.actions.get(step.action or "", _ANY_ACTION)

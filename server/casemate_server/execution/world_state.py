@@ -8,7 +8,7 @@ from casemate_server.casebase.features import Values
 from casemate_server.definition import templates
 from casemate_server.definition.conditions import Comparison
 from casemate_server.definition.definition import Definition
-from casemate_server.execution.blueprints import Clauses
+from casemate_server.execution.compiled_plans import Clauses
 from casemate_server.names import unknown
 from casemate_server.planner.deep import Sight
 
@@ -31,13 +31,13 @@ class Unmet(NamedTuple):
     reason: str
 
 
-class Seen(NamedTuple):
+class ReadSet(NamedTuple):
     """What a pass over a tree rested on: the values that it used, and the results of its comparisons."""
 
     values: Values
     results: dict[Comparison, bool]
 
-    def stands(self, sight: Sight) -> bool:
+    def unchanged(self, sight: Sight) -> bool:
         values, pending = sight.values, sight.pending
         for name, value in self.values.items():
             if values.get(name) != value or name in pending:
@@ -49,7 +49,7 @@ class Seen(NamedTuple):
 
 
 class Vocabulary:
-    """What scenes share: a definition's features, and comparisons that were built before."""
+    """What world states share: a definition's features, and comparisons that were built before."""
 
     def __init__(self, definition: Definition) -> None:
         self.definition, self.features = definition, definition.features
@@ -68,10 +68,10 @@ class Vocabulary:
         return built
 
 
-class Scene:
+class WorldState:
     def __init__(self, vocabulary: Vocabulary, sight: Sight, objects: Mapping[str, Sequence[Args]]) -> None:
         self.vocabulary, self.sight, self._objects = vocabulary, sight, objects
-        self.seen = Seen({}, {})
+        self.read_set = ReadSet({}, {})
         self.saw_objects = False
 
     def objects(self) -> Mapping[str, Sequence[Args]]:
@@ -81,7 +81,7 @@ class Scene:
     def value(self, feature: str) -> Any:
         """Parsed, or None if it is missing."""
         self._require(feature)
-        self.seen.values[feature] = value = self.sight.values.get(feature)
+        self.read_set.values[feature] = value = self.sight.values.get(feature)
         return value
 
     def _require(self, feature: str) -> None:
@@ -129,7 +129,7 @@ class Scene:
                     values = {feature: comparison.measure.parse(args[feature])}
             else:
                 self._require(feature)
-                self.seen.results[comparison] = comparison.holds(values)
+                self.read_set.results[comparison] = comparison.holds(values)
         except (ValueError, InvalidArgument) as error:
             return Unmet(feature, None, f"{feature} cannot be compared: {error}")
         return None if comparison.holds(values) else Unmet(feature, wanted, comparison.failure(values))
