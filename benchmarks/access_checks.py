@@ -6,11 +6,11 @@ import timeit
 from contextlib import closing
 
 from casemate import wire
-from casemate_server.api.dispatch import Dispatcher
-from casemate_server.api.keys import Keys
-from casemate_server.api.service import Service
-from casemate_server.api.threads import CallThreads
-from casemate_server.api.tokens import Gate, mint
+from casemate_server.access.keys import Keys
+from casemate_server.access.tokens import Gate, mint
+from casemate_server.service.service import Service
+from casemate_server.transport.dispatch import Dispatcher
+from casemate_server.transport.threads import CallThreads
 
 KEY = "k" * 32
 

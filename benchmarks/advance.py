@@ -17,9 +17,9 @@ from benchmarks.reporting import heading, row
 from benchmarks.speed.workload import scratch
 
 from casemate.remote import GrpcTransport
-from casemate_server.api.local import local_server
-from casemate_server.api.service import Service
 from casemate_server.formats import files
+from casemate_server.service.service import Service
+from casemate_server.transport.local import local_server
 
 Call = Callable[[str, dict[str, Any]], dict[str, Any]]
 FEATURES = [f"f{number}" for number in range(16)]

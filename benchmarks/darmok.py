@@ -19,8 +19,8 @@ from casemate_games.microrts.arena import ENGINE_SCRIPTS, POOL_MAPS, POOL_OPPONE
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.api.local import local_server
 from casemate_server.formats import files, writing
+from casemate_server.transport.local import local_server
 
 DOMAIN = files.bundled("microrts").parent / "domains" / "microrts.yaml"
 POOL = games()

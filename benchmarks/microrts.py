@@ -17,8 +17,8 @@ from statistics import fmean
 from benchmarks.reporting import heading, row
 
 from casemate_games.microrts.arena import ENGINE_SCRIPTS, POOL_MAPS, POOL_OPPONENTS, Arena, games
-from casemate_server.api.local import local_server
 from casemate_server.formats import files
+from casemate_server.transport.local import local_server
 
 MOST_GAMES = 3000
 # Training stops early only after this many passes in a row in which it won every game.

@@ -21,9 +21,9 @@ import psutil
 from benchmarks.reporting import heading, row
 
 from casemate_server import limits
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 
 DECISIONS_A_SECOND, AT_ONCE, ABANDONED = 25, 100, 0.3
@@ -36,7 +36,7 @@ GAME = {
 CAPS = [(limits, "SYMBOLS_PER_FEATURE"), (limits, "ANSWER_BYTES"), (durable, "CHECKPOINT_BYTES")]
 RESTART = """
 import sys, time
-from casemate_server.api.service import Service
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 started = time.process_time()
 Service(open_store(sys.argv[1])).call("GetCaseBase", {"case_base": "default"})

@@ -85,11 +85,11 @@ def _serve(tmp_path_factory):
 
 
 def _host():
-    from casemate_server.api.server import Server
-    from casemate_server.api.service import Service
-    from casemate_server.api.settings import Settings
     from casemate_server.formats import files
+    from casemate_server.service.service import Service
     from casemate_server.storage import open_store
+    from casemate_server.transport.server import Server
+    from casemate_server.transport.settings import Settings
 
     with ExitStack() as cleanup:
 

@@ -28,8 +28,8 @@ def embed(
     # Imported here, so that the command's help need not wait for NumPy.
     from casemate import Planner
     from casemate_server import heap
-    from casemate_server.api.service import Service
     from casemate_server.formats import files
+    from casemate_server.service.service import Service
     from casemate_server.storage import open_store
 
     definition = files.load(case_base if isinstance(case_base, dict) else Path(case_base))

@@ -9,7 +9,7 @@ from google.protobuf import json_format, message_factory
 
 import casemate
 from casemate import errors, wire
-from casemate_server.api.keys import Keys
+from casemate_server.access.keys import Keys
 
 KEY = "signing-" + "k" * 32
 TOKENS = {role: f"{role}-0123456789abcdef" for role in ("read", "play", "admin")}

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import casemate
 from casemate import wire
-from casemate_server.api.callers import Caller, Role, in_own_episode
-from casemate_server.api.methods import METHODS, OPERATIONS
+from casemate_server.access.callers import Caller, Role, in_own_episode
+from casemate_server.service.methods import METHODS, OPERATIONS
 
 ALICE, BOB = (minted(case_base="duel", profile=name) for name in ("alice", "bob"))
 ASK = {"episode_id": "match", "goal": "Win", "situation": {"x": 0.5}, "request_id": "1"}

@@ -10,11 +10,11 @@ from access_support import DOORS, duel, play, values
 
 import casemate
 from casemate_server import embed, limits
-from casemate_server.api.service import Service
 from casemate_server.cli.managing import download, upload
 from casemate_server.formats import files
 from casemate_server.management import backups
 from casemate_server.planner import durable
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 from casemate_server.storage.sqlite import SqliteJournal
 

@@ -12,9 +12,9 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 import casemate
 from casemate import wire
-from casemate_server.api import keys, tokens
-from casemate_server.api.callers import Role
-from casemate_server.api.methods import METHODS, OPERATIONS
+from casemate_server.access import keys, tokens
+from casemate_server.access.callers import Role
+from casemate_server.service.methods import METHODS, OPERATIONS
 
 each_door = pytest.mark.parametrize("call", DOORS)
 FROZEN = {"goal": "Win", "frozen": True}

@@ -15,7 +15,7 @@ from casemate import InvalidArgument, wire
 from casemate.v1 import planner_pb2
 from casemate.wire.decoding import decoder, is_map
 from casemate.wire.encoding import encoder
-from casemate_server.api import protojson
+from casemate_server import protojson
 
 RETRIEVE = wire.method("RetrieveCase")
 MESSAGES = {

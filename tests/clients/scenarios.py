@@ -10,8 +10,8 @@ from relay import Relay
 from ruamel.yaml import YAML
 from toolchains import CLIENTS, lines_of, run
 
-from casemate_server.api.keys import Keys
-from casemate_server.api.tokens import mint
+from casemate_server.access.keys import Keys
+from casemate_server.access.tokens import mint
 
 SCENARIOS = {each["name"]: each for each in json.loads((CLIENTS / "scenarios.json").read_text("utf-8"))}
 CASE_BASES = {

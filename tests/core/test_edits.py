@@ -9,8 +9,8 @@ from pytest import approx
 import casemate
 import casemate_server
 from casemate.errors import FailedPrecondition, InvalidArgument
-from casemate_server.api.service import Service
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 
 FIRST = {
     "name": "game",

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from casemate.errors import Aborted, InvalidArgument, Unavailable
-from casemate_server.api.service import Service
 from casemate_server.casebase.showing import show_all
 from casemate_server.definition import case_list
 from casemate_server.definition.case_list import case_id
 from casemate_server.formats import files, json_text, writing, yaml_text
 from casemate_server.planner import durable, seeds
 from casemate_server.retrieval.similarity import Index, Subset, similarity
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store, rows
 
 FEATURES = {

@@ -6,8 +6,8 @@ from pytest import approx
 
 import casemate_server
 from casemate.errors import FailedPrecondition, InvalidArgument, NotFound
-from casemate_server.api.service import Service
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 
 TEXTBOOK = [{"preset": "sarsa"}, {"preset": "paper"}, {"preset": "sarsa", "reviser": "q-learning"}]
 

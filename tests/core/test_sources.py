@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from casemate_server.api import sources
-from casemate_server.api.service import Service
 from casemate_server.formats import files
+from casemate_server.service import sources
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 
 

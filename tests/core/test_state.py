@@ -12,9 +12,9 @@ import casemate
 import casemate_server
 from casemate.errors import FailedPrecondition, NotFound, ResourceExhausted, Unavailable
 from casemate_server import limits
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.service.service import Service
 from casemate_server.state import state
 from casemate_server.storage import open_store
 from casemate_server.storage.sqlite import SqliteJournal

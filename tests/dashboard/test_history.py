@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 import casemate
 from casemate_server import embed, limits
-from casemate_server.api.callers import Caller, Role
-from casemate_server.api.service import Service
+from casemate_server.access.callers import Caller, Role
 from casemate_server.formats import files
 from casemate_server.history.courses import Courses
 from casemate_server.history.series import Point, Series
+from casemate_server.service.service import Service
 from casemate_server.state.state import State
 
 

@@ -5,9 +5,9 @@ from dashboard_support import duel, play_duels
 
 import casemate
 from casemate_server import embed
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.history import slices
+from casemate_server.service.service import Service
 
 WIN = {"goal": "Win"}
 

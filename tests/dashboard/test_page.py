@@ -16,7 +16,7 @@ from dashboard_support import duel, play_duels, play_skirmish, play_wargus
 from playwright.sync_api import expect, sync_playwright
 
 import casemate
-from casemate_server.api.keys import Keys
+from casemate_server.access.keys import Keys
 from casemate_server.formats import files
 from casemate_server.names import FORMULA_STARTS
 

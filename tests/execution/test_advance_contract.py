@@ -13,9 +13,9 @@ import casemate
 import casemate_server
 from casemate import errors
 from casemate_server import limits
-from casemate_server.api.callers import Caller, Role
-from casemate_server.api.service import Service
+from casemate_server.access.callers import Caller, Role
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 
 ARGS = {"count": 15, "price": "$5", "at": [1.5, {"x": None}], "fast": True, "名": ""}

@@ -9,8 +9,8 @@ from tree_support import NUMBER, Game, act, case_base, plan
 
 import casemate
 import casemate_server
-from casemate_server.api.service import Service
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 
 DEEP = {"type": "boolean", "deep": True}
 # Near the enemy, the way decides. Far off, waiting is best whatever it is. The weather never matters.

@@ -8,9 +8,9 @@ from tree_support import NUMBER
 
 import casemate
 from casemate_server import limits
-from casemate_server.api.service import Service
 from casemate_server.execution.trees import Quiescent
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 
 FEATURES = "wxyz"

@@ -13,12 +13,12 @@ from casemate_games.dungeon.maps import MAPS
 from casemate_games.dungeon.rules import Dungeon
 from casemate_games.grid import Grid
 from casemate_server import embed
-from casemate_server.api.server import Server
-from casemate_server.api.service import Service
-from casemate_server.api.settings import Settings
 from casemate_server.cli import build_app
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
+from casemate_server.transport.server import Server
+from casemate_server.transport.settings import Settings
 
 
 def play(*arguments):

@@ -8,11 +8,11 @@ from learning_support import NUMBER, certainties, document, frozen, play, wins
 
 import casemate
 from casemate_server import embed
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.learning.adaptive import fitting
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive.memory import memory_of
+from casemate_server.service.service import Service
 
 
 def opened(definition):

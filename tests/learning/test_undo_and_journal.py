@@ -9,14 +9,14 @@ import pytest
 from learning_support import NUMBER, SYMBOL
 
 from casemate_server import limits
-from casemate_server.api.methods import METHODS
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.history.recorder import History
 from casemate_server.learning.adaptive import layout as at
 from casemate_server.learning.adaptive import memory
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
+from casemate_server.service.methods import METHODS
+from casemate_server.service.service import Service
 from casemate_server.state.state import State
 
 

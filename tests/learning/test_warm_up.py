@@ -9,9 +9,9 @@ from learning_support import NUMBER, SYMBOL, document
 from numba.core.dispatcher import Dispatcher
 
 import casemate
-from casemate_server.api.service import Service
 from casemate_server.definition.settings import PRESETS
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 
 
 def compiled():

@@ -14,9 +14,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from casemate_server import storage
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.service.service import Service
 
 FOLDER = Path(__file__).with_name("upgrade")
 

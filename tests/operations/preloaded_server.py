@@ -5,10 +5,11 @@ import os
 import sys
 
 from casemate_server import cli
-from casemate_server.api import server, service  # noqa: F401
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.service import service
 from casemate_server.storage import postgres, rows  # noqa: F401
+from casemate_server.transport import server  # noqa: F401
 
 _warm = service.Service(None)
 for _preset in ("adaptive", "sarsa"):

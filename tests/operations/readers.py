@@ -11,11 +11,11 @@ from casemate.errors import CasemateError
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain, inferred
 from casemate_server.acquisition.lines import Trace
-from casemate_server.api.service import Service
 from casemate_server.formats import files, writing, yaml_text
 from casemate_server.learning import chains, dynamic_programming, models
 from casemate_server.management import backups
 from casemate_server.planner.planner import Planner
+from casemate_server.service.service import Service
 
 CASEBASES = Path(__file__).parents[2] / "casebases"
 _scratch = tempfile.TemporaryDirectory()

@@ -18,9 +18,9 @@ from histories import CASE_BASES, Players, check, check_at, matches, resending
 
 import casemate
 from casemate.errors import FailedPrecondition
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 from casemate_server.storage.postgres import PostgresJournal
 from casemate_server.storage.sqlite import SqliteJournal

@@ -1,8 +1,8 @@
 from contextlib import closing
 
-from casemate_server.api.service import Service
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 
 

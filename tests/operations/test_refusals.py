@@ -14,10 +14,10 @@ import pytest
 import casemate_server
 from casemate.errors import InvalidArgument, ResourceExhausted, Unauthenticated
 from casemate_server import acquisition, limits
+from casemate_server.access.keys import Keys
+from casemate_server.access.tokens import Gate
 from casemate_server.acquisition.domain import inferred
 from casemate_server.acquisition.lines import Trace
-from casemate_server.api.keys import Keys
-from casemate_server.api.tokens import Gate
 from casemate_server.formats import files
 
 TABLE = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()

@@ -19,7 +19,7 @@ from nginx_proxy import Nginx
 
 import casemate
 from casemate.errors import InvalidArgument, NotFound, PermissionDenied, ResourceExhausted, Unauthenticated
-from casemate_server.api.tokens import mint
+from casemate_server.access.tokens import mint
 
 ADMIN, READ, KEY = "a" * 16, "r" * 16, "k" * 32
 # For tests of an owner that must stay one, however loaded the machine.
@@ -143,7 +143,7 @@ def test_a_replica_that_starts_disturbs_the_owner_only_to_apply_an_edit(
 
 
 def test_a_case_base_follows_its_calls(replicas, owner_of):
-    soon = {"api.forwarding.HANDOVER_SECONDS": 0.0, "api.forwarding.HANDOVER_CALLS": 20}
+    soon = {"transport.forwarding.HANDOVER_SECONDS": 0.0, "transport.forwarding.HANDOVER_CALLS": 20}
     first, second = replicas(2, constants=LASTING | soon)
     target = [first]
     with Players(lambda: target[0].address) as players:
@@ -155,7 +155,7 @@ def test_a_case_base_follows_its_calls(replicas, owner_of):
 
 
 def test_a_client_that_claims_to_be_a_replica_cannot_draw_calls_to_itself(replicas, host):
-    soon = {"api.forwarding.HANDOVER_SECONDS": 0.0, "api.forwarding.HANDOVER_CALLS": 1}
+    soon = {"transport.forwarding.HANDOVER_SECONDS": 0.0, "transport.forwarding.HANDOVER_CALLS": 1}
     [server], outsider = replicas(1, constants=LASTING | soon), host(CASE_BASES["default"])
     with grpc.insecure_channel(server.address) as channel:
         for _ in range(2):
@@ -166,7 +166,7 @@ def test_a_client_that_claims_to_be_a_replica_cannot_draw_calls_to_itself(replic
 
 
 def test_replicas_that_forward_to_each_other_do_not_jam(replicas):
-    servers = replicas(2, constants=LASTING | {"api.threads._THREADS": 2})
+    servers = replicas(2, constants=LASTING | {"transport.threads._THREADS": 2})
     for server, name in zip(servers, CASE_BASES, strict=True):
         call(server, "Snapshot", {"case_base": name})
     with Players(lambda: random.choice(servers).address, count=12, timeout=120) as players:

@@ -9,8 +9,8 @@ import psycopg
 import pytest
 from make_upgrade_fixture import FOLDER
 
-from casemate_server.api.service import Service
 from casemate_server.formats import files
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
 
 

@@ -33,8 +33,8 @@ def command(
 ) -> None:
     """Run the paper's experiment over real gRPC, and show the certainties moving."""
     from casemate_games import wargus
-    from casemate_server.api.local import local_server
     from casemate_server.formats import files
+    from casemate_server.transport.local import local_server
 
     if chart and chart.suffix.lower() not in (".html", ".htm"):
         raise casemate.InvalidArgument(f"--chart writes a web page: name it {chart.stem}.html")

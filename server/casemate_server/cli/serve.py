@@ -16,13 +16,13 @@ import typer
 
 from casemate.errors import InvalidArgument
 from casemate_server import heap, limits, progress
-from casemate_server.api import keys
-from casemate_server.api.settings import DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_PORT, Settings
+from casemate_server.access import keys
 from casemate_server.cli import logs
 from casemate_server.cli.lifetime import Lifetime
+from casemate_server.transport.settings import DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_PORT, Settings
 
 if TYPE_CHECKING:
-    from casemate_server.api.server import Server
+    from casemate_server.transport.server import Server
 
 log = logging.getLogger(__name__)
 
@@ -186,11 +186,11 @@ def command(
     # With huge pages, one write to a large table would bring 2 MB of it into memory.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     from casemate_server import kernels
-    from casemate_server.api.server import Server
-    from casemate_server.api.service import Service
-    from casemate_server.api.sources import serve_files
     from casemate_server.formats import files
+    from casemate_server.service.service import Service
+    from casemate_server.service.sources import serve_files
     from casemate_server.storage import open_store
+    from casemate_server.transport.server import Server
 
     kernels.skip_blas()
     # The ports are taken before the store is opened, and given up before it is closed.

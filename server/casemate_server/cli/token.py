@@ -36,8 +36,8 @@ def command(
     ] = None,
 ) -> None:
     """Print a signed token, such as one to ship inside a game."""
-    from casemate_server.api import keys
-    from casemate_server.api.tokens import mint
+    from casemate_server.access import keys
+    from casemate_server.access.tokens import mint
 
     folder = tokens or data / keys.FOLDER
     if not (signing_key or (folder / keys.SIGNING_KEY).exists()):

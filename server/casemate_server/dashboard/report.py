@@ -13,7 +13,7 @@ import msgspec
 import casemate
 from casemate import wire
 from casemate.operations import Plain
-from casemate_server.api import protojson
+from casemate_server import protojson
 from casemate_server.dashboard.routes import PAGE, plotly_script
 
 _GOALS = 20

@@ -61,8 +61,8 @@ def command(
 def _arena(session: Session) -> "Arena":
     """The bot speaks gRPC, so without --address it gets a server inside this process."""
     from casemate_games.microrts.arena import Arena
-    from casemate_server.api.local import local_server
     from casemate_server.formats import files
+    from casemate_server.transport.local import local_server
 
     start = progress.step("Fetching the engine and building the bot")(Arena)
     document = files.load(files.bundled("microrts")).document()

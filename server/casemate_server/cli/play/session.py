@@ -63,8 +63,8 @@ class Session:
     def planner(self, document: dict[str, Any]) -> casemate.Planner:
         """The planner for a case base: embedded, or the server's of the same name."""
         from casemate_server import embed
-        from casemate_server.api.service import Service
         from casemate_server.formats import files, writing
+        from casemate_server.service.service import Service
 
         document = with_preset(document, self.preset)
         if self.write_case_base:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from casemate_server import limits
-from casemate_server.api.keys import Keys
+from casemate_server.access.keys import Keys
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 50051

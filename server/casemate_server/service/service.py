@@ -12,9 +12,7 @@ import msgspec
 
 from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import heap
-from casemate_server.api.callers import Caller, Role
-from casemate_server.api.methods import METHODS, admit, fitted
-from casemate_server.api.transfers import Transfers
+from casemate_server.access.callers import Caller, Role
 from casemate_server.definition.definition import Definition, define
 from casemate_server.definition.settings import PRESETS, Settings
 from casemate_server.execution.trees import Trees
@@ -26,6 +24,8 @@ from casemate_server.planner import seeds
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import Message
+from casemate_server.service.methods import METHODS, admit, fitted
+from casemate_server.service.transfers import Transfers
 from casemate_server.state.state import State
 from casemate_server.storage import OwnedElsewhere, SharedStore, Store
 

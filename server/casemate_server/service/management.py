@@ -21,7 +21,7 @@ from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
 
 if TYPE_CHECKING:
-    from casemate_server.api.service import Service
+    from casemate_server.service.service import Service
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ import msgspec
 
 from casemate.errors import InvalidArgument, ResourceExhausted, Unauthenticated
 from casemate_server import limits
-from casemate_server.api.callers import Caller, Role
-from casemate_server.api.keys import SIGNING_KEY, Keys
+from casemate_server.access.callers import Caller, Role
+from casemate_server.access.keys import SIGNING_KEY, Keys
 from casemate_server.names import unknown
 
 _ALGORITHM = "HS256"

@@ -13,7 +13,7 @@ import pytest
 import casemate
 import casemate_server
 from casemate import errors, wire
-from casemate_server.api import protojson
+from casemate_server import protojson
 from casemate_server.formats import files
 
 SARSA = {"preset": "sarsa", "learning_rate": 0.5, "discount": 0.8, "trace_decay": 0.5, "exploration": 0}

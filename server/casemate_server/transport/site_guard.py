@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from casemate.errors import InvalidArgument
-from casemate_server.api.connect import refusal
+from casemate_server.transport.connect import refusal
 
 
 def origin_of(url: str) -> str:

@@ -139,7 +139,7 @@ def test_a_second_server_on_the_same_data_exits(first, cli):
 
 def test_a_busy_default_http_port_gives_way_to_a_free_one(host, monkeypatch):
     busy = host().http_port
-    monkeypatch.setattr("casemate_server.api.http_door.DEFAULT_HTTP_PORT", busy)
+    monkeypatch.setattr("casemate_server.transport.http_server.DEFAULT_HTTP_PORT", busy)
     assert host(http_port=None).http_port not in (0, busy)
 
 

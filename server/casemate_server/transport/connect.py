@@ -13,8 +13,8 @@ from starlette.types import Receive, Scope, Send
 from casemate import wire
 from casemate.errors import DeadlineExceeded, InvalidArgument, ResourceExhausted
 from casemate.wire.encoding import suggestion
-from casemate_server.api import protojson
-from casemate_server.api.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
+from casemate_server import protojson
+from casemate_server.transport.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
 
 # A form or a plain fetch on another site can send neither without the browser asking first.
 _JSON, _PROTO = "application/json", "application/proto"

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from casemate.v1 import planner_pb2
-from casemate_server.api.dispatch import MAX_REQUEST_BYTES
+from casemate_server.transport.dispatch import MAX_REQUEST_BYTES
 
 SERVICE = "/casemate.v1.PlannerService"
 RETRIEVE = f"{SERVICE}/RetrieveCase"

@@ -9,13 +9,13 @@ from casemate.errors import CasemateError, PermissionDenied, Unavailable
 from casemate.operations import Plain
 from casemate.wire import Method
 from casemate_server import limits
-from casemate_server.api.callers import Caller
-from casemate_server.api.forwarding import FORWARDED, Forwarder
-from casemate_server.api.methods import METHODS, OPERATIONS
-from casemate_server.api.metrics import Metrics
-from casemate_server.api.service import Service
-from casemate_server.api.threads import CallThreads
-from casemate_server.api.tokens import Gate
+from casemate_server.access.callers import Caller
+from casemate_server.access.tokens import Gate
+from casemate_server.service.methods import METHODS, OPERATIONS
+from casemate_server.service.service import Service
+from casemate_server.transport.forwarding import FORWARDED, Forwarder
+from casemate_server.transport.metrics import Metrics
+from casemate_server.transport.threads import CallThreads
 
 log = logging.getLogger(__name__)
 

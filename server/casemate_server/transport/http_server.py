@@ -13,15 +13,15 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from casemate.errors import CasemateError
-from casemate_server.api import sockets
-from casemate_server.api.connect import ConnectEndpoint, refusal
-from casemate_server.api.dispatch import Dispatcher
-from casemate_server.api.settings import DEFAULT_HTTP_PORT, Settings
-from casemate_server.api.site_guard import SiteGuard, origin_of
 from casemate_server.dashboard import routes as dashboard
+from casemate_server.transport import sockets
+from casemate_server.transport.connect import ConnectEndpoint, refusal
+from casemate_server.transport.dispatch import Dispatcher
+from casemate_server.transport.settings import DEFAULT_HTTP_PORT, Settings
+from casemate_server.transport.site_guard import SiteGuard, origin_of
 
 
-class HttpDoor:
+class HttpServer:
     """Takes its port when made, and answers once started."""
 
     def __init__(self, address: str, settings: Settings, certificate: tuple[Path, Path] | None) -> None:

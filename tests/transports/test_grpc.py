@@ -11,7 +11,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import casemate
 from casemate.v1 import planner_pb2, planner_pb2_grpc
-from casemate_server.api.dispatch import MAX_REQUEST_BYTES
+from casemate_server.transport.dispatch import MAX_REQUEST_BYTES
 
 
 def channel_to(server):

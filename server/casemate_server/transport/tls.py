@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from casemate.errors import InvalidArgument
-from casemate_server.api.settings import Settings
+from casemate_server.transport.settings import Settings
 
 
 def certificate(settings: Settings) -> tuple[Path, Path] | None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from casemate_server import progress
-from casemate_server.api.server import Server
-from casemate_server.api.service import Service
-from casemate_server.api.settings import Settings
 from casemate_server.definition.definition import Definition
+from casemate_server.service.service import Service
 from casemate_server.storage import open_store
+from casemate_server.transport.server import Server
+from casemate_server.transport.settings import Settings
 
 
 @contextmanager

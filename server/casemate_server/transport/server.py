@@ -6,15 +6,16 @@ from contextlib import ExitStack
 from typing import Self
 
 from casemate.errors import InvalidArgument
-from casemate_server.api import keys, sockets, tls
-from casemate_server.api.dispatch import Dispatcher
-from casemate_server.api.forwarding import Forwarder, own_address
-from casemate_server.api.grpc_door import GrpcDoor
-from casemate_server.api.http_door import HttpDoor
-from casemate_server.api.service import Service
-from casemate_server.api.settings import Settings
-from casemate_server.api.threads import CallThreads
-from casemate_server.api.tokens import Gate
+from casemate_server.access import keys
+from casemate_server.access.tokens import Gate
+from casemate_server.service.service import Service
+from casemate_server.transport import sockets, tls
+from casemate_server.transport.dispatch import Dispatcher
+from casemate_server.transport.forwarding import Forwarder, own_address
+from casemate_server.transport.grpc_server import GrpcServer
+from casemate_server.transport.http_server import HttpServer
+from casemate_server.transport.settings import Settings
+from casemate_server.transport.threads import CallThreads
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +48,9 @@ class Server:
         self._running = ExitStack()
         self._chain = certificate[0] if certificate else None
         with ExitStack() as undo:
-            self._grpc = GrpcDoor(address, settings.port, certificate)
+            self._grpc = GrpcServer(address, settings.port, certificate)
             undo.callback(self._grpc.stop, 0)
-            self._http = HttpDoor(address, settings, certificate)
+            self._http = HttpServer(address, settings, certificate)
             undo.pop_all()
         self.port, self.http_port = self._grpc.port, self._http.port
         self._listening = address

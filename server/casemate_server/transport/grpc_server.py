@@ -13,10 +13,10 @@ from grpc_reflection.v1alpha import reflection
 
 from casemate import wire
 from casemate.errors import FailedPrecondition
-from casemate_server.api import sockets
-from casemate_server.api.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
-from casemate_server.api.forwarding import FORWARDED
 from casemate_server.storage import OwnedElsewhere
+from casemate_server.transport import sockets
+from casemate_server.transport.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
+from casemate_server.transport.forwarding import FORWARDED
 
 _OPTIONS = [
     # Otherwise a second server would silently share the port.
@@ -30,7 +30,7 @@ _OPTIONS = [
 _OWN_THREADS = 256
 
 
-class GrpcDoor:
+class GrpcServer:
     """Takes its port when made, and answers once started."""
 
     def __init__(self, address: str, port: int, certificate: tuple[Path, Path] | None) -> None:

@@ -11,12 +11,12 @@ from casemate.errors import InvalidArgument
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.api import management
 from casemate_server.formats import files, writing
 from casemate_server.planner.requests import Message
+from casemate_server.service import management
 
 if TYPE_CHECKING:
-    from casemate_server.api.service import Service
+    from casemate_server.service.service import Service
 
 
 def learn_plans(service: "Service", request: Message) -> Message:

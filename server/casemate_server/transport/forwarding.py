@@ -15,8 +15,8 @@ import grpc
 from casemate.errors import Unavailable, from_code
 from casemate.operations import Plain
 from casemate.wire import Method
-from casemate_server.api import sockets
 from casemate_server.storage import OwnedElsewhere, SharedStore
+from casemate_server.transport import sockets
 
 # On a call, tells apart the replicas that pass calls on. Any client can set it, so it grants nothing,
 # and no address is taken from it. On a refusal, says that the call did not run.

@@ -8,11 +8,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Info, Proce
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 from prometheus_client.registry import Collector
 
-from casemate_server.api.forwarding import Forwarder
-from casemate_server.api.service import Service
-from casemate_server.api.threads import CallThreads
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.planner import Planner
+from casemate_server.service.service import Service
+from casemate_server.transport.forwarding import Forwarder
+from casemate_server.transport.threads import CallThreads
 
 _SECONDS = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _REPORTED = ("succeeded", "failed", "interrupted", "unreported")

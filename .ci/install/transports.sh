@@ -1,4 +1,4 @@
-# The outside clients that the doors are tested with.
+# The outside clients that the transports are tested with.
 dpkg -s curl openssl >/dev/null 2>&1 || apt-get install -y --no-install-recommends curl openssl
 if ! command -v grpcurl >/dev/null; then
     grpcurl_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/casemate-ci/grpcurl

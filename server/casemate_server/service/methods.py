@@ -7,15 +7,16 @@ from typing import Any
 
 from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, ResourceExhausted
 from casemate_server import limits
-from casemate_server.api import callers, demonstrations, management, profiles
-from casemate_server.api.callers import Caller, Role
-from casemate_server.api.replies import ReplyFull, Room
+from casemate_server.access import callers
+from casemate_server.access.callers import Caller, Role
 from casemate_server.execution import trees
 from casemate_server.history import choices, matches, progress, situations, strategy
 from casemate_server.history.slices import Reading
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
+from casemate_server.service import demonstrations, management, profiles
+from casemate_server.service.replies import ReplyFull, Room
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from casemate.errors import InvalidArgument
-from casemate_server.api.service import Service
 from casemate_server.definition.definition import Definition
 from casemate_server.formats import files
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
+from casemate_server.service.service import Service
 
 # Below this, parsing takes no longer than finding out whether it is needed.
 LARGE_BYTES = 1 << 20

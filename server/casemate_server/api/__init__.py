@@ -1,1 +1,0 @@
-"""The service, and the doors to it. Nothing outside this package knows protobuf or sockets."""

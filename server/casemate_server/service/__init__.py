@@ -1,0 +1,1 @@
+"""The methods of the protos, independent of any transport."""
