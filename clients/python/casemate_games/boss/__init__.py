@@ -1,0 +1,1 @@
+"""A turn-based duel against a boss, in which both sides move at once."""
