@@ -1,6 +1,5 @@
 """The ways of reading, storing and showing cases in bulk agree with doing so one by one."""
 
-import io
 import json
 import os
 import random
@@ -15,7 +14,7 @@ from casemate.errors import Aborted, InvalidArgument, Unavailable
 from casemate_server.casebase.showing import show_all
 from casemate_server.definition import case_list
 from casemate_server.definition.case_list import case_id
-from casemate_server.formats import files, json_text, writing, yaml_text
+from casemate_server.formats import files, json_text
 from casemate_server.planner import durable, seeds
 from casemate_server.retrieval.similarity import Index, Subset, similarity
 from casemate_server.service.service import Service
@@ -134,30 +133,6 @@ def test_json_read_case_by_case_is_json():
         assert found == expected or type(found) is type(expected) is tuple
     with pytest.raises(ValueError, match="'cases' is given twice"):
         json_text.parse_document('{"cases": [], "cases": []}', list, float)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda text: text,
-        lambda text: text.replace("\n", "\r\n"),
-        lambda text: text.replace('}}\n  - {"id": "c9"', '}} # noted\n  - {plan: a}\n  - {"id": "c9"'),
-        lambda text: text.replace('{"id": "c9", ', '{"id": "c9",\n     '),
-        lambda text: text.replace('"c9"', "NaN"),
-        lambda text: text.replace('"c9"', '&n 007, "other": *n'),
-        lambda text: text.replace('"c9"', '"c9", "id": "again"'),
-        lambda text: text.replace('"c9"', '"c9"}, {"id": "two"'),
-        lambda text: text.replace("cases:", "description: |"),
-    ],
-)
-def test_yaml_with_lines_of_json_is_yaml(change, monkeypatch):
-    monkeypatch.setattr(writing, "_READABLE_BYTES", 500)
-    writing.dump(file := io.BytesIO(), varied(0, 30))
-    text = change(file.getvalue().decode())
-    assert '\n  - {"id": "c20"' in text
-    expected = outcome(yaml_text.parse, text)
-    monkeypatch.setattr(yaml_text, "_JSON_LINES_FROM", 0)
-    assert outcome(yaml_text.parse, text) == expected
 
 
 @pytest.mark.parametrize("fails", [False, True])

@@ -2,25 +2,27 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import yaml
-from bs4.dammit import UnicodeDammit
 
 from casemate.errors import InvalidArgument, NotFound, ResourceExhausted
 from casemate_server import heap, limits, progress
 from casemate_server.definition.case_list import CaseList
 from casemate_server.definition.definition import Definition, define
 from casemate_server.definition.validation import Fault
-from casemate_server.formats import json_text, yaml_text
+from casemate_server.formats import encodings, json_text, yaml_text
 from casemate_server.names import unknown
 
 T = TypeVar("T")
 
 # Finding a fault's line takes a second, slower parse.
 _LINES_UP_TO = 4 << 20
+_JSON_OBJECT = re.compile(r'\s*\{\s*"')
 
 
 def load(source: str | os.PathLike[str] | Mapping[str, Any]) -> Definition:
@@ -63,31 +65,34 @@ def parse(path: Path, text: str, check: Callable[[Any], T], collect: json_text.C
         raise InvalidArgument(f"{path}{f':{line}' if line else ''}: {fault}") from None
 
 
-def read_text(path: Path) -> str:
-    """A file's text, in any encoding that an editor or a spreadsheet is likely to have saved."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text. `encoding` is the command's --encoding, or None if it has no such option."""
     try:
         with path.open("rb") as file:
-            return text_of(path, file)
+            return text_of(path, file, encoding)
     except OSError as error:
         raise InvalidArgument(f"{path}: {error.strerror}") from None
 
 
-def text_of(path: Path, file: IO[bytes]) -> str:
+def text_of(path: Path, file: IO[bytes], encoding: str | None = None) -> str:
     """As `read_text`, for a file that is open."""
     if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
         raise ResourceExhausted(f"{path}: larger than the limit of {limits.FILE_BYTES >> 30} GiB")
-    data = file.read()
-    # A byte order mark decides, and then the first of these that fits.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
-    if text is None or "\0" in text:
-        raise InvalidArgument(f"{path}: this is not text in a known encoding; save it as UTF-8")
-    return text
+    try:
+        return encodings.decode(file.read(), encoding or "")
+    except encodings.UnknownEncoding as error:
+        option = "" if encoding is None else f", or give --encoding {error.likely or 'NAME'}"
+        raise InvalidArgument(f"{path}: {error}; save it as UTF-8{option}") from None
 
 
 def _parse(path: Path, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> Any:
     try:
         if path.suffix.lower() == ".json":
             return json_text.parse_document(text, collect, advance)
+        if _JSON_OBJECT.match(text):
+            # A large file is written as JSON under any name. Once edited, it may be YAML only.
+            with suppress(ValueError):
+                return json_text.parse_document(text, collect, advance)
         return yaml_text.parse(text, collect, advance)
     except Fault:
         raise

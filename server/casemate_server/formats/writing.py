@@ -6,21 +6,26 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
+import numpy as np
+import yaml
 
 from casemate.errors import AlreadyExists, InvalidArgument
 from casemate_server import progress
+from casemate_server.formats.yaml_text import UNREADABLE
 
-# Text that every YAML reader takes as it stands, without quotes.
-_BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_$][A-Za-z0-9_$.-]*")
-# A longer section is not for reading, and is written as JSON, which is far quicker both ways.
-_READABLE_BYTES = 256 << 10
-_END: Any = object()
-_encode = msgspec.json.Encoder().encode
+# A file with more than this besides its plans is written as JSON. That is YAML too, and far quicker.
+_READABLE_BYTES = 1 << 20
+# Entries for one call of the encoder, during which no other thread runs.
+_AT_ONCE = 250
+# Values that lie deeper in a document are encoded whole.
+_DEPTH_IN_PIECES = 6
+_UNREADABLE = re.compile(UNREADABLE)
+_encode = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode
 
 
 @dataclass
@@ -67,88 +72,95 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def _inline(value: Any) -> str:
-    # JSON is YAML too.
-    return msgspec.json.format(_encode(value), indent=0).decode()
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, msgspec.Raw):
-        return _flow(msgspec.json.decode(value))
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    return value if isinstance(value, str) and _BARE.fullmatch(value) else _inline(value)
-
-
-def _plan(name: str, plan: Any) -> str:
-    if not plan.get("steps"):
-        return f"{_flow(name)}: {_flow(plan)}"
-    lines = [f"{key}: {_flow(value)}" for key, value in plan.items() if key != "steps"]
-    lines += ["steps:", *(f"  - {_flow(step)}" for step in plan["steps"])]
-    return "\n    ".join([f"{_flow(name)}:", *lines])
-
-
-def _lines(key: str, value: Iterable[Any], as_json: bool) -> Iterator[str]:
-    """One for each entry of a section."""
-    entries = iter(value.items() if isinstance(value, dict) else value)
-    first, size = [], 0
-    while not as_json and size <= _READABLE_BYTES and (entry := next(entries, _END)) is not _END:
-        first.append(entry)
-        # A plan's steps are for reading, however many there are.
-        size += 25 if key == "plans" else len(_encode(entry))
-    line = _inline if as_json or size > _READABLE_BYTES else _flow
-    entries = chain(first, entries)
-    if not isinstance(value, dict):
-        return ("- " * (not as_json) + line(entry) for entry in entries)
-    if key == "plans" and line is _flow:
-        return (_plan(name, plan) for name, plan in entries)
-    return (f"{line(name)}: {line(entry)}" for name, entry in entries)
-
-
-def _compact(value: Any, depth: int = 4) -> Iterator[str]:
-    """JSON on one line, for what only programs read. It comes in pieces, so that other threads get turns."""
-    members: Iterable[Iterable[str]]
-    if isinstance(value, dict) and depth and len(value) < 10:
-        members = (chain([f"{_inline(key)}:"], _compact(each, depth - 1)) for key, each in value.items())
-    elif isinstance(value, InPieces | list):
-        pieces = progress.batches(value, 250) if isinstance(value, list) else value.pieces
-        members = ([_encode(each)[1:-1].decode()] for each in pieces)
-    else:
-        yield _encode(value).decode()
-        return
-    opening, closing = "[]" if isinstance(value, list) else "{}"
-    yield opening
-    for position, member in enumerate(members):
-        yield from chain([","] * bool(position), member)
-    yield closing
-
-
-def _section(key: str, value: Any, as_json: bool) -> Iterator[str]:
-    yield f"{_inline(key) if as_json else key}:"
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        yield f" {_inline(value) if as_json else _flow(value)}"
-        return
-    opening, closing = "{}" if isinstance(value, dict) else "[]"
-    first, between = (f" {opening}\n  ", ",\n  ") if as_json else ("\n  ", "\n  ")
-    count = 0
-    if key == "experience":
-        for count, entry in enumerate(value, 1):
-            yield between if count > 1 else first
-            yield from chain(["- "] * (not as_json), _compact(entry))
-    else:
-        with progress.step(f"Writing the {key}", len(value) if isinstance(value, Sized) else None) as advance:
-            for lines in progress.batches(_lines(key, value, as_json), 250):
-                yield (between if count else first) + between.join(lines)
-                advance(count := count + len(lines))
-    yield f"\n{closing}" * as_json if count else f" {opening}{closing}"
-
-
 def dump(file: IO[bytes], document: Mapping[str, Any], as_json: bool = False) -> None:
-    """A list may be any iterable, so that a long one is never all in memory, and a value may be `Raw`."""
-    file.write(b"{\n" * as_json)
-    for position, (key, value) in enumerate(document.items()):
-        file.write((b",\n" if as_json else b"\n") * bool(position))
-        file.writelines(piece.encode() for piece in _section(key, value, as_json))
-    file.write(b"\n}\n" if as_json else b"\n")
+    """A list may be an array or any iterable, which is never all in memory, and a value may be `Raw`."""
+    pieces, head = _json(dict(document)), bytearray()
+    if not as_json:
+        most = _READABLE_BYTES + len(_encode(document.get("plans")))
+        while len(head) <= most and (piece := next(pieces, None)) is not None:
+            head += piece
+        if len(head) <= most:
+            file.write(_yaml(msgspec.json.decode(head)))
+            return
+    file.writelines(map(_escaped, chain([bytes(head)], pieces, [b"\n"])))
+
+
+def _escaped(piece: bytes) -> bytes:
+    """So that every YAML reader takes the JSON as it is meant."""
+    if piece.isascii() and b"\x7f" not in piece:
+        return piece
+    return _UNREADABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", piece.decode()).encode()
+
+
+def _json(value: Any, depth: int = 0) -> Iterator[bytes]:
+    """In short pieces, with a line for each section and for each of its entries."""
+    if isinstance(value, InPieces | dict):
+        opening, closing = b"{", b"}"
+    elif isinstance(value, Iterable) and not isinstance(value, str):
+        opening, closing = b"[", b"]"
+    else:
+        yield _encode(value)
+        return
+    new_line = b"\n" + b"  " * depth if depth < 2 else b""
+    yield opening
+    for position, member in enumerate(_members(value, depth + 1, b"," + new_line)):
+        yield b"," * bool(position) + new_line
+        yield from member
+    yield new_line[:1] + closing
+
+
+def _members(value: Any, depth: int, separator: bytes) -> Iterator[Iterable[bytes]]:
+    """The entries of a short list or mapping one by one, since each may be long. Of a long one, in runs."""
+    if isinstance(value, InPieces):
+        yield from ([_encode(piece)[1:-1]] for piece in value.pieces if piece)
+        return
+    keyed = isinstance(value, dict)
+    entries = iter(value.items() if keyed else value.tolist() if isinstance(value, np.ndarray) else value)
+    first = list(islice(entries, _AT_ONCE))
+    if len(first) < _AT_ONCE and depth < _DEPTH_IN_PIECES:
+        for entry in first:
+            yield (
+                chain([_encode(str(entry[0])), b": "], _json(entry[1], depth))
+                if keyed
+                else _json(entry, depth)
+            )
+        return
+    with progress.step("Writing", len(value) if isinstance(value, Sized) else None) as advance:
+        for number, run in enumerate(progress.batches(chain(first, entries), _AT_ONCE)):
+            advance(number * _AT_ONCE)
+            if separator == b",":
+                yield [_encode(dict(run) if keyed else run)[1:-1]]
+            else:
+                yield [
+                    separator.join(_encode(dict([each]))[1:-1] if keyed else _encode(each) for each in run)
+                ]
+
+
+class _Dumper(yaml.CSafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # Quotes keep text such as 1e3 from YAML 1.2's numbers, and escapes keep what is not printable.
+        plain = data.isprintable() and data[:1] not in "+-.0123456789"
+        return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else '"')
+
+    def serialize(self, node: yaml.Node) -> None:
+        """Opens out the sections, and the plans that have steps. All else stays on one line."""
+        blocks = [node]
+        for name, section in node.value:
+            blocks.append(section)
+            for _, plan in section.value if name.value == "plans" else ():
+                blocks += [
+                    each for key, steps in plan.value if key.value == "steps" for each in (plan, steps)
+                ]
+        for block in blocks:
+            if isinstance(block, yaml.CollectionNode):
+                block.flow_style = False
+        super().serialize(node)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def _yaml(document: dict[str, Any]) -> bytes:
+    return yaml.dump(
+        document, None, _Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=1 << 30
+    ).encode()

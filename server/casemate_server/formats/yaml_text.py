@@ -4,9 +4,10 @@ The ready-made loaders keep the last of two equal keys in silence, or read the c
 none bounds what aliases expand to, or gives a long list piece by piece.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import yaml
@@ -26,10 +27,11 @@ _NUMBER = re.compile(
     r"|(?P<float>[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?)"
     r"|(?P<special>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
 )
-# Items of a list that are JSON, a line each, as a large case base is written.
-_JSON_LINES = re.compile(r'^( *- )\{".*\n(?:\1\{".*\n){0,999}', re.MULTILINE)
-_JSON_LINES_FROM = 64 << 10
-_STAND_IN = "!json-lines"
+# Text in YAML 1.2 and JSON, which libyaml (YAML 1.1) refuses or takes for the end of a line.
+UNREADABLE = "[\x7f-\x9f\u2028\u2029\ufffe\uffff]"
+_ESCAPED_PAIR = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_MASKED = re.compile(f"{UNREADABLE}|{_ESCAPED_PAIR}")
+_PRIVATE_USE = re.compile(r"[\U00100000-\U0010ffff]|\\U(0010[0-9a-fA-F]{4})")
 
 
 def _scalar(text: str) -> Any:
@@ -45,13 +47,32 @@ def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
+def _masked(text: str) -> tuple[str, dict[int, str]]:
+    """The text with an unused character in place of each that libyaml misreads, and what each stands for."""
+    found = set(_MASKED.findall(text))
+    if not found:
+        return text, {}
+    used = {int(each[1], 16) if each[1] else ord(each[0]) for each in _PRIVATE_USE.finditer(text)}
+    masks = dict(zip(found, (code for code in count(0x100000) if code not in used), strict=False))
+    return _MASKED.sub(lambda each: chr(masks[each[0]]), text), {code: each for each, code in masks.items()}
+
+
 class _Builder:
     def __init__(self, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> None:
-        self.next_event = yaml.CSafeLoader(text).get_event
+        text, self.masks = _masked(text)
+        self.quoted_masks = {code: json.loads(f'"{each}"') for code, each in self.masks.items()}
+        self.parsed_event = yaml.CSafeLoader(text).get_event
+        self.next_event: Callable[[], Any] = self.unmasked_event if self.masks else self.parsed_event
         self.collect, self.advance = collect, advance
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0
         self.aliased = 0
+
+    def unmasked_event(self) -> Any:
+        event: Any = self.parsed_event()
+        if type(event) is yaml.ScalarEvent:
+            event.value = event.value.translate(self.quoted_masks if event.style == '"' else self.masks)
+        return event
 
     def document(self) -> Any:
         document = None
@@ -84,11 +105,8 @@ class _Builder:
 
     def items(self, depth: int) -> Iterator[Any]:
         while type(event := self.next_event()) is not yaml.SequenceEndEvent:
-            yield from self.item(event, depth)
-
-    def item(self, event: Any, depth: int) -> list[Any]:
-        self.advance(event.start_mark.index)
-        return [self.value(event, depth)]
+            self.advance(event.start_mark.index)
+            yield self.value(event, depth)
 
     def alias(self, event: Any) -> Any:
         if event.anchor not in self.anchors:
@@ -121,32 +139,6 @@ class _Builder:
         return mapping
 
 
-class _Skipping(_Builder):
-    """Leaves lines that are JSON to the JSON parser, which is ten times as quick. libyaml gets a stand-in."""
-
-    def __init__(self, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> None:
-        self.skipped: dict[str, re.Match[str]] = {}
-        super().__init__(_JSON_LINES.sub(self.stand_in, text), collect, lambda done: None)
-        self.advance_to = advance
-
-    def stand_in(self, lines: re.Match[str]) -> str:
-        self.skipped[name := str(lines.start())] = lines
-        return f'{lines[1]}{_STAND_IN} "{name}"\n'
-
-    def item(self, event: Any, depth: int) -> list[Any]:
-        if getattr(event, "tag", None) != _STAND_IN:
-            return super().item(event, depth)
-        lines = self.skipped.pop(event.value)
-        self.advance_to(lines.start())
-        each = lines[0][len(lines[1]) :].split(f"\n{lines[1]}")
-        self.values += sum(map(len, each)) // 8
-        with suppress(ValueError):
-            # To YAML, NaN is a word.
-            if len(items := json_text.parse(f"[{','.join(each)}]", parse_constant=str)) == len(each):
-                return items  # type: ignore[no-any-return]
-        return _Builder(lines[0], list, self.advance).document()  # type: ignore[no-any-return]
-
-
 def parse(
     text: str, collect: json_text.Collect = list, advance: Callable[[float], None] = lambda done: None
 ) -> Any:
@@ -154,20 +146,13 @@ def parse(
 
     `collect` takes the items of its `cases`, and `advance` is told how much of the text is read.
     """
-    if len(text) >= _JSON_LINES_FROM and _STAND_IN not in text and _JSON_LINES.search(text):
-        # After a fault, or if such lines were inside a long text, the full reading decides.
-        with suppress(yaml.YAMLError):
-            builder = _Skipping(text, collect, advance)
-            document = builder.document()
-            if not builder.skipped:
-                return document
     return _Builder(text, collect, advance).document()
 
 
 def line_of(text: str, place: Sequence[str | int]) -> int | None:
     """The line of the value at `place`, or of the nearest one that holds it."""
     try:
-        node = next(yaml.compose_all(text, yaml.CSafeLoader), None)
+        node = next(yaml.compose_all(_masked(text)[0], yaml.CSafeLoader), None)
     except yaml.YAMLError:  # JSON allows a few things that YAML does not.
         return None
     line = None
