@@ -154,13 +154,10 @@ def test_the_listed_unit_most_like_the_demonstrated_one_is_chosen_and_not_twice(
     assert [action.args["unit"] for action in game.last.start] == [2, 1, 2, 3]
 
 
-@pytest.mark.parametrize(
-    ("objects", "reason"),
-    [({"units": UNITS[2:3]}, "none of the 1 units fits"), ({"unit": []}, "mean 'unit'")],
-)
-def test_a_step_with_nothing_to_choose_from_fails(objects, reason):
+@pytest.mark.parametrize("units", [UNITS[2:3], []])
+def test_a_step_with_nothing_to_choose_from_fails(units):
     game = Game(case_base({"p": plan("Win", choosing("a"))}))
-    assert game.tick(objects=objects) == [] and reason in game.last.reason
+    assert game.tick(objects={"units": units}) == [] and f"none of the {len(units)} units" in game.last.reason
 
 
 def test_a_listed_object_with_nan_is_refused():
@@ -193,3 +190,40 @@ def test_a_listed_object_with_nan_is_refused():
 def test_a_fault_in_the_file_is_named(step, blocks, message):
     with pytest.raises(casemate.InvalidArgument, match=message):
         files.load(case_base({"p": plan("Win", step)}, "gold", **blocks))
+
+
+@pytest.mark.parametrize(
+    ("requires", "success", "args"),
+    [
+        ({"gold": {"above": 3}}, {"gold": {"min": "$n"}}, {"n": 4}),
+        ({"not": {"gold": {"below": 3}}}, {"gold": {"min": "$n"}}, {"n": 3}),
+        ({"any": [{"wood": 1}, {"gold": {"min": 2}}]}, {"gold": {"min": "$n"}}, {"n": 2}),
+        ({"gold": {"not": 0}}, {"gold": {"above": 0}}, {}),
+        ({"not": {"gold": 0}}, {"gold": {"not": [0, 1]}}, {}),
+        ({"any": [{"wood": 1}, {"gold": 9}]}, {"any": [{"wood": 1}, {"gold": 9}]}, {}),
+    ],
+)
+def test_a_goal_is_inserted_for_a_requirement_with_connectives_or_strict_bounds(requires, success, args):
+    plans = {"p": plan("Win", act("buy", requires=requires)), "mine": plan("Get")}
+    goals = {"Get": {"params": list(args), "success": success}}
+    game = Game(case_base(plans, "gold wood n", goals=goals), situation={"gold": 0, "wood": 0})
+    assert game.tick() == ["mine"] and dict(game.running["mine"].args) == args
+    assert game.tick(sees={"gold": 9}) == ["buy"]
+
+
+def test_a_goal_that_may_end_in_either_of_two_ways_is_not_inserted_for_one_of_them():
+    plans = {"p": plan("Win", act("buy", requires={"gold": 9})), "mine": plan("Get")}
+    game = Game(
+        case_base(plans, "gold wood", goals={"Get": {"success": {"any": [{"wood": 1}, {"gold": 9}]}}})
+    )
+    assert game.tick() == [] and game.last.outcome == "failed"
+
+
+def test_alive_and_achieves_take_connectives_with_templates_inside():
+    achieves = {"any": [{"$what": {"above": "$wood"}}, {"wood": 9}]}
+    steps = act("a", args={"what": "gold"}, achieves=achieves), act("b")
+    source = case_base({"p": plan("Win", *steps, alive={"not": {"gold": {"below": "$wood"}}})}, "gold wood")
+    game = Game(source, situation={"gold": 2, "wood": 1})
+    assert game.tick() == ["b"] and game.tick() == []
+    game.tick(sees={"wood": 3})
+    assert "gold must not be below 3, but is 2" in game.last.reason

@@ -1,14 +1,14 @@
-"""One comparison from a declared condition, with an action's or a goal's arguments filled in."""
+"""One clause of a declared condition, with an action's or a goal's arguments filled in."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, cast
 
 import msgspec
 
 from casemate_server.casebase.features import Numeric, Values
-from casemate_server.definition import templates
-from casemate_server.definition.conditions import Comparison
+from casemate_server.definition import logic, templates
+from casemate_server.definition.conditions import SIDES, Comparison
 from casemate_server.definition.features import Feature
 from casemate_server.definition.validation import Fault
 
@@ -29,46 +29,42 @@ def key_of(*parts: Any) -> bytes:
     return msgspec.json.encode(parts, order="sorted")
 
 
-def limits_of(written: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
-    """The names that a condition uses only as a `min` or a `max`, each with its key and that word."""
+def limits_of(written: Mapping[str, Any], features: Mapping[str, Feature]) -> dict[str, tuple[str, str]]:
+    """The names that a condition uses only as one kind of bound, each with its key and that bound."""
     uses: dict[str, list[tuple[str, str]]] = {}
     for key, wanted in written.items():
-        for name in templates.key_references(key):
+        for name in templates.nested_key_references({key: wanted}):
             uses.setdefault(name, []).append((key, ""))
-        for limit, value in wanted.items() if isinstance(wanted, dict) else [("", wanted)]:
+        bounded = isinstance(wanted, dict) and not logic.is_compound(key, wanted, features)
+        for bound, value in wanted.items() if bounded else [("", wanted)]:
             for name in templates.references(value):
-                uses.setdefault(name, []).append((key, limit))
+                uses.setdefault(name, []).append((key, bound))
     return {
-        name: used[0] for name, used in uses.items() if {limit for _, limit in used} in ({"min"}, {"max"})
+        name: used[0] for name, used in uses.items() if used[0][1] and len({bound for _, bound in used}) == 1
     }
 
 
 def names_in(written: Mapping[str, Any]) -> set[str]:
     """Every `$name` in a condition."""
-    in_keys = (name for key in written for name in templates.key_references(key))
-    return {*in_keys, *templates.references(dict(written))}
+    return {*templates.nested_key_references(dict(written)), *templates.references(dict(written))}
 
 
-class Check:
+class _Leaf(logic.Formula):
     """`wanted` is as it was declared. A `$name` that `args` lack is another feature, read at each moment."""
 
     def __init__(self, feature: str, wanted: Any, args: Args, features: Mapping[str, Feature]) -> None:
-        self.feature, self._wanted, self._args, self._features = feature, wanted, args, features
+        self.feature, self.wanted, self._args, self._features = feature, wanted, args, features
         self._others = [name for name in templates.references(wanted) if name not in args]
         self.reads = [feature, *self._others]
-        # "min" and "max", or neither if it asks for exact values.
-        self.limits = frozenset(wanted) if isinstance(wanted, dict) else frozenset()
-        self._fixed = None if self._others else self._comparison(args)
-        # An effect that builds up an amount serves all needs of one kind alike.
-        self.kind = tuple(self.reads), self.limits
+        self.fixed = None if self._others else self._comparison(args)
 
     def _comparison(self, names: Args) -> Comparison:
         measure = self._features[self.feature].measure
-        return Comparison(self.feature, measure, templates.fill(self._wanted, names.get))
+        return Comparison(self.feature, measure, templates.fill(self.wanted, names.get))
 
     def holds(self, values: Values) -> bool:
-        if self._fixed:
-            return self._fixed.holds(values)
+        if self.fixed:
+            return self.fixed.holds(values)
         if any(name not in values for name in self._others):
             return False
         shown = {name: show(self._features[name], values[name]) for name in self._others}
@@ -77,28 +73,70 @@ class Check:
         except (ValueError, Fault):  # such as a min that has risen above the max
             return False
 
+    def failure(self, values: Values, negated: bool = False) -> str:
+        return logic.Written(self.feature, self.wanted).failure(values, negated)
+
+    def sides(self, negated: bool) -> frozenset[str]:
+        """The sides that it bounds the feature on, "min" and "max". Neither if it asks for exact values."""
+        sides = {SIDES[bound] for bound in self.wanted} if isinstance(self.wanted, dict) else set()
+        return frozenset({"min", "max"} - sides if negated and len(sides) == 1 else sides)
+
+    @cached_property
+    def outcome(self) -> Any:
+        fixed = self.fixed
+        return fixed.measure.parse(fixed.example()) if fixed and fixed.written != {} else None
+
+    def serves(self, negated: bool, need: "_Leaf", need_negated: bool) -> bool:
+        if self.feature != need.feature:
+            return self.feature in need.reads
+        sides, needed = self.sides(negated), need.sides(need_negated)
+        if sides and needed:
+            return bool(sides & needed)
+        if negated:
+            return need_negated or not (self.fixed and need.fixed and need.fixed.any_of <= self.fixed.any_of)
+        if sides or self.outcome is None or len(need.reads) > 1:
+            return True
+        return need.holds({self.feature: self.outcome}) != need_negated
+
+
+class Check:
+    """A clause, as a need or as an effect. `name_of` gives the feature that a key names."""
+
+    def __init__(
+        self, clause: logic.Clause, args: Args, features: Mapping[str, Feature], name_of: Callable[[str], str]
+    ) -> None:
+        def leaf(key: str, wanted: Any) -> _Leaf:
+            return _Leaf(name_of(key), wanted, args, features)
+
+        formula = logic.parse(*clause, features, leaf)
+        self.holds, self.reads = formula.holds, list(formula.reads)
+        self._literals = [(each, negated) for each, negated in formula.literals() if isinstance(each, _Leaf)]
+        self._only = formula if isinstance(formula, _Leaf) else None
+        # The features that it is about. `reads` also has those that they are compared with.
+        self.features = list(dict.fromkeys(each.feature for each, _ in self._literals))
+        sides = [each.sides(negated) for each, negated in self._literals]
+        # The sides that it bounds, if it is all about amounts.
+        self.limits = frozenset[str]().union(*sides) if all(sides) else frozenset[str]()
+        # An effect that builds up an amount serves all needs of one kind alike.
+        self.kind = tuple(self.reads), tuple(sides)
+
     @property
     def span(self) -> tuple[float, float] | None:
         """The lowest and the highest number for which it holds, if it asks for no more than that."""
-        return (self._fixed.low, self._fixed.high) if self._fixed and self.limits else None
+        fixed = self._only and self._only.fixed
+        return (fixed.low, fixed.high) if fixed and self.limits else None
 
     @property
-    def outcome(self) -> Any:
-        """As an effect: a value that the feature is left with, if that is known."""
-        if not self._fixed:
-            return None
-        ends = [end for end in (self._fixed.low, self._fixed.high) if math.isfinite(end)]
-        return next(iter(self._fixed.any_of or ends), None)
+    def outcome(self) -> Values:
+        """As an effect: the value that its feature is left with, if that is known."""
+        only = self._only
+        return {only.feature: only.outcome} if only and only.outcome is not None else {}
 
     def serves(self, need: "Check") -> bool:
         """As an effect: whether it moves a feature the way that `need` asks."""
-        if self.feature != need.feature:
-            return self.feature in need.reads
-        if self.limits and need.limits:
-            return bool(self.limits & need.limits)
-        if self.limits or self.outcome is None or len(need.reads) > 1:
-            return True
-        return need.holds({self.feature: self.outcome})
+        return any(
+            effect.serves(negated, *needed) for effect, negated in self._literals for needed in need._literals
+        )
 
 
 def show(feature: Feature, value: Any) -> Any:

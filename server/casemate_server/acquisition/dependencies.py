@@ -60,10 +60,11 @@ def graph(timeline: Timeline, acts: list[Act]) -> list[list[int]]:
         # With an unknown effect on either side, only the demonstrated order is safe.
         after = unknown if act.meaning.achieves else unknown | finished
         for effect in act.meaning.achieves:
-            after |= changing[effect.feature] & finished
-            for need, users in (needing_alike if effect.limits else needing)[effect.feature].items():
-                if not effect.serves(need):
-                    after |= users & finished
+            for feature in effect.features:
+                after |= changing[feature] & finished
+                for need, users in (needing_alike if effect.limits else needing)[feature].items():
+                    if not effect.serves(need):
+                        after |= users & finished
         for need in act.meaning.requires:
             since = timeline.held_since(need, act.start)
             for supplier in serving.suppliers(need, since, act.start):
@@ -72,10 +73,12 @@ def graph(timeline: Timeline, acts: list[Act]) -> list[list[int]]:
                     since == NEVER != supplier.end or bit[supplier] & finished
                 ):
                     after |= bit[supplier]
-            needing[need.feature][need] |= bit[act]
-            needing_alike[need.feature][of_kind.setdefault(need.kind, need)] |= bit[act]
+            for feature in need.features:
+                needing[feature][need] |= bit[act]
+                needing_alike[feature][of_kind.setdefault(need.kind, need)] |= bit[act]
         for effect in act.meaning.achieves:
-            changing[effect.feature] |= bit[act]
+            for feature in effect.features:
+                changing[feature] |= bit[act]
         if not act.meaning.achieves:
             unknown |= bit[act]
         before.append(after)
@@ -107,7 +110,8 @@ class _Serving:
         self._builders: dict[Hashable, list[Act]] = {}
         for act in acts:
             for effect in act.meaning.achieves:
-                self._effects[effect.feature].append((act, effect))
+                for feature in effect.features:
+                    self._effects[feature].append((act, effect))
         self._latest_ends = {
             feature: list(accumulate((act.end for act, _ in effects), max))
             for feature, effects in self._effects.items()

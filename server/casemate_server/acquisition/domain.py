@@ -3,11 +3,12 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from casemate_server.acquisition.checks import Args, Check, key_of, limits_of, names_in, plain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.definition import templates
+from casemate_server.definition import logic, templates
 from casemate_server.definition.definition import GoalDeclaration, define
 from casemate_server.definition.validation import Fault, at
 from casemate_server.names import quoted, unknown
@@ -67,14 +68,21 @@ class Domain:
         return None if self.goal(name).success or self.goal(name).params else name
 
     def bind(self, written: Mapping[str, Any], args: Args, situation: Args) -> tuple[Check, ...]:
-        """A condition's comparisons. Equal ones are one object, so that results can be kept by it."""
+        """A condition's clauses. Equal ones are one object, so that results can be kept by it."""
         checks = []
+
+        def lookup(name: str) -> Any:
+            return args.get(name, situation.get(name))
+
         for key, wanted in written.items():
-            feature = templates.fill_key(key, lambda name: args.get(name, situation.get(name)))
+            naming = {name: lookup(name) for name in templates.nested_key_references({key: wanted})}
+            name_of = partial(templates.fill_key, lookup=naming.get)
             used = {name: args[name] for name in templates.references(wanted) if name in args}
-            if (known := key_of(feature, wanted, used)) not in self._checks:
-                templates.check({feature: wanted}, self.features, [*used, *self.features], used)
-                self._checks[known] = Check(feature, wanted, used, self.features)
+            compound = logic.is_compound(key, wanted, self.features)
+            if (known := key_of(name_of(key), wanted, used, compound and naming)) not in self._checks:
+                for inner, value in logic.comparisons([(key, wanted)], self.features):
+                    templates.check({name_of(inner): value}, self.features, [*used, *self.features], used)
+                self._checks[known] = Check((key, wanted), used, self.features, name_of)
             checks.append(self._checks[known])
         return tuple(checks)
 
@@ -84,7 +92,7 @@ class Domain:
             self._check_spelling(action)
             return Meaning()
         conditions = declared.requires, declared.achieves
-        in_keys = [name for each in conditions for key in each for name in templates.key_references(key)]
+        in_keys = [name for each in conditions for name in templates.nested_key_references(each)]
         if (known := key_of(action, args, [situation.get(name) for name in in_keys])) not in self._meanings:
             with at("args"):
                 templates.check_names(in_keys, [*args, *situation])
@@ -101,15 +109,21 @@ class Domain:
             self._undeclared.add(action)
 
     def amounts(self, name: str, is_goal: bool) -> dict[str, tuple[str, str]]:
-        """The arguments that only say how far to go, each with its feature's key and "min" or "max"."""
+        """The arguments that only say how far to go, each with its feature's key and its bound."""
         if is_goal:
             goal = self.goal(name)
-            return {param: use for param, use in limits_of(goal.success).items() if param in goal.params}
+            return {
+                param: use
+                for param, use in limits_of(goal.success, self.features).items()
+                if param in goal.params
+            }
         if name not in self.actions:
             return {}
         action = self.actions[name]
         required = names_in(action.requires)
-        return {arg: use for arg, use in limits_of(action.achieves).items() if arg not in required}
+        return {
+            arg: use for arg, use in limits_of(action.achieves, self.features).items() if arg not in required
+        }
 
 
 def inferred(traces: Sequence[Trace], name: str = "learned") -> Domain:

@@ -15,7 +15,7 @@ from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.timeline import Timeline
 from casemate_server.acquisition.traces import NEVER, Act, Aim
 from casemate_server.casebase.features import Values
-from casemate_server.definition import templates
+from casemate_server.definition import logic, templates
 
 
 @dataclass(eq=False)
@@ -85,13 +85,14 @@ class _Column:
         if not names_in(self.success).intersection(self.params):
             yield from self._plain()
             return
-        in_keys = {name for key in self.success for name in templates.key_references(key)}
+        in_keys = set(templates.nested_key_references(self.success))
         naming = [name for name in self.params if name in in_keys]
         for values in product(*map(self._candidates, naming)):
             args = dict(zip(naming, values, strict=True))
             lookup = (self.timeline.match.situations[0] | args).get
-            named = {templates.fill_key(key, lookup): wanted for key, wanted in self.success.items()}
-            if named.keys() <= self.domain.features.keys() - set(self.params):
+            leaves = logic.comparisons(self.success.items(), self.domain.features)
+            named = [(templates.fill_key(key, lookup), wanted) for key, wanted in leaves]
+            if {feature for feature, _ in named} <= self.domain.features.keys() - set(self.params):
                 yield from self._family(args, named)
 
     def _plain(self) -> Iterator[Pursuit]:
@@ -108,25 +109,37 @@ class _Column:
         words = (value for act in self.timeline.acts for value in act.args.values())
         return sorted({word for word in words if isinstance(word, str)})
 
-    def _family(self, args: Args, named: Args) -> Iterator[Pursuit]:
+    def _family(self, args: Args, named: list[logic.Clause]) -> Iterator[Pursuit]:
         """Each raw plan starts where the one before it ended: the fifth unit's plan is not all five's."""
         timeline = self.timeline
         # Where to read each remaining parameter.
         sources = {
             name: feature
-            for feature, wanted in named.items()
+            for feature, wanted in named
             for name in templates.references(wanted)
             if name in self.params and name not in args
         }
-        reads = [*named, *(names_in(named) - set(self.params))]
+        # An amount that must be passed, and not just reached, is the one from before the change.
+        passed = {
+            templates.reference(wanted.get(bound))
+            for _, wanted in named
+            for bound in ("above", "below")
+            if isinstance(wanted, dict)
+        }
+        others = set(templates.references([wanted for _, wanted in named])) - set(self.params)
+        reads = [*(feature for feature, _ in named), *others]
         moments = [(row, timeline.values[row], row - 1) for row in timeline.changes(reads)[1:]]
         moments.append((NEVER, self._intended(), len(timeline.values) - 1))
         last: Pursuit | None = None
         start = 0
         for row, values, before in moments:
-            if not all(feature in values for feature in sources.values()):
+            amounts = {
+                name: (timeline.values[before] if name in passed else values).get(feature)
+                for name, feature in sources.items()
+            }
+            if None in amounts.values():
                 continue
-            read = {name: show(self.domain.features[each], values[each]) for name, each in sources.items()}
+            read = {name: show(self.domain.features[each], amounts[name]) for name, each in sources.items()}
             success = self._bind(args | read)
             if not success or timeline.holds(success, before) or not all(c.holds(values) for c in success):
                 continue
@@ -145,9 +158,8 @@ class _Column:
         values = dict(self.timeline.values[-1])
         for act in reversed(self.timeline.acts):
             if act.end == NEVER:
-                values |= {
-                    each.feature: each.outcome for each in act.meaning.achieves if each.outcome is not None
-                }
+                for effect in act.meaning.achieves:
+                    values |= effect.outcome
         return values
 
     def _bind(self, args: Args) -> tuple[Check, ...] | None:

@@ -5,6 +5,7 @@ from casemate_server.acquisition.composition import Node
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.goal_matrix import Pursuit
 from casemate_server.definition import templates
+from casemate_server.definition.conditions import literal
 
 
 def generalise(domain: Domain, pursuit: Pursuit, nodes: list[Node]) -> Args:
@@ -13,7 +14,7 @@ def generalise(domain: Domain, pursuit: Pursuit, nodes: list[Node]) -> Args:
     amounts = domain.amounts(goal, True)
     bound = [_bind_amount(pursuit, nodes, name, *use) for name, use in amounts.items()]
     requires = {
-        name: [value] if isinstance(value, list) else value
+        name: literal(value, name, domain.features)
         for name, value in args.items()
         if name not in amounts and not _bind_value(domain, nodes, name, value)
     }

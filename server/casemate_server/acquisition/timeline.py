@@ -44,7 +44,7 @@ class Timeline:
         if checks not in self._flips:
             if len(checks) == 1 and (span := checks[0].span):
                 # A long match asks this for thousands of amounts.
-                rows, amounts = self._amounts_of(checks[0].feature)
+                rows, amounts = self._amounts_of(checks[0].features[0])
                 holding = (span[0] <= amounts) & (amounts <= span[1])
             else:
                 rows = np.array(self.changes(name for check in checks for name in check.reads), np.intp)

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_serializer
 from casemate_server.casebase.features import Numeric
 from casemate_server.definition import templates
 from casemate_server.definition.features import Feature
+from casemate_server.definition.member_filters import member_filter
 from casemate_server.definition.validation import Fault, Model, Name, at
 from casemate_server.names import quoted, unknown
 
@@ -25,11 +26,13 @@ class Binding(Model):
     """A list in the request's `objects`. The argument is the member that is most `like` this."""
     like: dict[str, JsonValue] = Field(default_factory=dict)
     where: dict[str, JsonValue] = Field(default_factory=dict)
-    """Attributes that the member must have: a value or a list of values for each."""
+    """A condition on the member's attributes."""
     take: Name | None = None
     """The attribute to pass, such as `id`. Left out: the whole member."""
     shared: bool = False
     """Whether a member that a running action holds is as good as a free one."""
+    exclusive: bool = False
+    """Whether the step waits for a free member, and keeps it to itself while it runs."""
 
     @model_serializer(mode="wrap")
     def _as_written(self, serialize: Any) -> Any:
@@ -44,7 +47,7 @@ WrittenBinding = Annotated[
     Binding, BeforeValidator(expanded, json_schema_input_type=Binding | str | list[Any])
 ]
 
-_OPTIONS = {"value": set(), "missing": {"of"}, "among": {"like", "where", "take", "shared"}}
+_OPTIONS = {"value": set(), "missing": {"of"}, "among": {"like", "where", "take", "shared", "exclusive"}}
 
 
 def check_binding(binding: Binding, argument: JsonValue, features: Mapping[str, Feature]) -> None:
@@ -58,6 +61,10 @@ def check_binding(binding: Binding, argument: JsonValue, features: Mapping[str, 
     if binding.value is not None and not used:
         raise ValueError(f"{quoted(binding.value)} has no `$name`; a fixed value belongs in `args`")
     templates.check_names(used + templates.key_references(binding.missing or ""), features)
+    if binding.shared and binding.exclusive:
+        raise Fault(("exclusive",), "this does not go with `shared`")
+    with at("where"):
+        member_filter(binding.where)
     if binding.missing is None:
         return
     total = argument if binding.of is None else binding.of

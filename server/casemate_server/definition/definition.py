@@ -70,7 +70,7 @@ class Plan(Model):
     goal: Name
     steps: list[Step] = Field(default_factory=list)
     requires: dict[Name, JsonValue] = Field(default_factory=dict)
-    """When the plan is on offer: by feature, a value, a list of values, or `min` and `max`."""
+    """When the plan is on offer: by feature, a value, a list of values or bounds; also `not` and `any`."""
     alive: dict[Name, JsonValue] = Field(default_factory=dict)
     """In a plan tree, the plan fails as soon as this does not hold."""
     renamed_from: Name | None = None

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from string import Template
 from typing import Any
 
-from casemate_server.definition.conditions import Condition
+from casemate_server.definition import logic
+from casemate_server.definition.conditions import Comparison, check_bounds, measure_of
 from casemate_server.definition.features import Feature
-from casemate_server.definition.validation import at
 from casemate_server.names import quoted, unknown
 
 Lookup = Callable[[str], Any]
@@ -44,6 +44,17 @@ def key_references(key: str) -> list[str]:
     return Template(key).get_identifiers() if "$" in key else []
 
 
+def nested_key_references(written: Any) -> Iterator[str]:
+    """The names in a condition's keys, at any depth."""
+    if isinstance(written, dict):
+        for key, each in written.items():
+            yield from key_references(key)
+            yield from nested_key_references(each)
+    elif isinstance(written, list):
+        for each in written:
+            yield from nested_key_references(each)
+
+
 def fill_key(key: str, lookup: Lookup) -> str:
     """The feature that a key names."""
     if "$" not in key:
@@ -65,18 +76,22 @@ def check(
 ) -> None:
     """Checks all that can be before play. `known` holds the names in scope, `fixed` the settled values."""
     fixed = fixed or {}
-    for key, wanted in written.items():
+
+    def leaf(key: str, wanted: Any) -> logic.Formula:
         in_key, in_value = key_references(key), list(references(wanted))
         if known is not None:
-            with at(key):
-                check_names(in_key + in_value, known)
+            check_names(in_key + in_value, known)
         if all(name in fixed for name in in_key):
-            name = fill_key(key, fixed.get)
-            if name not in features or all(each in fixed for each in in_value):
-                Condition({name: fill(wanted, fixed.get)}, features)
+            measure = measure_of(name := fill_key(key, fixed.get), features)
+            if all(each in fixed for each in in_value):
+                Comparison(name, measure, fill(wanted, fixed.get))
             elif isinstance(wanted, dict):
-                settled = {limit: value for limit, value in wanted.items() if not reference(value)}
-                Condition({name: settled}, features)
-        for limit in wanted.keys() - {"min", "max"} if isinstance(wanted, dict) else ():
-            with at(key, limit):
-                raise ValueError(unknown("key", limit, ("min", "max")))
+                check_bounds(wanted, measure)
+                settled = {bound: value for bound, value in wanted.items() if not reference(value)}
+                Comparison(name, measure, fill(settled, fixed.get))
+        elif isinstance(wanted, dict):
+            check_bounds(wanted)
+        return logic.Written(key, wanted)
+
+    for clause in written.items():
+        logic.parse(*clause, features, leaf)

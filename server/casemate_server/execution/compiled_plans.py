@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 
+from casemate_server.definition import logic
 from casemate_server.definition.bindings import Binding, expanded
 from casemate_server.definition.definition import ActionDeclaration, Definition, GoalDeclaration, Step
+from casemate_server.definition.validation import Fault
 from casemate_server.planner.learner import digest
 from casemate_server.state.state import Records, State
 
-# Comparisons as a file writes them. Not a dict, since a step and its action may name one feature.
+# A condition as a file writes it. Not a dict, since a step and its action may name one feature.
 Clauses = list[tuple[str, Any]]
 
 
@@ -82,7 +84,14 @@ class CompiledPlans:
         return self._decoded[version]
 
     def _declared(self, clauses: Clauses) -> Clauses:
-        return [each for each in clauses if "$" in each[0] or each[0] in self._definition.features]
+        return list(filter(self._is_declared, clauses))
+
+    def _is_declared(self, clause: logic.Clause) -> bool:
+        features = self._definition.features
+        try:
+            return all("$" in key or key in features for key, _ in logic.comparisons([clause], features))
+        except Fault:  # The removed feature was named like a connective.
+            return False
 
     def _whole(self, clauses: Clauses) -> Clauses:
         return clauses if self._declared(clauses) == clauses else []

@@ -96,8 +96,12 @@ class Nodes:
         self.stopped: list[int] = []
         self._ran: dict[int, bool] = {}
 
+    def key(self, number: int) -> str:
+        """A node's key among those of all trees."""
+        return f"{number} {self._key}"
+
     def __getitem__(self, number: int) -> Node:
-        return self._records[f"{number} {self._key}"]
+        return self._records[self.key(number)]
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(self.root, self.end))
@@ -125,12 +129,12 @@ class Nodes:
         return self.update(number, status=status, reason=reason, **changes)
 
     def _put(self, number: int, node: Node) -> None:
-        self._records.put(f"{number} {self._key}", node)
+        self._records.put(self.key(number), node)
         self.writes += 1
 
     def clear(self) -> None:
         for number in self:
-            self._records.drop(f"{number} {self._key}")
+            self._records.drop(self.key(number))
         self.root = self.end
 
     def steps(self, plan: int) -> range:

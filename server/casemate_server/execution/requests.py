@@ -22,6 +22,8 @@ class Advance(Looking, kw_only=True):
     time: Any = None
     objects: dict[str, list[dict[str, Any]]] | None = None
     interrupt: bool = False
+    plan_ids: tuple[str, ...] = ()
+    no_plans: bool = False
 
 
 class TreePage(Request, kw_only=True):

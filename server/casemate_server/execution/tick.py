@@ -1,6 +1,7 @@
 """Expansion and execution: brings one tree up to date with what the game sees."""
 
 import math
+from functools import partial
 from typing import Any
 
 from casemate.errors import ResourceExhausted
@@ -8,11 +9,13 @@ from casemate_server import limits
 from casemate_server.execution.compiled_plans import CompiledPlans, Task
 from casemate_server.execution.decision_recorder import DecisionRecorder, parameters
 from casemate_server.execution.nodes import DONE, NO_PARENT, UNDONE, Kind, Node, Nodes, Status
-from casemate_server.execution.parameters import StepArguments, Unbound
+from casemate_server.execution.objects import Reservations
+from casemate_server.execution.parameters import AllTaken, StepArguments, Taken, Unbound
 from casemate_server.execution.requests import Advance
 from casemate_server.execution.stopping import ENDINGS, Stopping
 from casemate_server.execution.structure import Providers, Pruning
-from casemate_server.execution.world_state import Unmet, WorldState, reasons
+from casemate_server.execution.world_state import ObjectsFault, Unmet, WorldState, reasons
+from casemate_server.names import quoted
 from casemate_server.planner.candidates import NoPlanApplies
 from casemate_server.planner.learner import digest
 
@@ -35,11 +38,13 @@ class Tick(Stopping):
         compiled_plans: CompiledPlans,
         recorder: DecisionRecorder,
         providers: Providers,
+        reservations: Reservations,
         request: Advance,
         time: float,
     ) -> None:
         super().__init__(nodes, world, compiled_plans, recorder)
         self._providers, self._request, self._time = providers, request, time
+        self._reservations = reservations
         self._definition = world.vocabulary.definition
         # The first loop of goals that was found.
         self.loop = ""
@@ -139,16 +144,22 @@ class Tick(Stopping):
         if goal.name not in self._definition.plans_by_goal:
             return nodes.mark(number, Status.CANCELLED, "an edit has left it without plans")
         tried = {nodes[plan].name for plan in goal.plans}
+        plans = self._definition.plans_by_goal[goal.name]
+        listed = [plan for plan in plans if plan in self._request.plan_ids]
         untried = [
             plan
-            for plan in self._definition.plans_by_goal[goal.name]
+            for plan in ([] if self._request.no_plans else listed or plans)
             if not tried or tried.isdisjoint((plan, self._definition.plans[plan].renamed_from))
         ]
         parent = next((nodes[plan].decision for plan in nodes.above(number, Kind.PLAN)), "")
-        reason = "no plan is left"
+        reason = "no plan in plan_ids is left" if listed else "no plan is left"
+        if self._request.no_plans:
+            reason = f"no plan for goal {quoted(goal.name)} applies: the game allows none"
         try:
             if untried:
-                chosen = self.recorder.retrieve(self._request, goal, untried if tried else None, parent)
+                chosen = self.recorder.retrieve(
+                    self._request, goal, untried if tried or listed else None, parent
+                )
                 return nodes.update(number, plans=(*goal.plans, self._add_plan(number, chosen)))
         except NoPlanApplies as error:
             reason = str(error)
@@ -201,7 +212,7 @@ class Tick(Stopping):
         if broken := self.world.unmet(compiled.alive, goal_args):
             self.end_plan(number, Status.FAILED, f"its alive condition broke: {reasons(broken)}")
             return
-        pruning = Pruning(compiled, goal_args, self.world, self._held)
+        pruning = Pruning(compiled, goal_args, self.world, partial(self._taken, number))
         for position in compiled.order:
             step, task, status = number + 1 + position, compiled.tasks[position], states[position]
             if status is Status.RUNNING:
@@ -246,11 +257,17 @@ class Tick(Stopping):
     def _start(self, number: int, task: Task, arguments: StepArguments) -> None:
         try:
             args = arguments.final()
-            for name, value in parameters(self._definition, task.name, args).items() if task.is_goal else ():
-                self._definition.features[name].measure.parse(value)
+            self._check_parameters(task, args)
+        except AllTaken as taken:
+            self._wait_for_object(number, task, str(taken))
+            return
         except (Unbound, ValueError) as fault:
             self.nodes.mark(number, Status.FAILED, str(fault))
             return
+        if arguments.reserves:
+            # A reservation counts only while its holder runs, and a goal's own steps start at once.
+            self.nodes.update(number, status=Status.RUNNING)
+            self._reservations.add(self.nodes.key(number), arguments.reserves)
         if task.is_goal:
             self._start_goal(number, args)
         else:
@@ -261,8 +278,35 @@ class Tick(Stopping):
         if task.timeout:
             self.due = min(self.due, self._time + task.timeout)
 
-    def _held(self) -> set[str]:
-        return {name for action in self.nodes.running(Kind.ACTION) for name in self.nodes[action].holds}
+    def _check_parameters(self, task: Task, args: dict[str, Any]) -> None:
+        for name, value in parameters(self._definition, task.name, args).items() if task.is_goal else ():
+            try:
+                self._definition.features[name].measure.parse(value)
+            except ValueError as error:
+                if name in task.bind and (among := task.bindings[name].among):
+                    raise ObjectsFault(
+                        f"objects.{among}: as {quoted(name)} of {task.name}, {error}"
+                    ) from None
+                raise
+
+    # Listed objects
+
+    def _taken(self, plan: int) -> Taken:
+        """For the steps of a plan, which may use what the goals above them have reserved."""
+        nodes = self.nodes
+        held = {name for action in nodes.running(Kind.ACTION) for name in nodes[action].holds}
+        return Taken(held, self._reservations.against({*map(nodes.key, nodes.above(plan, Kind.GOAL))}))
+
+    def _wait_for_object(self, number: int, task: Task, reason: str) -> None:
+        nodes, step = self.nodes, self.nodes[number]
+        if step.reason != reason:
+            since = self._time if step.status is Status.PENDING else step.since
+            nodes.mark(number, Status.WAITING, reason, since=since)
+        # Another agent's step may be about to let go.
+        self._busy |= bool(self._reservations.against({*map(nodes.key, nodes)}))
+        self._blocked.append(number)
+        if task.timeout:
+            self._check_time(number, task.timeout, f"{reason}, and the wait")
 
     # Requirements
 

@@ -14,10 +14,11 @@ from casemate_server.definition.validation import at
 from casemate_server.execution.compiled_plans import CompiledPlans
 from casemate_server.execution.decision_recorder import DecisionRecorder
 from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
+from casemate_server.execution.objects import Reservation, Reservations
 from casemate_server.execution.requests import Advance, Finished, TreePage, plain
 from casemate_server.execution.structure import Providers
 from casemate_server.execution.tick import Tick
-from casemate_server.execution.world_state import Needs, ReadSet, Vocabulary, WorldState
+from casemate_server.execution.world_state import Needs, ObjectsFault, ReadSet, Vocabulary, WorldState
 from casemate_server.names import quoted, unknown
 from casemate_server.planner.answers import REUSED, fingerprint, key_of
 from casemate_server.planner.deep import Sight, look
@@ -64,6 +65,7 @@ class Trees:
         self._trees: Records[Tree] = state.records("trees", Tree)
         self._nodes: Records[Node] = state.records("tree nodes", Node)
         self._newest_agents: Records[str] = state.records("tree agents", str)
+        self._reserved: Records[list[Reservation]] = state.records("tree reservations", list[Reservation])
         self._compiled_plans = CompiledPlans(state, definition)
         self._vocabulary = Vocabulary(definition)
         self._providers = Providers(definition, self._vocabulary)
@@ -80,6 +82,8 @@ class Trees:
             raise InvalidArgument("episode_id: it is required")
         if request.power is not None and request.global_reward is not None:
             raise InvalidArgument("power: send it or global_reward, not both")
+        if request.no_plans and request.plan_ids:
+            raise InvalidArgument("no_plans: send it or plan_ids, not both")
         if request.args is not None:
             with at("args"):
                 request.args = plain(request.args)
@@ -98,9 +102,14 @@ class Trees:
             return self._planner.change(once)
         except Needs as needs:
             return {"needs": needs.names}
+        except ObjectsFault as fault:
+            raise InvalidArgument(str(fault)) from None
 
     def _advance(self, request: Advance) -> Message:
         planner, key = self._planner, key_of(request.episode_id, request.agent_id)
+        for plan_id in request.plan_ids:
+            if plan_id not in self._definition.plans:
+                raise InvalidArgument(f"plan_ids: {unknown('plan', plan_id, self._definition.plans)}")
         sight = look(self._definition, request)
         rules = planner.learner.rules_of(planner.episodes.touch(request.episode_id).edition)
         settings = rules.settings
@@ -142,7 +151,10 @@ class Trees:
 
     def _walk(self, request: Advance, key: str, tree: Tree, nodes: Nodes, world: WorldState) -> Message:
         recorder = DecisionRecorder(self._planner, tree)
-        tick = Tick(nodes, world, self._compiled_plans, recorder, self._providers, request, tree.time)
+        reservations = Reservations(self._reserved, self._nodes, request.episode_id)
+        tick = Tick(
+            nodes, world, self._compiled_plans, recorder, self._providers, reservations, request, tree.time
+        )
         root = nodes[nodes.root] if len(nodes) else None
         same_goal = root is not None and request.goal in ("", root.name)
         args = request.args if request.args is not None else (root.args if root and same_goal else None) or {}
@@ -208,6 +220,8 @@ class Trees:
                 recorder.close(nodes[plan], Status.CANCELLED if truncated else None)
             nodes.clear()
         self._newest_agents.drop(episode)
+        if episode in self._reserved:
+            self._reserved.drop(episode)
 
     def _of_episode(self, episode: str) -> Iterator[tuple[str, str, Tree]]:
         """Each agent with its key and its tree, the newest first."""

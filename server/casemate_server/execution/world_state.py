@@ -1,11 +1,12 @@
 """What the game sees in one call, and whether a condition holds in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from casemate.errors import InvalidArgument
 from casemate_server.casebase.features import Values
-from casemate_server.definition import templates
+from casemate_server.definition import logic, templates
 from casemate_server.definition.conditions import Comparison
 from casemate_server.definition.definition import Definition
 from casemate_server.execution.compiled_plans import Clauses
@@ -24,11 +25,48 @@ class Needs(Exception):
         self.names = names
 
 
+class ObjectsFault(Exception):
+    """The request's `objects` do not fit a binding. That is the caller's mistake, and no plan's failure."""
+
+
+class Wanted(NamedTuple):
+    """A comparison that a goal might bring about, or if `negated`, end."""
+
+    comparison: Comparison
+    negated: bool = False
+
+
 class Unmet(NamedTuple):
-    feature: str
-    # As written, with its references filled in.
-    wanted: Any
+    """A clause that fails."""
+
+    clause: logic.Clause
     reason: str
+    # Each of these would meet it, or bring it nearer.
+    wanted: list[Wanted]
+
+
+class _Result(logic.Formula):
+    """A comparison as it came out with its `$name`s filled in. None if it cannot be made, and so is false."""
+
+    def __init__(self, comparison: Comparison | None, values: Values, fault: str = "") -> None:
+        self.comparison, self._values, self._fault = comparison, values, fault
+
+    def holds(self, values: Values) -> bool:
+        return self.comparison is not None and self.comparison.holds(self._values)
+
+    def failure(self, values: Values, negated: bool = False) -> str:
+        return self.comparison.failure(self._values, negated) if self.comparison else self._fault
+
+
+class _Pending(_Result):
+    """A comparison that waits for deep features."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(None, {}, f"{names[0]} is not known yet")
+        self.reads = names
+
+    def verdict(self, values: Values, pending: Collection[str]) -> bool | None:
+        return None
 
 
 class ReadSet(NamedTuple):
@@ -105,21 +143,40 @@ class WorldState:
         """An empty condition says nothing, so it is not known to hold."""
         return bool(clauses) and not self.unmet(clauses, args)
 
+    def features_in(self, clauses: Clauses, args: Args) -> set[str]:
+        """The features that a condition's keys name."""
+        return {self.feature(key, args) for key, _ in logic.comparisons(clauses, self.vocabulary.features)}
+
     def unmet(self, clauses: Clauses, args: Args) -> list[Unmet]:
-        """The comparisons that fail. Deep features are asked for only if all others hold."""
-        unmet, needs = [], None
+        """The clauses that fail. Deep features are asked for only if the result depends on them."""
+        unmet, needs, features = [], list[str](), self.vocabulary.features
         for key, written in clauses:
-            try:
-                if failure := self._compare(self.feature(key, args), written, args):
-                    unmet.append(failure)
-            except Needs as first:
-                needs = needs or first
+            if logic.is_compound(key, written, features):
+                formula = logic.parse(key, written, features, partial(self._compare, args=args))
+            else:
+                formula = self._compare(key, written, args)
+            verdict = formula.verdict({}, ())
+            if verdict is None:
+                needs = needs or [formula.reads[0]]
+            elif not verdict:
+                wanted = [
+                    Wanted(leaf.comparison, negated)
+                    for leaf, negated in formula.unmet({})
+                    if isinstance(leaf, _Result) and leaf.comparison
+                ]
+                unmet.append(Unmet((key, written), formula.failure({}), wanted))
         if needs and not unmet:
-            raise needs
+            raise Needs(needs)
         return unmet
 
-    def _compare(self, feature: str, written: Any, args: Args) -> Unmet | None:
-        wanted = templates.fill(written, lambda name: self.lookup(name, args))
+    def _compare(self, key: str, written: Any, args: Args) -> _Result:
+        try:
+            feature = self.feature(key, args)
+            return self._result(feature, templates.fill(written, lambda name: self.lookup(name, args)), args)
+        except Needs as needs:
+            return _Pending(needs.names)
+
+    def _result(self, feature: str, wanted: Any, args: Args) -> _Result:
         try:
             comparison = self.vocabulary.comparison(feature, wanted)
             values = self.sight.values
@@ -131,8 +188,8 @@ class WorldState:
                 self._require(feature)
                 self.read_set.results[comparison] = comparison.holds(values)
         except (ValueError, InvalidArgument) as error:
-            return Unmet(feature, None, f"{feature} cannot be compared: {error}")
-        return None if comparison.holds(values) else Unmet(feature, wanted, comparison.failure(values))
+            return _Result(None, {}, f"{feature} cannot be compared: {error}")
+        return _Result(comparison, values)
 
 
 def reasons(unmet: list[Unmet]) -> str:

@@ -11,6 +11,7 @@ from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.casebase.features import Values
 from casemate_server.definition.conditions import Comparison
 from casemate_server.definition.definition import Definition
+from casemate_server.definition.logic import Formula
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import candidates
 from casemate_server.planner.requests import Looking, Retrieval
@@ -74,7 +75,14 @@ class Narrowing:
         features, goal = self._definition.features, self._case_base.goal(request.goal)
         if shallow := [name for name in sight.pending if not features[name].deep]:
             return shallow
-        gates = self._gates(goal, request.plan_ids, sight)
+        undecided = self._undecided(goal, request.plan_ids, sight)
+        gates: dict[str, Guess] = {}
+        for plan, parts in undecided.items():
+            for part in parts:
+                if not isinstance(part, Comparison):
+                    # Under `not`, a feature that was left missing could put a forbidden plan on offer.
+                    return [next(name for name in part.reads if name in sight.pending)]
+                gates.setdefault(plan, {})[part.name] = part.example()
         # Private, so that no symbol gets a code.
         probe = replace(request, situation=sight.situation, private=True, explain=False)
         try:
@@ -117,16 +125,13 @@ class Narrowing:
                 return [max(sway, key=sway.__getitem__)]
         return []
 
-    def _gates(self, goal: Goal, plan_ids: tuple[str, ...], sight: Sight) -> dict[str, Guess]:
-        """For each plan that lacks only pending features to be on offer, values that would put it there."""
-        gates = {}
-        for plan in goal.slot_of:
-            condition = self._definition.requirements.get(plan)
-            if condition and (not plan_ids or plan in plan_ids):
-                failed = [each for each in condition.comparisons if not each.holds(sight.values)]
-                if failed and all(each.name in sight.pending for each in failed):
-                    gates[plan] = {each.name: _witness(each) for each in failed}
-        return gates
+    def _undecided(self, goal: Goal, plan_ids: tuple[str, ...], sight: Sight) -> dict[str, list[Formula]]:
+        """By plan, the parts of its `requires` that pending features will decide."""
+        return {
+            plan: condition.undecided(sight.values, sight.pending)
+            for plan in goal.slot_of
+            if (condition := self._definition.requirements.get(plan)) and (not plan_ids or plan in plan_ids)
+        }
 
     def _samples(self, goal: Goal, name: str) -> list[Any]:
         """A feature's typical value among the goal's situations, then its extremes or its other values."""
@@ -171,11 +176,3 @@ class Narrowing:
         if not loss and estimates.similarity[best] > estimates.similarity[position]:
             return self._case_base.settings.reward_scale
         return loss
-
-
-def _witness(comparison: Comparison) -> Any:
-    """A value, as a game would send it, for which the comparison holds."""
-    written = comparison.written
-    if isinstance(written, dict):
-        return next(iter(written.values())) if written else comparison.measure.show(0.0)  # type: ignore[attr-defined]
-    return written[0] if isinstance(written, list) else written
