@@ -125,18 +125,23 @@ def test_a_reservation_holds_against_other_agents_and_across_a_restart(tmp_path)
 PLANS = {"p": plan("Win", sub("Fight")), "melee": plan("Fight"), "bow": plan("Fight"), "spell": plan("Fight")}
 
 
+def advance(planner, failed=None, **request):
+    finished = [{"action_id": failed["start"][0]["id"], "outcome": "OUTCOME_FAILED"}] if failed else []
+    return planner.call("Advance", {"episode_id": "e", "goal": "Win", "finished": finished} | request)
+
+
 def test_plan_ids_restrict_the_goals_that_they_name_plans_of():
-    game = Game(case_base(PLANS))
-    assert game.tick(plan_ids=["spell", "bow"]) == ["bow"]
-    assert game.tick(plan_ids=["melee"]) == []
-    assert game.tick(failed=["bow"], plan_ids=["spell", "bow"]) == ["spell"]
-    game.tick(failed=["spell"], plan_ids=["spell"])
-    assert game.last.outcome == "failed" and "no plan in plan_ids is left" in game.last.reason
+    planner = casemate_server.embed(case_base(PLANS))
+    first = advance(planner, plan_ids=["spell", "bow"])
+    assert first["start"][0]["action"] == "bow" and not advance(planner, plan_ids=["melee"])
+    second = advance(planner, first, plan_ids=["spell", "bow"])
+    assert second["start"][0]["action"] == "spell"
+    assert "no plan in plan_ids is left" in advance(planner, second, plan_ids=["spell"])["reason"]
 
 
-def test_an_empty_list_of_plans_allows_none_and_an_unknown_one_is_refused():
-    game = Game(case_base(PLANS))
+def test_no_plans_allows_none_and_an_unknown_plan_is_refused():
+    planner = casemate_server.embed(case_base(PLANS))
     with pytest.raises(casemate.FailedPrecondition, match="no plan for goal 'Win' applies"):
-        game.tick(plan_ids=[])
+        advance(planner, no_plans=True)
     with pytest.raises(casemate.InvalidArgument, match="plan_ids: unknown plan 'bwo'"):
-        game.tick(plan_ids=["bwo"])
+        advance(planner, plan_ids=["bwo"])

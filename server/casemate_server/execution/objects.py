@@ -122,7 +122,7 @@ Reservation = tuple[str, str]
 
 
 class Reservations:
-    """The members that exclusive bindings took, in all the trees of one episode. Each lasts while its step runs."""
+    """What exclusive bindings took, in all the trees of one episode. Each lasts while its step runs."""
 
     def __init__(self, records: Records[list[Reservation]], nodes: Records[Node], episode: str) -> None:
         self._records, self._nodes, self._episode = records, nodes, episode
