@@ -1,0 +1,5 @@
+"""The default learner."""
+
+from casemate_server.learning.default.learner import METHODS, Default
+
+__all__ = ["METHODS", "Default"]
