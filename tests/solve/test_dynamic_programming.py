@@ -199,3 +199,12 @@ def test_a_long_corridor_takes_few_iterations():
     solution = policy_iteration(models.parse({"discount": 0.999, "states": states}, "test"))
     assert solution.values[-1] == pytest.approx(-(1 - 0.999**2999) / 0.001)
     assert solution.evaluations <= 3
+
+
+@pytest.mark.parametrize(("count", "share"), [(3, 0.333333), (6, 0.166667), (6, 0.166666), (7, 0.142857)])
+def test_probabilities_written_to_six_places_sum_to_one(count, share):
+    states = [f"s{number}" for number in range(count)]
+    chain = models.parse({"chain": {state: dict.fromkeys(states, share) for state in states}}, "even")
+    assert chain.transitions.toarray() == pytest.approx(np.full((count, count), 1 / count), abs=1e-12)
+    with pytest.raises(InvalidArgument, match="the probabilities sum to"):
+        models.parse({"chain": {state: dict.fromkeys(states, round(share, 4)) for state in states}}, "even")

@@ -11,6 +11,7 @@ from casemate_server.acquisition.lines import Trace
 from casemate_server.definition import logic, templates
 from casemate_server.definition.definition import GoalDeclaration, define
 from casemate_server.definition.validation import Fault, at
+from casemate_server.formats.spelling import Spelling
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval import measures
 
@@ -39,6 +40,9 @@ class Domain:
         self.definition = definition = define(self.document | {"plans": self._with_stand_ins()})
         self.features, self.goals, self.actions = definition.features, definition.goals, definition.actions
         self.plans: dict[str, Any] = self.document.get("plans") or {}
+        self.spelling = Spelling(
+            [definition.document(), *(each.distinct for each in definition.cases.situations.values())]
+        )
         # Without declared goals, annotations may name any.
         self.closed = bool(self.goals)
         self.goal_names = {*self.goals, *(definition.plans[name].goal for name in self.plans)}
@@ -130,9 +134,9 @@ def inferred(traces: Sequence[Trace], name: str = "learned") -> Domain:
     """A domain for traces that come without one: their features, and room for their results."""
     types: dict[str, str] = {}
     ranges: dict[str, list[float]] = {}
-    rewards = [-1.0, 1.0]
+    rewards, spelling = [-1.0, 1.0], Spelling()
     for trace in traces:
-        for number, _, line in trace.lines():
+        for number, _, line in trace.lines(spelling):
             result = line.get("result") or 0
             rewards = [min(rewards[0], result), max(rewards[1], result)]
             with trace.at(number):

@@ -1,7 +1,7 @@
 """Merges the plans of many matches into one case base, and weighs the results as evidence."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -21,6 +21,8 @@ from casemate_server.names import quoted
 
 # A failure that more plans than this could have been the start of says too little about any.
 _MOST_SUSPECTS = 4
+# A goal is not learned well if at least this many of its demonstrations, and most, are like no other.
+_MANY_ONE_OFFS = 10
 _SECTIONS = ("$schema", "name", "description", "features", "goals", "actions", "learning", "plans", "cases")
 
 
@@ -121,8 +123,27 @@ class Library:
         ]
         for action in sorted(self._actions - domain.actions.keys()) if domain.actions else ():
             notes.append(f"nothing is declared of action {quoted(action)}, so it never runs beside another")
+        notes += self._one_offs(plans)
+        if changes := domain.spelling.changes():
+            more = f", and {len(changes) - 1:,} more texts likewise" * (len(changes) > 1)
+            notes.append("{:.80} was read as {:.80}".format(*map(ascii, changes[0])) + more)
         new_plans, new_cases = len(plans) - len(domain.plans), len(cases) - len(domain.definition.cases)
         return Learned(document, self._matches, self._repeats, new_plans, new_cases, notes)
+
+    def _one_offs(self, plans: dict[str, Any]) -> list[str]:
+        """Play that reacts to the game seldom repeats a sequence, so each match becomes a plan of its own."""
+        by_goal: dict[str, Counter[str]] = defaultdict(Counter)
+        for use in self._uses:
+            if use.plan in plans:
+                by_goal[plans[use.plan]["goal"]][use.plan] += 1
+        return [
+            f"{once:,} of the {uses.total():,} demonstrations of goal {quoted(goal)} are like no other, so"
+            " each became a fixed script that will not react to the game. If the player chose move by move,"
+            " make each move a plan: give `casemate import` a table with a row for each move, or have the"
+            " game call `observe` as it plays. If it followed longer plans, declare subgoals in a domain"
+            for goal, uses in by_goal.items()
+            if (once := list(uses.values()).count(1)) >= _MANY_ONE_OFFS and 2 * once > uses.total()
+        ]
 
     def _why_nothing(self) -> str:
         if not self._actions:

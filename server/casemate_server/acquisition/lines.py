@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 from casemate.errors import InvalidArgument
 from casemate_server.definition.validation import STRICT, Fault, Name, check_encodes, validate
 from casemate_server.formats import files, json_text
+from casemate_server.formats.spelling import Spelling
 from casemate_server.names import quoted
 
 
@@ -49,10 +50,10 @@ class Trace:
     text: Callable[[], str]
 
     @classmethod
-    def file(cls, path: Path) -> "Trace":
-        return cls(str(path), partial(files.read_text, path))
+    def file(cls, path: Path, encoding: str = "") -> "Trace":
+        return cls(str(path), partial(files.read_text, path, encoding))
 
-    def lines(self) -> Iterator[tuple[int, float, Line]]:
+    def lines(self, spelling: Spelling) -> Iterator[tuple[int, float, Line]]:
         """Each line that is not blank, after its number and the share of the text read so far."""
         text = self.text()
         read = 0
@@ -61,7 +62,7 @@ class Trace:
             # Files that were joined end to end have byte order marks in the middle.
             if content := written.removeprefix("\ufeff").strip():
                 with self.at(number):
-                    line = _parse(content)
+                    line = _parse(content, spelling)
                 yield number, read / len(text), line
 
     @contextmanager
@@ -78,9 +79,9 @@ def _adapter() -> TypeAdapter[Line]:
     return TypeAdapter(Line)
 
 
-def _parse(content: str) -> Line:
+def _parse(content: str, spelling: Spelling) -> Line:
     try:
-        line = json_text.parse(content)
+        line = spelling.applied(json_text.parse(content))
     except RecursionError:
         raise ValueError("nested too deeply") from None
     except ValueError as error:
@@ -90,7 +91,8 @@ def _parse(content: str) -> Line:
     if not isinstance(line, dict):
         raise Fault((), f"a line is a JSON object with `time`, but found {quoted(line)}")
     check_encodes(line)
-    actions = line.get("actions")
+    if isinstance(actions := line.get("actions"), list):
+        line["actions"] = actions = [{"action": each} if isinstance(each, str) else each for each in actions]
     for holder in (line, *(actions if isinstance(actions, list) else ())):
         if isinstance(holder, dict) and (goals := holder.get("goals")):
             listed = goals if isinstance(goals, list) else [goals]

@@ -58,7 +58,7 @@ class Match:
 def matches(trace: Trace, domain: Domain) -> Iterator[Match]:
     """A match ends at its `result`, or without one at the end of the trace."""
     playing: dict[str | None, _Reading] = {}
-    for number, share, line in trace.lines():
+    for number, share, line in trace.lines(domain.spelling):
         label = line.get("match")
         if label not in playing:
             playing[label] = _Reading(domain)

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from casemate_server.definition.case_list import Series
 
 Column = Annotated[str, typer.Option(metavar="NAME", help="If that column has another name.")]
+Encoding = Annotated[
+    str, typer.Option(metavar="NAME", help="Such as windows-1251, for text that is not Unicode or Western.")
+]
 
 
 class Decimal(StrEnum):
@@ -37,6 +40,7 @@ def command(
         Decimal | None, typer.Option(help="The decimal mark, if the table leaves doubt.")
     ] = None,
     sheet: Annotated[str, typer.Option(metavar="NAME", help="If several have a table.")] = "",
+    encoding: Encoding = "",
     force: Force = False,
 ) -> None:
     """Turn a table into a case base: a goal and a plan to each row, and the other columns as features."""
@@ -53,7 +57,7 @@ def command(
         "reward": reward_column,
     }
     columns = {role: name for role, name in named.items() if name}
-    layout = importing.Layout(columns, goal, ignore or (), symbol or (), decimal or "", sheet)
+    layout = importing.Layout(columns, goal, ignore or (), symbol or (), decimal or "", sheet, encoding)
     with progress.step(f"Importing {path.name}"):
         document, notes = importing.case_base(path, layout)
         writing.write(output, document, replace=force)

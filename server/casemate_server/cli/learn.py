@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from casemate.errors import AlreadyExists, InvalidArgument
+from casemate_server.cli.import_table import Encoding
 
 TRACE_SUFFIXES = (".jsonl", ".ndjson")
 
@@ -41,6 +42,7 @@ def command(
             help="A goal without `success` that each whole match is a plan for. By default Win.",
         ),
     ] = "",
+    encoding: Encoding = "",
     force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
 ) -> None:
     """Learn plans from recorded play, and write them as a case base."""
@@ -51,7 +53,7 @@ def command(
 
     found = [file for path in paths for file in _expanded(path)]
     writing.refuse_input(output, found, "one of the traces")
-    traces = [Trace.file(file) for file in found]
+    traces = [Trace.file(file, encoding) for file in found]
     with heap.uncollected(), progress.step("Learning", len(traces)) as advance:
         if domain:
             known = files.read(domain, lambda document: Domain(document, output.stem))
@@ -65,7 +67,7 @@ def command(
             writing.write(output, learned.document, replace=force)
     except AlreadyExists as error:
         lost = " (it would lose its comments)" if adding else ""
-        raise AlreadyExists(f"{error}, or give --force{lost}") from None
+        raise AlreadyExists(f"{error}{lost}") from None
     for note in learned.notes:
         typer.echo(f"Note: {note}", err=True)
     repeats = f", and skipped {learned.repeats:,} seen before" if learned.repeats else ""

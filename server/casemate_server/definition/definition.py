@@ -64,11 +64,17 @@ class Step(Model):
     """In place of its action's."""
 
 
+# A name alone stands for a step with that action.
+_MAY_BE_A_NAME = BeforeValidator(
+    lambda given: {"action": given} if isinstance(given, str) else given, Step | Name
+)
+
+
 class Plan(Model):
     """One way to reach a goal."""
 
     goal: Name
-    steps: list[Step] = Field(default_factory=list)
+    steps: list[Annotated[Step, _MAY_BE_A_NAME]] = Field(default_factory=list)
     requires: dict[Name, JsonValue] = Field(default_factory=dict)
     """When the plan is on offer: by feature, a value, a list of values or bounds; also `not` and `any`."""
     alive: dict[Name, JsonValue] = Field(default_factory=dict)

@@ -11,7 +11,7 @@ import chardet
 _PRIORS = dict.fromkeys(
     "utf-16 utf-32 cp1251 cp1252 cp1253 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5hkscs".split(),  # noqa: SIM905
     1.0,
-) | {"cp1250": 0.55, "cp1254": 0.55, "cp1257": 0.4}
+) | {"cp1250": 0.55, "cp1254": 0.55, "cp1257": 0.2}
 _SAMPLE_BYTES = 1 << 20
 _WORD_IN_DOUBT = re.compile(rb"[@-~]{0,20}+[\x80-\xff][@-\xff]*")
 _MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE

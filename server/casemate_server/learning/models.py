@@ -13,7 +13,7 @@ from casemate_server.learning.chains import Chain
 from casemate_server.learning.dynamic_programming import DecisionProcess, Solution, Vector
 from casemate_server.names import quoted, unknown
 
-# Lets 0.3333333 pass for a third, and not 0.33.
+# For each probability in a sum. It lets 0.333333 pass for a third, and not 0.33.
 SUM_TOLERANCE = 1e-6
 MAX_REWARD = 1e100
 
@@ -54,7 +54,7 @@ class _Transitions:
         if isinstance(targets, dict):
             pairs = [(state, _share(share, "probability")) for state, share in targets.items()]
             if weight != 1:  # Otherwise the row's own sum tells.
-                _check_sum(sum(share for _, share in pairs))
+                _check_sum([share for _, share in pairs])
         elif isinstance(targets, list):
             pairs = [(state, 1 / len(targets)) for state in targets]
         else:
@@ -69,7 +69,7 @@ class _Transitions:
     def end_row(self, may_be_empty: bool = False) -> None:
         row = self._probabilities[self._starts[-1] :]
         if row or not may_be_empty:
-            _check_sum(sum(row))
+            _check_sum(row)
         self._starts.append(len(self._columns))
 
     def matrix(self) -> sparse.csr_array:
@@ -158,8 +158,8 @@ def _check_keys(mapping: Mapping[Any, Any], known: tuple[str, ...]) -> None:
             raise ValueError(unknown("key", key, known))
 
 
-def _check_sum(total: float) -> None:
-    if abs(total - 1) > SUM_TOLERANCE:
+def _check_sum(probabilities: list[float]) -> None:
+    if abs((total := math.fsum(probabilities)) - 1) > SUM_TOLERANCE * max(2, len(probabilities)):
         hint = " (write a third as 1/3)" if abs(total - 1) < 0.02 else ""
         raise ValueError(f"the probabilities sum to {total:.7g}, not 1{hint}")
 

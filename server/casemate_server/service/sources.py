@@ -1,16 +1,19 @@
 """The files that a server starts with. A large one is not parsed again until it changes."""
 
 import hashlib
+import logging
 import re
 from importlib.metadata import version
 from pathlib import Path
 
 from casemate.errors import InvalidArgument
 from casemate_server.definition.definition import Definition
-from casemate_server.formats import files
+from casemate_server.formats import files, review
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
 from casemate_server.service.service import Service
+
+log = logging.getLogger(__name__)
 
 # Below this, parsing takes no longer than finding out whether it is needed.
 LARGE_BYTES = 1 << 20
@@ -30,6 +33,8 @@ def serve_files(service: Service, paths: list[Path]) -> list[str]:
         found[definition.name] = path, checksum, definition, stored is not None
     for name, (path, checksum, definition, applied) in found.items():
         service.files[name] = path
+        for warning in review.warnings(definition):
+            log.warning("%s: %s", path, warning)
         if applied:
             service.note(definition)
             continue

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from casemate_server import progress
 from casemate_server.casebase.features import Floats
 from casemate_server.names import FORMULA_STARTS, quoted
 from casemate_server.retrieval.measures import whole
+from casemate_server.tables import results
 from casemate_server.tables.sheets import Cell, RowFault, Sheet
 
 _NOTHING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+# What a spreadsheet shows for a formula that failed.
+_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)|#{3,}|Err:\d{3}")
 # With at least this share of numbers, any other cell is more likely a slip than a symbol.
 _MOSTLY = 0.8
 
@@ -66,6 +69,19 @@ def text(cell: Cell) -> str:
     return written[1:] if written[:1] == "'" and written[1:].startswith(FORMULA_STARTS) else written
 
 
+def is_blank(cell: Cell) -> bool:
+    return str(cell).lower() in _NOTHING
+
+
+def refuse_errors(sheet: Sheet, name: str, distinct: Iterable[Cell]) -> None:
+    for cell in distinct:
+        if isinstance(cell, str) and _ERROR.fullmatch(cell):
+            line = sheet.lines[sheet.cells(name).index(cell)]
+            raise RowFault(
+                line, f"{name} holds the spreadsheet's error {cell}; correct it, or empty the cell"
+            )
+
+
 class Reader:
     """Reads a sheet's columns. One decimal mark holds for all, so a clear column settles an unclear one."""
 
@@ -88,7 +104,8 @@ class Reader:
         if plain := _plain(cells, decimal):
             self._plain[name], mark = plain
             return mark
-        distinct = [cell for cell in dict.fromkeys(cells) if str(cell).lower() not in _NOTHING]
+        distinct = [cell for cell in dict.fromkeys(cells) if not is_blank(cell)]
+        refuse_errors(self._sheet, name, distinct)
         self._readings[name] = readings = {
             mark: {cell: _number(cell, mark) for cell in distinct} for mark in decimal or _STYLES
         }
@@ -104,6 +121,19 @@ class Reader:
         if not all(word in _TRUTHS or word in _NOTHING for word in words.values()):
             return None
         return [_TRUTHS.get(words[cell]) for cell in cells]
+
+    def rewards(self, name: str) -> Floats | None:
+        """As `numbers`, where words such as win and loss count too."""
+        readings = self._readings.get(name, {}).values()
+        for cell in next(iter(readings), ()):
+            if all(numbers[cell] is None for numbers in readings):
+                if (word := str(cell).casefold()) not in results.WORDS:
+                    advice = f"correct it, or give --symbol or --ignore {quoted(name)}"
+                    cause = f"{name} holds numbers or win, loss and draw, but here {quoted(cell)}; {advice}"
+                    raise RowFault(self._line(name, cell), cause)
+                for numbers in readings:
+                    numbers[cell] = results.WORDS[word]
+        return self.numbers(name, required=True)
 
     def numbers(self, name: str, required: bool = False) -> Floats | None:
         """With NaN for an empty cell. None if the column holds symbols."""

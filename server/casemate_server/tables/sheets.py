@@ -2,7 +2,6 @@
 
 import csv
 import io
-import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import python_calamine
 from casemate.errors import InvalidArgument
 from casemate_server import progress
 from casemate_server.formats import files
+from casemate_server.formats.spelling import tidy
 from casemate_server.names import quoted, unknown
 
 # Text, or a number that a workbook holds as one.
@@ -27,7 +27,6 @@ _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 # Stands for a row whose quote is never closed. Under the wrong delimiter that is no fault.
 _UNCLOSED = "\0"
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\x1a")) | {0xA0: " ", 0x202F: " "}
 
 
 @dataclass
@@ -53,11 +52,11 @@ class RowFault(Exception):
 
 
 def folded(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+    return tidy(name.replace("_", " ")).casefold()
 
 
-def read(path: Path, plan_column: str, sheet_name: str = "") -> Sheet:
-    readings = _sheets(path, sheet_name) if path.suffix.lower() in _WORKBOOKS else _dialects(path)
+def read(path: Path, plan_column: str, sheet_name: str = "", encoding: str = "") -> Sheet:
+    readings = _sheets(path, sheet_name) if path.suffix.lower() in _WORKBOOKS else _dialects(path, encoding)
     found, seen = [], set[str]()
     for label, rows in readings:
         remaining = iter(rows)
@@ -79,11 +78,9 @@ def read(path: Path, plan_column: str, sheet_name: str = "") -> Sheet:
     return Sheet(*_columns(line, names, remaining), "" if path.suffix.lower() in _WORKBOOKS else label)
 
 
-def _dialects(path: Path) -> Iterable[tuple[str, Rows]]:
-    text = files.read_text(path)
-    if not text.isascii() or "\x1a" in text:
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    content = text.encode()
+def _dialects(path: Path, encoding: str) -> Iterable[tuple[str, Rows]]:
+    # Files that were joined end to end have byte order marks in the middle, which would hide a quote.
+    content = files.read_text(path, encoding).replace("\ufeff", "").replace("\xa0", " ").encode()
     return [(delimiter, _csv_rows(content, delimiter)) for delimiter in _DELIMITERS]
 
 
@@ -96,7 +93,9 @@ def _csv_rows(content: bytes, delimiter: str) -> Rows:
             if reader.line_num > line and any("\n" in cell and cell.count(delimiter) > 1 for cell in cells):
                 # Each row that it swallowed would be lost in silence.
                 yield line, [_UNCLOSED]
-            yield line, list(map(str.strip, cells))
+            # Most rows can have no more than spaces around a cell, and stripping is much quicker.
+            plain = (row := "".join(cells)).isascii() and row.isprintable() and "  " not in row
+            yield line, list(map(str.strip if plain else tidy, cells))
             line = reader.line_num + 1
     except csv.Error:
         yield line, [_UNCLOSED]
@@ -109,7 +108,7 @@ def _sheets(path: Path, wanted: str) -> Iterator[tuple[str, Rows]]:
                 raise InvalidArgument(f"{path}: {unknown('sheet', wanted, workbook.sheet_names)}")
             for name in [wanted] if wanted else workbook.sheet_names:
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
-                rows = sheet.to_python(skip_empty_area=False)
+                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 # A cell that is merged down a column, as a goal often is, holds for each of its rows.
                 for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                     for row in rows[top + 1 : bottom + 1]:
@@ -124,7 +123,8 @@ def _cell(value: Any) -> Cell:
         return str(value).lower()
     if isinstance(value, int | float):
         return int(value) if value == int(value) and abs(value) < 1 << 63 else value
-    return unicodedata.normalize("NFC", str(value).translate(_INVISIBLE)).strip()
+    # An error reads as the text that the spreadsheet shows, and would write to CSV.
+    return tidy(value.value if isinstance(value, python_calamine.CellError) else str(value))
 
 
 def _records(names: list[str], rows: Rows, lines: "array[int]") -> Iterator[list[Cell]]:
