@@ -1,4 +1,6 @@
-"""How every benchmark prints: Markdown tables, 95% intervals and progress."""
+"""How every benchmark prints: Markdown tables, standard errors, 95% intervals and progress."""
+
+from typing import NamedTuple
 
 import numpy as np
 from rich.console import Console
@@ -26,6 +28,33 @@ def margin(samples):
 
 def interval(samples, style=",.0f"):
     return f"{np.mean(samples):{style}} ± {margin(samples):{style.lstrip('+')}}"
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float
+    """The standard error."""
+
+    def __format__(self, style):
+        return f"{self.value:{style}}" + ("" if np.isnan(self.error) else f" ± {self.error:{style}}")
+
+
+def mean_of(samples):
+    error = np.std(samples, ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else np.nan
+    return Estimate(np.mean(samples), error)
+
+
+def ratio_of(above, below):
+    """Of independent estimates, with its error by the delta method."""
+    ratio = above.value / below.value
+    return Estimate(ratio, abs(ratio) * np.hypot(above.error / above.value, below.error / below.value))
+
+
+def geometric_mean(estimates):
+    """Its error is that of the estimates themselves, not of which ones were chosen."""
+    values, errors = np.array(estimates).T
+    mean = np.exp(np.log(values).mean())
+    return Estimate(mean, mean * np.linalg.norm(errors / values) / len(values))
 
 
 def progress(items, label):

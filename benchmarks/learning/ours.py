@@ -5,16 +5,27 @@ from typing import Any
 from benchmarks.learning.tasks import Situation, Task
 
 import casemate_server
+from casemate import Planner
+
+
+def embed(definition: dict[str, Any], seed: int, default: dict[str, Any] | None = None) -> Planner:
+    """`default` has arguments for the default learner's constructor, such as the methods that it may use."""
+    if not default:
+        return casemate_server.embed(definition, seed=seed)
+    # Imported here, since the release has no such module.
+    from casemate_server.learning.default import Default
+
+    return casemate_server.embed(definition, seed=seed, learner=Default(**default))
 
 
 class Casemate:
-    def __init__(self, task: Task, seed: int, **learning: Any) -> None:
+    def __init__(self, task: Task, seed: int, default: dict[str, Any] | None = None, **learning: Any) -> None:
         definition = {
             "features": task.features,
             "plans": {plan: {"goal": goal} for goal, plans in task.plans.items() for plan in plans},
             "learning": {"reward_range": task.reward_range, **learning},
         }
-        self.planner = casemate_server.embed(definition, seed=seed)
+        self.planner = embed(definition, seed, default)
         self.places = {plan: place for plans in task.plans.values() for place, plan in enumerate(plans)}
         self.match: Any = None
         self.profile = ""

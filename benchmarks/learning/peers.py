@@ -101,7 +101,7 @@ def _values(weights: np.ndarray, tiles: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _credit(weights: np.ndarray, tiles: np.ndarray, actions: np.ndarray, step: float, decay: float) -> None:
+def credit(weights: np.ndarray, tiles: np.ndarray, actions: np.ndarray, step: float, decay: float) -> None:
     """Replacing traces: a weight is credited once, for its latest use."""
     credited = set()
     for age in range(len(actions) - 1, -1, -1):
@@ -152,7 +152,7 @@ class TemporalDifference:
     def _learn(self, onward: float) -> None:
         recent = slice(max(0, self.steps - self.memory), self.steps)
         step = self.rate * (self.error + self.DISCOUNT * onward)
-        _credit(self.weights, self.used[recent], self.taken[recent], step, self.DISCOUNT * (self.decay or 0))
+        credit(self.weights, self.used[recent], self.taken[recent], step, self.DISCOUNT * (self.decay or 0))
 
     def reward(self, reward: float) -> None:
         self.error += reward

@@ -1,0 +1,70 @@
+"""The benchmark's report: scores, and ratios of regret."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from benchmarks.learning.outside.entry import Entry
+from benchmarks.learning.outside.games import DEVELOPMENT, FIRST_EIGHT, GAMES, SET_ASIDE
+from benchmarks.learning.outside.learners import PEERS
+from benchmarks.learning.records import Run
+from benchmarks.learning.release import RELEASE
+from benchmarks.reporting import Estimate, geometric_mean, heading, mean_of, ratio_of, row
+
+OURS = "casemate"
+# By game and learner, one run for each seed.
+Runs = dict[str, dict[str, list[Run]]]
+_GROUPS = {
+    "the first eight games": FIRST_EIGHT,
+    "the development games": DEVELOPMENT,
+    "the games set aside": SET_ASIDE,
+    "all games": list(GAMES.values()),
+}
+
+
+def score(entry: Entry, runs: Sequence[Run]) -> Estimate:
+    return mean_of([run.tenths.sum() / entry.matches for run in runs])
+
+
+def regret(entry: Entry, runs: Sequence[Run]) -> Estimate:
+    """What a match loses against the best known score, on average over the run."""
+    mean, error = score(entry, runs)
+    return Estimate(entry.best - mean, error)
+
+
+def show_scores(runs: Runs) -> None:
+    learners = list(dict.fromkeys(name for found in runs.values() for name in found))
+    title = "Mean score of a match, learning included, ± its standard error (seeds)"
+    heading("game", *learners, "best known", title=title)
+    for name, found in runs.items():
+        entry = GAMES[name]
+        style = ".3f" if abs(entry.best) < 3 else ".1f"
+        cells = {who: f"{score(entry, each):{style}} ({len(each)})" for who, each in found.items()}
+        row(name, *(cells.get(who, "") for who in learners), entry.best)
+
+
+def show_ratios(runs: Runs, ours: str) -> None:
+    columns = (f"{RELEASE}'s over ours", "best peer's over ours")
+    heading("game", "our regret", *columns, "best peer", "CPU ms a decision", title=f"Regret of: {ours}")
+    ratios: list[dict[str, Estimate]] = [{}, {}]
+    for name, found in runs.items():
+        if ours in found:
+            regrets = {who: regret(GAMES[name], each) for who, each in found.items()}
+            peer = min(PEERS.keys() & regrets.keys(), key=regrets.__getitem__, default="")
+            for column, rival in zip(ratios, (RELEASE, peer), strict=True):
+                if rival in regrets and rival != ours:
+                    column[name] = ratio_of(regrets[rival], regrets[ours])
+            cpu = 1000 * np.mean([run.cpu_seconds / run.decisions for run in found[ours]])
+            cells = (f"{column[name]:.2f}" if name in column else "" for column in ratios)
+            row(name, f"{regrets[ours]:.3f}", *cells, peer, f"{cpu:.2f}")
+    shown = []
+    for title, entries in _GROUPS.items():
+        names = [entry.name for entry in entries if ours in runs.get(entry.name, ())]
+        if names and names not in shown:
+            shown.append(names)
+            part = f", {len(names)} of {len(entries)}" * (len(names) < len(entries))
+            cells = (_summary([column[name] for name in names if name in column]) for column in ratios)
+            row(f"**geometric mean: {title}{part}**", "", *cells, "", "")
+
+
+def _summary(ratios: list[Estimate]) -> str:
+    return f"**{geometric_mean(ratios):.2f}**, lowest {min(ratios).value:.2f}" if ratios else ""
