@@ -1,7 +1,7 @@
 """Learns microRTS from no experience with the default learner, then plays frozen.
 
-The learner is run twice: over all the bot's plans, and over the engine's eight scripts alone. A score is the
-mean over games, with a half for a draw.
+It chooses among the engine's eight scripts. The bot's own build orders are left out, since they were written
+for this pool. A score is the mean over games, with a half for a draw.
 """
 
 import argparse
@@ -60,11 +60,12 @@ def mean(own, among):
 
 
 def script_scores(definition, every_game):
-    """Each plan's scores in each game, when it is followed from start to end."""
+    """Each script's scores in each game, when it is followed from start to end."""
     with Arena() as arena:
         return {
             name: scored(sample(partial(arena.follow, steps=plan["steps"]), every_game))
             for name, plan in definition.document()["plans"].items()
+            if name in ENGINE_SCRIPTS
         }
 
 
@@ -152,7 +153,7 @@ def learn(definition, scores, schedule, seed, held_out):
 
 
 def rows(run):
-    """One run's column of the printed table."""
+    """Of the printed table."""
     yield "learned, frozen", run["learned"]
     yield "best script", run["best_script"]
     yield "best script per map", run["best_script_per_map"]
@@ -185,18 +186,14 @@ def main():
     definition = files.load(files.bundled("microrts"))
     held_out = {} if options.no_held_out else HELD_OUT
     scores = script_scores(definition, list(chain(POOL, *held_out.values())))
-    schedule = passes(options.seed, options.games)
-    every, engine = (
-        learn(definition, {name: scores[name] for name in plans}, schedule, options.seed, held_out)
-        for plans in (scores, ENGINE_SCRIPTS)
-    )
+    run = learn(definition, scores, passes(options.seed, options.games), options.seed, held_out)
     if options.json:
         scripts = {name: mean(own, POOL) for name, own in scores.items()}
-        print(json.dumps({"seed": options.seed, **every, "scripts": scripts, "engine_scripts_only": engine}))
+        print(json.dumps({"seed": options.seed, **run, "scripts": scripts}))
         return
-    heading("", "all plans", "the engine's scripts")
-    for (name, first), (_, second) in zip(rows(every), rows(engine), strict=True):
-        row(name, *(f"{cell:.2f}" if isinstance(cell, float) else cell for cell in (first, second)))
+    heading("", "the engine's scripts")
+    for name, cell in rows(run):
+        row(name, f"{cell:.2f}" if isinstance(cell, float) else cell)
 
 
 if __name__ == "__main__":

@@ -1,138 +1,105 @@
-"""How much Casemate and its peers lose while they learn.
+"""How much Casemate and its peers lose while they learn tasks whose optimum is known.
 
     pip install -e ".[bench]"
-    python -m benchmarks.learning [matches] [tables] [control] [contests] [abilities] [ablation]
+    python -m benchmarks.learning [matches] [tables] [control] [long-games] [rounds] [abilities]
 
-Peers choose their settings on the tuning seeds. Every figure comes from other seeds.
+Casemate plays, and the others' runs are read from results.csv. For third-party games, see
+python -m benchmarks.learning.outside.
 """
 
-import argparse
-from collections.abc import Callable
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from benchmarks.learning import report
 from benchmarks.learning.abilities import ABILITIES
-from benchmarks.learning.ablations import ABLATIONS
-from benchmarks.learning.contests import CONTESTS
 from benchmarks.learning.gym_tasks import CONTROL, TABLES
+from benchmarks.learning.long_games import LONG_GAMES
 from benchmarks.learning.matches import MATCHES
 from benchmarks.learning.ours import Casemate
 from benchmarks.learning.peers import PEERS
-from benchmarks.learning.report import OURS, Results
+from benchmarks.learning.records import Run, Settings, best_settings, timed
 from benchmarks.learning.rounds import Rounds
-from benchmarks.learning.trials import FIRST_REPORT_SEED, best_settings, peer_regrets
+from benchmarks.learning.runner import OURS, RELEASE, Runner, make_parser
 from benchmarks.reporting import heading, interval, margin, progress, row
 
-TASKS: dict[str, Any] = {
-    task.name: task for task in (*MATCHES, *TABLES, *CONTROL, *CONTESTS, *ABILITIES, Rounds())
+RESULTS = Path(__file__).with_name("results.csv")
+FAMILIES: dict[str, list[Any]] = {
+    "matches": MATCHES,
+    "tables": TABLES,
+    "control": CONTROL,
+    "long-games": LONG_GAMES,
+    "rounds": [Rounds()],
+    "abilities": ABILITIES,
 }
-PARTS = [*PEERS, "abilities", "ablation"]
-SARSA = "sarsa preset"
+SARSA_PRESET = "sarsa-preset"
+LEARNERS = [OURS, RELEASE, *dict.fromkeys(name for peers in PEERS.values() for name in peers), SARSA_PRESET]
+# Peers choose their settings on these. Every reported figure comes from other seeds.
+TUNING_SEEDS = (0, 1, 2)
+FIRST_REPORT_SEED = 100
 
 
-def over_seeds(label: str, count: int, run: Callable[[int], Any]) -> np.ndarray:
-    seeds = range(FIRST_REPORT_SEED, FIRST_REPORT_SEED + count)
-    return np.array([run(seed) for seed in progress(seeds, label)])
+def play(task: Any, learner: str, peer: Any, settings: Settings, seed: int) -> Run:
+    if peer:
+        return timed(lambda: (task.play(peer(task, seed, **settings), seed), 0))
+    with Casemate(task, seed, settings, **{"preset": "sarsa"} if learner == SARSA_PRESET else {}) as casemate:
+        return timed(lambda: (task.play(casemate, seed), casemate.decisions))
 
 
-def play(name: str, seed: int, **learning: Any) -> Any:
-    task = TASKS[name]
-    learner = Casemate(task, seed, **learning)
-    return task.share(learner, seed) if task in ABILITIES else task.play(learner, seed)
+def compare(runner: Runner, task: Any, peers: dict[str, Any], seeds: int) -> dict[str, np.ndarray]:
+    found = {}
+    for learner in (OURS, RELEASE, *peers, SARSA_PRESET):
+        peer = peers.get(learner)
 
+        def tune(trial: Any, grid: Any = peer.GRID if peer else ({},)) -> Settings:
+            return best_settings(grid, lambda *each: trial(*each).tenths.sum(), TUNING_SEEDS, keep=1 / 2)
 
-played = cache(play)
-
-
-def compare(task: Any, seeds: int) -> dict[str, np.ndarray]:
-    found = {OURS: over_seeds(f"{task.name}: {OURS}", seeds, lambda seed: played(task.name, seed))}
-    for name, peer in PEERS[task.family].items():
-        found[name] = over_seeds(
-            f"{task.name}: {name}",
-            seeds,
-            lambda seed, peer=peer: peer_regrets(task, peer, best_settings(task, peer), seed),
-        )
-    # It is far behind and slow to finish its episodes, so fewer seeds do.
-    found[SARSA] = over_seeds(
-        f"{task.name}: {SARSA}", min(seeds, 3), lambda seed: play(task.name, seed, preset="sarsa")
-    )
+        runs = [
+            runner.run(task.name, learner, FIRST_REPORT_SEED + seed, partial(play, task, learner, peer), tune)
+            for seed in progress(range(seeds), f"{task.name}: {learner}")
+        ]
+        if any(runs):
+            found[learner] = np.array([run.tenths for run in runs if run])
     return found
 
 
-def show_family(family: str, seeds: int) -> Results:
-    tasks = [task for task in TASKS.values() if getattr(task, "family", "") == family]
-    results, rivals = {task.name: compare(task, seeds) for task in tasks}, [*PEERS[family], SARSA]
-    heading(f"regret, {seeds} seeds", OURS, *rivals)
-    for task in tasks:
-        regrets = (interval(episodes.sum(axis=1)) for episodes in results[task.name].values())
-        row(task.name + " (held out)" * task.held_out, *regrets)
-    for label, held_out in (("tuning tasks", {False}), ("held-out tasks", {True}), ("all", {False, True})):
-        chosen = [results[task.name] for task in tasks if task.held_out in held_out]
-        ratios = [report.ratio([(each[rival], each[OURS]) for each in chosen]) for rival in rivals]
-        row(f"**theirs over ours, {label}**", "", *ratios)
-    return results
+def show(family: str, results: report.Results) -> None:
+    def cell(tenths: np.ndarray) -> str:
+        totals = tenths.sum(axis=1)
+        figure = f"{totals.mean():.0%} ± {100 * margin(totals):.0f}" if is_ability else interval(totals)
+        return f"{figure} ({len(totals)})"
 
-
-def percent(shares: np.ndarray) -> str:
-    return f"{shares.mean():.0%} ± {100 * margin(shares):.0f}"
-
-
-def show_abilities(seeds: int) -> None:
-    heading(f"{seeds} seeds", "best plan chosen")
-    for each in ABILITIES:
-        row(
-            each.scored,
-            percent(over_seeds(each.name, seeds, lambda seed, each=each: played(each.name, seed))),
-        )
-
-
-def show_ablation(seeds: int) -> None:
-    def scores(names: tuple[str, ...], run: Callable[[str, int], Any]) -> list[np.ndarray]:
-        # The long tasks get half as many seeds.
-        counts = [max(2, seeds // 2) if TASKS[name] in TABLES + CONTROL else seeds for name in names]
-        return [
-            over_seeds(name, count, lambda seed, name=name: run(name, seed))
-            for name, count in zip(names, counts, strict=True)
+    is_ability = family == "abilities"
+    learners = [name for name in LEARNERS if any(name in found for found in results.values())]
+    figure = "how often the best plan is chosen" if is_ability else "regret"
+    heading("task", *learners, title=f"{family}: {figure}, with 95% intervals (seeds)")
+    for task in FAMILIES[family]:
+        found = results[task.name]
+        cells = (cell(found[name]) if name in found else "" for name in learners)
+        row(task.scored if is_ability else task.name, *cells)
+    if learners[1:] and not is_ability:
+        ours, *rivals = learners
+        pairs = [
+            [(of[name], of[ours]) for of in results.values() if {name, ours} <= set(of)] for name in rivals
         ]
-
-    heading("without", "tasks", "regret over the whole learner's")
-    for without, names, removal in ABLATIONS:
-        whole = scores(names, played)
-        with removal:
-            lacking = scores(names, play)
-        if TASKS[names[0]] in ABILITIES:
-            effect = f"best plan chosen {percent(lacking[0])}, from {percent(whole[0])}"
-        else:
-            effect = report.ratio(list(zip(lacking, whole, strict=True)))
-        row(without, ", ".join(names), effect)
+        row(f"**theirs over {ours}'s**", "", *(report.ratio(each) if each else "" for each in pairs))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--seeds", type=int, default=10, help="the ablation uses at most 4")
-    parser.add_argument("--curves", type=Path, default=Path("learning-curves.html"))
+    parser = make_parser(__doc__, LEARNERS, seeds=10)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(FAMILIES)}; by default all")
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
+    if unknown := set(options.parts) - set(FAMILIES):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
-    results: Results = {}
-    for part in options.parts or PARTS:
-        if part in PEERS:
-            results |= show_family(part, options.seeds)
-            report.plot(results, options.curves)
-        elif part == "abilities":
-            show_abilities(options.seeds)
-        else:
-            show_ablation(min(options.seeds, 4))
-    if results:
-        overall = report.ratio([(each[SARSA], each[OURS]) for each in results.values()])
-        print(f"\nThe sarsa preset's regret over ours, on these {len(results)} tasks: {overall}")
-        print(f"Learning curves are in {options.curves}.")
+    runner, curves = Runner(options, RESULTS, __package__), {}
+    for family in options.parts or FAMILIES:
+        peers = PEERS.get(family, {})
+        results = {task.name: compare(runner, task, peers, options.seeds) for task in FAMILIES[family]}
+        show(family, results)
+        curves |= {} if family == "abilities" else results
+    if options.curves and curves:
+        report.plot(curves, options.curves)
 
 
 if __name__ == "__main__":

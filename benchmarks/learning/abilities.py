@@ -56,15 +56,15 @@ class Ability:
         numbers = {f"x{i}": {"type": "number", "range": [0, 1]} for i in range(self.numbers)}
         return {f"s{i}": {"type": "symbol"} for i in range(self.symbols)} | numbers
 
-    def share(self, learner: Casemate, seed: int) -> float:
-        """How often the best plan is chosen in the scored matches."""
+    def play(self, learner: Casemate, seed: int) -> list[float]:
+        """Each scored match's part of how often the best plan is chosen."""
         chance, right = random.Random(seed), []
         for learner.profile, situation, best, scored in self.rounds(chance):
             found = learner.choose("G", situation) == best
             learner.reward(0.0)
             learner.end(1.0 if chance.random() < (0.8 if found else 0.2) else -1.0, False)
             right += [found] * scored
-        return sum(right) / len(right)
+        return [found / len(right) for found in right]
 
 
 ABILITIES = [

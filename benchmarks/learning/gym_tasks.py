@@ -24,7 +24,6 @@ class Table:
     steps: int
     reward_range: tuple[float, float]
     options: dict[str, Any] = field(default_factory=dict)
-    held_out: bool = False
     family = "tables"
 
     def __post_init__(self) -> None:
@@ -73,7 +72,6 @@ class Control:
     episodes: int
     best_score: float
     ranges: dict[str, float | tuple[float, float]]
-    held_out: bool = False
     family = "control"
     reward_range = (-1.0, 1.0)
 
@@ -105,7 +103,7 @@ TABLES = [
     Table("Taxi", "Taxi-v4", 1000, 200, (-10, 20)),
     Table("FrozenLake", "FrozenLake-v1", 1000, 100, (0, 1)),
     Table("CliffWalking", "CliffWalking-v1", 300, 200, (-100, 0)),
-    Table("FrozenLake8x8", "FrozenLake8x8-v1", 500, 200, (0, 1), held_out=True),
+    Table("FrozenLake8x8", "FrozenLake8x8-v1", 500, 200, (0, 1)),
 ]
 CONTROL = [
     Control("CartPole", "CartPole-v1", 150, 500, {"x": 2.4, "speed": 3.0, "angle": 0.21, "spin": 3.5}),
@@ -116,6 +114,5 @@ CONTROL = [
         60,
         -75,
         {"cos1": 1.0, "sin1": 1.0, "cos2": 1.0, "sin2": 1.0, "spin1": 12.6, "spin2": 28.3},
-        held_out=True,
     ),
 ]

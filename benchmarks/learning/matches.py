@@ -61,8 +61,6 @@ class Match:
     """How much a symbol matters, beside the numbers."""
     shown: bool = False
     """Whether later situations show, as `lead`, what the earlier plans achieved."""
-    held_out: bool = False
-    """No setting of Casemate was chosen by looking at this task."""
     episodes: int = 1000
     family = "matches"
     reward_range = (-1.0, 1.0)
@@ -120,8 +118,8 @@ MATCHES = [
     Match("threshold-0", threshold, 3, 3, 0, terrain=0.5),
     Match("threshold-12", threshold, 2, 4, 12),
     Match("symbol-8", flat, 2, 5, 8, terrain=2.0),
-    Match("linear-4-shown", linear, 2, 6, 4, terrain=1.0, shown=True, held_out=True),
-    Match("local-12", local, 2, 3, 12, terrain=0.5, held_out=True),
-    Match("bands-4", bands, 2, 4, 4, held_out=True),
-    Match("rules-8", rules, 3, 4, 8, held_out=True),
+    Match("linear-4-shown", linear, 2, 6, 4, terrain=1.0, shown=True),
+    Match("local-12", local, 2, 3, 12, terrain=0.5),
+    Match("bands-4", bands, 2, 4, 4),
+    Match("rules-8", rules, 3, 4, 8),
 ]

@@ -1,16 +1,17 @@
 """Four agents that learn apart and are merged, beside one that plays all their matches.
 
-    python -m benchmarks.learning.merging [--seeds 3] [--preset adaptive] [TASK...]
+    python -m benchmarks.learning.merging [--seeds 3] [--preset sarsa] [TASK...]
 
 Each is judged by its mean regret in new matches, frozen.
 """
 
 import argparse
-import json
+import subprocess
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from benchmarks.learning.gym_tasks import CONTROL, TABLES
 from benchmarks.learning.matches import MATCHES
@@ -19,17 +20,27 @@ from benchmarks.learning.tasks import Situation, Task
 from benchmarks.reporting import heading, row
 
 import casemate_server
-from casemate_server.cli.managing import download
-from casemate_server.formats import files
-from casemate_server.management.exports import merge
+from casemate import Planner
 
 AGENTS = 4
 COLUMNS = ("one of the four", "four merged", "one with all", "its export")
 JUDGED = {"matches": 500, "tables": 100, "control": 10}
 
 
-def exported(agent: Casemate) -> Any:
-    return json.loads(b"".join(download(agent.planner, "ExportCaseBase", "")))
+def export(planner: Planner, path: Path) -> Path:
+    pages = [planner.call("ExportCaseBase")]
+    while token := pages[-1].get("next_page_token"):
+        pages.append(planner.call("ExportCaseBase", {"page_token": token}))
+    path.write_bytes(b"".join(page.get("data", b"") for page in pages))
+    return path
+
+
+def merged(agents: list[Casemate]) -> Planner:
+    with tempfile.TemporaryDirectory() as folder:
+        exports = [export(agent.planner, Path(folder, f"{i}.json")) for i, agent in enumerate(agents)]
+        joined = Path(folder, "merged.json")
+        subprocess.run(["casemate", "merge", *exports, "-o", joined], check=True, stdout=subprocess.DEVNULL)
+        return casemate_server.embed(joined)
 
 
 class Team:
@@ -59,17 +70,14 @@ class Team:
         self.matches += 1
 
 
-def regrets(task: Task, seed: int, preset: str) -> list[float]:
+def regrets(task: Task, seed: int, preset: str | None) -> list[float]:
     """In the order of COLUMNS. A seed draws one game, so it is played again from the start to be judged."""
     longer, found = replace(task, episodes=task.episodes + JUDGED[task.family]), []
+    learning = {"preset": preset} if preset else {}
     for count in (AGENTS, 1):
-        agents = [Casemate(task, seed * AGENTS + number, preset=preset) for number in range(count)]
+        agents = [Casemate(task, seed * AGENTS + number, **learning) for number in range(count)]
         longer.play(Team(agents, task.episodes), seed)
-        joined = merge({str(number): files.load(exported(agent)) for number, agent in enumerate(agents)})
-        for planner in (
-            agents[0].planner,
-            casemate_server.embed(msgspec.json.decode(msgspec.json.encode(joined))),
-        ):
+        for planner in (agents[0].planner, merged(agents)):
             found.append(np.mean(longer.play(Team(agents, task.episodes, planner), seed)[task.episodes :]))
     return found
 
@@ -78,7 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=[task.name for task in MATCHES])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--preset", default="adaptive")
+    parser.add_argument("--preset", help="in place of the default learner")
     options = parser.parse_args()
     heading("task", *COLUMNS)
     table = []

@@ -1,6 +1,6 @@
 """Casemate as a learner in the benchmark, through its public client."""
 
-from typing import Any
+from typing import Any, Self
 
 from benchmarks.learning.tasks import Situation, Task
 
@@ -28,10 +28,17 @@ class Casemate:
         self.planner = embed(definition, seed, default)
         self.places = {plan: place for plans in task.plans.values() for place, plan in enumerate(plans)}
         self.match: Any = None
-        self.profile = ""
+        self.profile, self.decisions = "", 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.planner.close()
 
     def choose(self, goal: str, situation: Situation) -> int:
         self.match = self.match or self.planner.episode(profile=self.profile)
+        self.decisions += 1
         self.decision = self.match.retrieve(goal, situation)
         return self.places[self.decision.plan.id]
 

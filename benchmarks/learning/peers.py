@@ -204,8 +204,8 @@ class TileCoded(TemporalDifference):
 
 
 PEERS: dict[str, dict[str, Any]] = {
-    "matches": {"Vowpal Wabbit": VowpalWabbit, "LinUCB": LinUcb},
+    "matches": {"vw": VowpalWabbit, "linucb": LinUcb},
     "tables": {"tabular": Tabular},
-    "control": {"tile-coded Sarsa(λ)": TileCoded},
-    "contests": {"tile-coded Sarsa(λ)": TileCoded},
+    "control": {"sarsa": TileCoded},
+    "long-games": {"sarsa": TileCoded},
 }

@@ -25,7 +25,7 @@ class Run(NamedTuple):
 
 
 def timed(play: Callable[[], tuple[Sequence[float], int]]) -> Run:
-    """`play` gives each match's figure, and the number of decisions if it counts them."""
+    """`play` gives each match's figure, and the number of decisions, or 0 if it does not count them."""
     start = time.process_time()
     figures, decisions = play()
     tenths = np.array([part.sum() for part in np.array_split(np.array(figures, float), PARTS)])

@@ -4,19 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import plotly.graph_objects as go
+from benchmarks.learning.runner import OURS
 from benchmarks.reporting import margin
+from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
-# By task and learner: the regret of each episode, one row a seed.
+# By task and learner: the regret in each tenth of a run, one row a seed.
 Results = dict[str, dict[str, np.ndarray]]
-OURS = "Casemate"
-_COLOURS = {
-    OURS: "0,114,178",
-    "sarsa preset": "150,150,150",
-    "LinUCB": "0,158,115",
-    "Vowpal Wabbit": "213,94,0",
-    "tabular": "230,159,0",
-}
 
 
 def ratio(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
@@ -33,24 +27,24 @@ def ratio(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
 def plot(results: Results, path: Path) -> None:
     rows = -(-len(results) // 3)
     figure = make_subplots(rows, 3, subplot_titles=list(results), vertical_spacing=0.35 / rows)
-    listed = set()
+    colours: dict[str, str] = {}
     for place, learners in enumerate(results.values()):
-        where = {"row": place // 3 + 1, "col": place % 3 + 1}
-        for name, episodes in learners.items():
-            totals = episodes.cumsum(axis=1)
-            x = np.linspace(0, totals.shape[1] - 1, 60).astype(int)
-            mean, half = totals.mean(axis=0)[x], margin(totals)[x]
-            colour = _COLOURS.get(name, "204,121,167")
-            band = {
-                "x": np.r_[x, x[::-1]] + 1,
-                "y": np.r_[mean + half, (mean - half)[::-1]],
-                "fill": "toself",
-            }
-            quiet = {"mode": "none", "showlegend": False, "hoverinfo": "skip", "legendgroup": name}
-            figure.add_trace(go.Scatter(**band, **quiet, fillcolor=f"rgba({colour},0.2)"), **where)
-            line = {"line_color": f"rgb({colour})", "legendgroup": name, "showlegend": name not in listed}
-            figure.add_trace(go.Scatter(x=x + 1, y=mean, name=name, **line), **where)
-            listed.add(name)
-    title = "Total regret by episode, with 95% intervals. Lower is better."
+        for name, tenths in learners.items():
+            is_new = name not in colours
+            colours.setdefault(name, qualitative.Dark24[len(colours)])
+            totals = np.pad(tenths.cumsum(axis=1), [(0, 0), (1, 0)])
+            line = go.Scatter(
+                x=np.linspace(0, 100, totals.shape[1]),
+                y=totals.mean(axis=0),
+                error_y={"array": margin(totals), "thickness": 0.5, "width": 0},
+                line={"color": colours[name], "width": 4 if name == OURS else 1.5},
+                mode="lines",
+                name=name,
+                legendgroup=name,
+                showlegend=is_new,
+            )
+            figure.add_trace(line, row=place // 3 + 1, col=place % 3 + 1)
+    title = "Total regret through a run, with 95% intervals. Lower is better."
+    figure.update_xaxes(ticksuffix="%")
     figure.update_layout(title=title, template="plotly_white", height=280 * rows + 150)
     figure.write_html(path)

@@ -4,10 +4,10 @@ import random
 from dataclasses import replace
 
 import pytest
-from benchmarks.learning.contests import CONTESTS, Contest
+from benchmarks.learning.long_games import LONG_GAMES, LongGame
 from benchmarks.learning.ours import Casemate
 
-DUEL = replace(CONTESTS[0], episodes=60)
+DUEL = replace(LONG_GAMES[0], episodes=60)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -23,7 +23,7 @@ def test_regret_is_what_a_plan_loses_against_the_best():
     class Idle:
         choose, reward, end = (lambda *_: 0,) * 3
 
-    task = Contest("coin", rule, {"x": 1}, "idle work", (0,), episodes=1, steps=1)
+    task = LongGame("coin", rule, {"x": 1}, "idle work", (0,), episodes=1, steps=1)
     assert task.play(Idle(), 0) == [0.5]
 
 
@@ -36,7 +36,7 @@ def test_dawdling_does_not_come_to_look_better_than_winning():
             yield 1, tuple(chance.random() for _ in state), 0
 
     chance = random.Random(0)
-    task = Contest("wait", rule, dict.fromkeys("abcdefgh", 1), "strike w x y z", (0.5,) * 8, 0, 0)
+    task = LongGame("wait", rule, dict.fromkeys("abcdefgh", 1), "strike w x y z", (0.5,) * 8, 0, 0)
     learner = Casemate(task, 0)
     for _ in range(80):
         state = task.start
@@ -60,5 +60,5 @@ def test_a_slippery_maze_with_three_numbers_is_still_searched():
             held = keys + (place == [(7, 0), (0, 7), (7, 7)][keys])
             yield 0.85 if move == plan else 0.05, *((None, 1) if held == 3 else ((*place, held), -0.005))
 
-    maze = Contest("keys", rule, {"x": 7, "y": 7, "keys": 2}, "e w s n", (0, 0, 0), 60, 200)
+    maze = LongGame("keys", rule, {"x": 7, "y": 7, "keys": 2}, "e w s n", (0, 0, 0), 60, 200)
     assert sum(maze.play(Casemate(maze, 0), 0)[-10:]) < 1

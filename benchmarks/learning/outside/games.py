@@ -9,7 +9,7 @@ _SEARCHED = "computed: about what tree search scores"
 _SCRIPTED = "computed: a hand-written rule on the same features"
 _ZOO = "published: about what the trained agents of RL Baselines3 Zoo score"
 
-# The games on which the previous default learner was first measured.
+# The games on which release 0.1.0 was first measured.
 FIRST_EIGHT = [
     Entry("blackjack", "card", environments.blackjack, 4000, -0.043, _SOLVED),
     Entry("pig", "dice", tabletop.pig, 600, 0.287, _SOLVED),

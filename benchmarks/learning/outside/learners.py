@@ -8,7 +8,8 @@ from typing import Any
 
 from benchmarks.learning.ours import embed
 from benchmarks.learning.outside.entry import Entry
-from benchmarks.learning.records import Records, Run, Settings, best_settings, timed
+from benchmarks.learning.records import Run, Settings, best_settings, timed
+from benchmarks.learning.runner import OURS, RELEASE, Runner
 
 from casemate_games.adapters import Game, PlannerPlayer, Situation, case_base
 
@@ -26,6 +27,7 @@ PEERS = {
     "dqn": "deep:Dqn",
     "ppo": "deep:Ppo",
 }
+_FOR_CONTROL = ("dqn", "ppo")
 
 
 class Chance:
@@ -66,17 +68,20 @@ def peer_class(name: str) -> Any:
     return getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
 
 
-def plays(name: str, entry: Entry) -> bool:
-    return entry.kind == "control" or name not in ("dqn", "ppo")
+def run_of(runner: Runner, learner: str, entry: Entry, seed: int) -> Run | None:
+    """A peer plays with the best settings of its grid."""
+    if learner in (OURS, RELEASE):
+        return runner.run(
+            entry.name, learner, seed, lambda default, seed: play_casemate(entry, seed, **default)
+        )
+    if learner in _FOR_CONTROL and entry.kind != "control":
+        return None
+    peer = peer_class(learner)
 
+    def tune(trial: Any) -> Settings:
+        grid = getattr(peer, "GRID", [{}])
+        return best_settings(grid, lambda *each: -trial(*each).tenths.sum(), TUNING_SEEDS, keep=1 / 4)
 
-def peer_run(records: Records, name: str, entry: Entry, seed: int, may_play: bool) -> Run:
-    """With the best settings of its grid. Raises Missing if a run is not kept, and may not be played."""
-    peer = peer_class(name)
-
-    def run(settings: Settings, seed: int) -> Run:
-        play = (lambda: _run(entry, peer, seed, **settings)) if may_play else None
-        return records.get(entry.name, name, settings, seed, play)
-
-    grid = getattr(peer, "GRID", [{}])
-    return run(best_settings(grid, lambda *trial: -run(*trial).tenths.sum(), TUNING_SEEDS, keep=1 / 4), seed)
+    return runner.run(
+        entry.name, learner, seed, lambda settings, seed: _run(entry, peer, seed, **settings), tune
+    )

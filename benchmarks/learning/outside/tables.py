@@ -6,11 +6,11 @@ import numpy as np
 from benchmarks.learning.outside.entry import Entry
 from benchmarks.learning.outside.games import DEVELOPMENT, FIRST_EIGHT, GAMES, SET_ASIDE
 from benchmarks.learning.outside.learners import PEERS
-from benchmarks.learning.records import Run
-from benchmarks.learning.release import RELEASE
+from benchmarks.learning.records import PARTS, Run
+from benchmarks.learning.report import Results
+from benchmarks.learning.runner import OURS, RELEASE
 from benchmarks.reporting import Estimate, geometric_mean, heading, mean_of, ratio_of, row
 
-OURS = "casemate"
 # By game and learner, one run for each seed.
 Runs = dict[str, dict[str, list[Run]]]
 _GROUPS = {
@@ -42,7 +42,20 @@ def show_scores(runs: Runs) -> None:
         row(name, *(cells.get(who, "") for who in learners), entry.best)
 
 
-def show_ratios(runs: Runs, ours: str) -> None:
+def curves(runs: Runs) -> Results:
+    return {
+        name: {
+            who: GAMES[name].best * GAMES[name].matches / PARTS - np.array([run.tenths for run in each])
+            for who, each in found.items()
+            if who != "chance"
+        }
+        for name, found in runs.items()
+    }
+
+
+def show_ratios(runs: Runs) -> None:
+    """Without runs of Casemate's, the release stands in its place."""
+    ours = OURS if any(OURS in found for found in runs.values()) else RELEASE
     columns = (f"{RELEASE}'s over ours", "best peer's over ours")
     heading("game", "our regret", *columns, "best peer", "CPU ms a decision", title=f"Regret of: {ours}")
     ratios: list[dict[str, Estimate]] = [{}, {}]
@@ -68,3 +81,19 @@ def show_ratios(runs: Runs, ours: str) -> None:
 
 def _summary(ratios: list[Estimate]) -> str:
     return f"**{geometric_mean(ratios):.2f}**, lowest {min(ratios).value:.2f}" if ratios else ""
+
+
+def show_ablation(whole: Runs, lacking: dict[str, Runs]) -> None:
+    """`lacking` has the runs without each method."""
+    title = "Regret without a method, over the whole learner's. Above 1, the method pays."
+    heading("game", *lacking, title=title)
+    ratios = {
+        name: [
+            ratio_of(*(regret(GAMES[name], of[name][OURS]) for of in (runs, whole)))
+            for runs in lacking.values()
+        ]
+        for name in whole
+    }
+    for name, found in ratios.items():
+        row(name, *(f"{ratio:.2f}" for ratio in found))
+    row("**geometric mean**", *(_summary(list(column)) for column in zip(*ratios.values(), strict=True)))

@@ -20,7 +20,7 @@ Results = Iterator[tuple[float, State | None, float]]
 
 
 @dataclass
-class Contest:
+class LongGame:
     """As for the tables, regret is the sum of what each choice loses against the optimal one."""
 
     name: str
@@ -32,8 +32,7 @@ class Contest:
     episodes: int
     steps: int
     reward_range: tuple[float, float] = (-1, 1)
-    held_out: bool = False
-    family = "contests"
+    family = "long-games"
 
     def __post_init__(self) -> None:
         self.features = {name: {"type": "number", "range": [0, most]} for name, most in self.most.items()}
@@ -192,9 +191,9 @@ def siege(state: State, plan: int) -> Results:
         yield (chance, onward, killed / 5) if wall > 0 else (chance, None, -5)
 
 
-CONTESTS = [
-    Contest("duel", duel, {"health": 12, "foe": 12, "mana": 3}, "hit cast heal rest", (12, 12, 1), 150, 150),
-    Contest(
+LONG_GAMES = [
+    LongGame("duel", duel, {"health": 12, "foe": 12, "mana": 3}, "hit cast heal rest", (12, 12, 1), 150, 150),
+    LongGame(
         "economy",
         economy,
         {"time": 15, "gold": 15, "workers": 6, "army": 24},
@@ -203,7 +202,7 @@ CONTESTS = [
         300,
         16,
     ),
-    Contest(
+    LongGame(
         "kiting",
         kiting,
         {"distance": 9, "cooldown": 2, "health": 5, "foe": 8},
@@ -212,7 +211,7 @@ CONTESTS = [
         120,
         150,
     ),
-    Contest(
+    LongGame(
         "survival",
         survival,
         {"food": 12, "energy": 10, "health": 8},
@@ -222,7 +221,7 @@ CONTESTS = [
         60,
         (-2, 1),
     ),
-    Contest(
+    LongGame(
         "race",
         race,
         {"place": 60, "speed": 5, "wear": 6},
@@ -232,7 +231,7 @@ CONTESTS = [
         150,
         (-4, 0),
     ),
-    Contest(
+    LongGame(
         "boss",
         boss,
         {"health": 20, "foe": 30, "rage": 3, "potions": 2},
@@ -240,9 +239,8 @@ CONTESTS = [
         (20, 30, 0, 2),
         200,
         150,
-        held_out=True,
     ),
-    Contest(
+    LongGame(
         "market",
         market,
         {"price": 20, "stock": 8},
@@ -251,9 +249,8 @@ CONTESTS = [
         50,
         100,
         (-20, 20),
-        held_out=True,
     ),
-    Contest(
+    LongGame(
         "siege",
         siege,
         {"wall": 12, "foes": 10, "gold": 10, "towers": 4},
@@ -262,6 +259,5 @@ CONTESTS = [
         100,
         60,
         (-5, 1),
-        held_out=True,
     ),
 ]
