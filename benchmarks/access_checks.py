@@ -1,4 +1,4 @@
-"""What the checks and counters add to a call at a door: `python -m benchmarks.access_checks`."""
+"""What the checks and counters add to a call over a transport: `python -m benchmarks.access_checks`."""
 
 import logging
 import time
@@ -41,16 +41,15 @@ def main() -> None:
         "the play token": "p" * 32,
         "a bound token with a rate": bound,
     }.items():
-        with closing(Idle(None)) as service, CallThreads(1) as threads:
+        with closing(Idle(None)) as service, closing(CallThreads(1)) as threads:
             dispatcher = Dispatcher(service, threads, gate if token else None)
 
             def call(dispatcher=dispatcher, headers={"authorization": f"Bearer {token}"}):  # noqa: B006
-                dispatcher.threads.arrived()
-                dispatcher.caller(headers)
-                dispatcher.threads.admit()
+                player = dispatcher.admit(headers)
                 started = time.perf_counter()
                 dispatcher.answer(method, request, headers)
                 dispatcher.finished("grpc", method, started)
+                dispatcher.threads.release(player)
 
             print(f"{name}: {microseconds(call) - bare:.1f} µs")
 

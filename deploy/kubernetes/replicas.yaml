@@ -38,7 +38,7 @@ spec:
           ports: [{name: grpc, containerPort: 50051}, {name: http, containerPort: 8050}]
           # The first start on a node compiles the kernels.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /livez, port: http}
             periodSeconds: 2
             failureThreshold: 150
           readinessProbe:
@@ -46,7 +46,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /livez, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
           resources:

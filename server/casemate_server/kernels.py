@@ -1,7 +1,5 @@
 """The ways in which loops are compiled: by Numba, on first use, and cached on disk."""
 
-import importlib
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,16 +8,6 @@ import numba
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def skip_blas() -> None:
-    """Numba imports SciPy's linear algebra only to see that it is there, which takes 16 MB and 0.1 s."""
-    if "scipy.linalg" not in sys.modules:
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("numba.np.arraymath")
-        finally:
-            del sys.modules["scipy.linalg"]
 
 
 def kernel(function: F) -> F:

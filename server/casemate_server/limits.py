@@ -46,8 +46,16 @@ REQUEST_BYTES = 4 << 20
 # With a refusal for each further operation of a batch, this is under the 4 MiB that gRPC clients accept.
 REPLY_BYTES = 3584 << 10
 LISTED_REVISIONS = 10_000
-# Calls that are running or waiting for a thread, at both doors together.
+# Calls that are running or waiting for a thread, over both transports together.
 CALLS = 2_048
+# One player may have this fraction of them: 1 in 16.
+PLAYERS_TO_FILL_CALLS = 16
+# For each transport.
+CONNECTIONS = 32_768
+# Operations a second, for a token that is bound to a profile and states no rate.
+PLAYER_RATE = 100.0
+# Against a token's rate, a request counts as at least one operation for each of these.
+OPERATION_BYTES = 16 << 10
 TOKEN_LENGTH = 4_096
 REMEMBERED_TOKENS = 65_536
 

@@ -1,4 +1,9 @@
-"""ProtoJSON, the JSON door's form of a message."""
+"""ProtoJSON, the form of a message over HTTP.
+
+Not by protobuf's `json_format` (7.37). It reads `true` as the number 1, `[]` as a message and the later of a
+field's two spellings, all of which ProtoJSON forbids. It writes a step's argument of 3 as 3.0, and takes
+35 µs of processor time for a decision, against 2 µs here and 74 µs for the planning.
+"""
 
 import base64
 import json
@@ -31,7 +36,7 @@ def _object(pairs: list[tuple[str, Any]]) -> Plain:
 
 @cache
 def reader(descriptor: Descriptor) -> Callable[[bytes], bytes]:
-    """Turns JSON into protobuf bytes, so that both doors hand the service the very same values."""
+    """Turns JSON into protobuf bytes, so that both transports hand the service the very same values."""
     encode = encoder(descriptor, json=True)
 
     def read(body: bytes) -> bytes:

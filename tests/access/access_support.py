@@ -1,5 +1,6 @@
-"""Both doors as one function each, and a server's secrets."""
+"""Both transports as one function each, and a server's secrets."""
 
+import base64
 import json
 import urllib.error
 import urllib.request
@@ -25,8 +26,12 @@ def duel(name="duel", **learning):
     }
 
 
+def signed(claims, key):
+    return jwt.encode(claims, jwt.PyJWK({"kty": "oct", "k": base64.urlsafe_b64encode(key.encode()).decode()}))
+
+
 def minted(**claims):
-    return jwt.encode(claims, KEY, algorithm="HS256")
+    return signed(claims, KEY)
 
 
 def fetch(url, token=None, body=None, context=None, headers=None):
@@ -61,7 +66,7 @@ def over_json(server, token, method, request):
     return codec.decode_response(message.SerializeToString())
 
 
-DOORS = [over_grpc, over_json]
+TRANSPORTS = [over_grpc, over_json]
 
 
 def play(planner, matches, winner="rush", profile="", situation=None):

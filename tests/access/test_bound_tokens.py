@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from access_support import DOORS, KEYS, TOKENS, duel, minted, play, values
+from access_support import KEYS, TOKENS, TRANSPORTS, duel, minted, play, values
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,14 +17,14 @@ ASK = {"episode_id": "match", "goal": "Win", "situation": {"x": 0.5}, "request_i
 def in_a_batch(server, token, method, request):
     kinds = {name: kind for kind, name in OPERATIONS.items()}
     if method not in kinds:
-        return DOORS[0](server, token, method, request)
-    [result] = DOORS[0](server, token, "Batch", {"operations": [{kinds[method]: request}]})["results"]
+        return TRANSPORTS[0](server, token, method, request)
+    [result] = TRANSPORTS[0](server, token, "Batch", {"operations": [{kinds[method]: request}]})["results"]
     if "error" in result:
         raise casemate.errors.from_code(**result["error"])
     return result[kinds[method]]
 
 
-@pytest.fixture(params=[*DOORS, in_a_batch])
+@pytest.fixture(params=[*TRANSPORTS, in_a_batch])
 def call(host, request):
     server = host(duel("other"), duel(), keys=KEYS)
     return lambda *arguments: request.param(server, *arguments)

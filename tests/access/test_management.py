@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 import yaml
-from access_support import DOORS, duel, play, values
+from access_support import TRANSPORTS, duel, play, values
 
 import casemate
 from casemate_server import embed, limits
@@ -39,7 +39,7 @@ def restore(planner, content, **request):
     return planner.call("RestoreCaseBase", request | {"upload_id": upload_id})
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("door", TRANSPORTS)
 def test_a_case_base_is_created_updated_and_deleted_while_serving(host, tmp_path, door):
     server = host(data=tmp_path)
 

@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from access_support import DOORS, duel, fetch, over_grpc, over_json
+from access_support import TRANSPORTS, duel, fetch, over_grpc, over_json
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from prometheus_client.openmetrics import parser as openmetrics
 from prometheus_client.parser import text_string_to_metric_families
 
 import casemate
@@ -58,6 +59,19 @@ def test_metrics_count_what_was_played(host, tmp_path):
     assert metric("sync_seconds_count") >= 7 and metric("sync_seconds_sum") > 0
 
 
+def test_metrics_are_valid_openmetrics_when_rewards_sum_below_zero(host):
+    server = host(duel())
+    with casemate.connect(server.address) as planner, planner.episode() as match:
+        match.retrieve("Win", {"x": 0}).succeeded(case_reward=-0.5)
+        match.end(final_reward=-1)
+    accept = {"Accept": "application/openmetrics-text; version=1.0.0"}
+    _, headers, body = fetch(f"{server.url}/metrics", headers=accept)
+    assert headers["Content-Type"].startswith("application/openmetrics-text")
+    families = openmetrics.text_string_to_metric_families(body.decode())
+    values = {sample.name: sample.value for family in families for sample in family.samples}
+    assert (values["casemate_reward_sum"], values["casemate_final_reward_sum"]) == (-0.5, -1)
+
+
 def test_an_overloaded_server_sheds_calls_and_stays_healthy(host, monkeypatch):
     most, release = 70, threading.Event()
     server = host(duel(), max_calls=most)
@@ -65,13 +79,15 @@ def test_an_overloaded_server_sheds_calls_and_stays_healthy(host, monkeypatch):
     monkeypatch.setattr(server.service, "call", lambda *arguments, **_: release.wait() and call(*arguments))
     with ThreadPoolExecutor(most) as games:
         try:
-            held = [games.submit(DOORS[number % 2], server, None, "Snapshot", {}) for number in range(most)]
+            held = [
+                games.submit(TRANSPORTS[number % 2], server, None, "Snapshot", {}) for number in range(most)
+            ]
             deadline = time.monotonic() + 100
             while scrape(server)("calls_under_way") < most and time.monotonic() < deadline:
                 time.sleep(0.05)
-            for door in DOORS:
+            for transport in TRANSPORTS:
                 with pytest.raises(casemate.ResourceExhausted, match="overloaded"):
-                    door(server, None, "RetrieveCase", {"episode_id": "e", "goal": "Win"})
+                    transport(server, None, "RetrieveCase", {"episode_id": "e", "goal": "Win"})
             with grpc.insecure_channel(server.address) as channel:
                 health = health_pb2_grpc.HealthStub(channel).Check(
                     health_pb2.HealthCheckRequest(), timeout=60
@@ -84,8 +100,8 @@ def test_an_overloaded_server_sheds_calls_and_stays_healthy(host, monkeypatch):
     assert over_grpc(server, None, "RetrieveCase", {"episode_id": "e", "goal": "Win"})["decision_id"]
 
 
-def test_a_request_past_the_size_limit_is_refused_at_both_doors(host):
+def test_a_request_past_the_size_limit_is_refused_over_both_transports(host):
     server = host(duel())
-    for door in DOORS:
+    for transport in TRANSPORTS:
         with pytest.raises(casemate.ResourceExhausted, match=str(limits.REQUEST_BYTES)):
-            door(server, None, "RetrieveCase", {"goal": "x" * limits.REQUEST_BYTES})
+            transport(server, None, "RetrieveCase", {"goal": "x" * limits.REQUEST_BYTES})

@@ -4,9 +4,8 @@ import threading
 import time
 
 import grpc
-import jwt
 import pytest
-from access_support import DOORS, KEY, KEYS, TOKENS, duel, fetch, minted, over_grpc, play
+from access_support import KEY, KEYS, TOKENS, TRANSPORTS, duel, fetch, minted, over_grpc, play, signed
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
@@ -16,7 +15,7 @@ from casemate_server.access import keys, tokens
 from casemate_server.access.callers import Role
 from casemate_server.service.methods import METHODS, OPERATIONS
 
-each_door = pytest.mark.parametrize("call", DOORS)
+each_transport = pytest.mark.parametrize("call", TRANSPORTS)
 FROZEN = {"goal": "Win", "frozen": True}
 
 
@@ -30,7 +29,7 @@ def test_every_method_in_the_protos_has_a_role():
     assert all(METHODS[name].role <= Role.PLAY for name in OPERATIONS.values())
 
 
-@each_door
+@each_transport
 @pytest.mark.parametrize("token", [None, "wrong-0123456789abcdef", KEY])
 def test_no_method_answers_a_stranger(server, call, token):
     for method in wire.methods():
@@ -38,7 +37,7 @@ def test_no_method_answers_a_stranger(server, call, token):
             call(server, token, method, {})
 
 
-@each_door
+@each_transport
 @pytest.mark.parametrize("role", ["read", "play"])
 def test_a_role_reaches_its_methods_and_no_others(server, call, role):
     denied = set()
@@ -53,7 +52,7 @@ def test_a_role_reaches_its_methods_and_no_others(server, call, role):
     assert "Snapshot" not in denied and ("ReportOutcome" in denied) == (role == "read")
 
 
-@each_door
+@each_transport
 def test_the_read_role_may_ask_frozen_questions_only(server, call):
     frozen, live = {"retrieve_case": FROZEN}, {"retrieve_case": {"goal": "Win", "episode_id": "e"}}
     assert call(server, TOKENS["read"], "RetrieveCase", FROZEN)["plan"]["goal"] == "Win"
@@ -91,7 +90,7 @@ def test_metrics_need_an_unbound_token(server):
     assert fetch(url, TOKENS["read"], headers={"Host": "casemate.internal:8050"})[0] == 200
 
 
-@each_door
+@each_transport
 @pytest.mark.parametrize(
     ("token", "cause"),
     [
@@ -104,8 +103,8 @@ def test_metrics_need_an_unbound_token(server):
         (minted(role="admin"), "role"),
         (minted(rate=0), "rate"),
         (minted(teaches="profile"), "names none"),
-        (jwt.encode({}, None, algorithm="none"), "HS256"),
-        (jwt.encode({}, "another" * 8, algorithm="HS256"), "nor signed with its key"),
+        ("eyJhbGciOiJub25lIn0.e30.", "HS256"),
+        (signed({}, "another" * 8), "nor signed with its key"),
         ("x" * 4_097, "longer than"),
     ],
     ids=lambda value: value if len(value) < 30 else "",
@@ -125,7 +124,7 @@ def test_a_token_that_was_accepted_still_expires(monkeypatch):
         gate.grant(header)
 
 
-@each_door
+@each_transport
 def test_a_rate_counts_operations_and_follows_the_player(server, call):
     def token(player, **more):
         return minted(profile=f"{player} {call.__name__}", rate=0.001, burst=5, **more)
@@ -162,7 +161,7 @@ def test_beyond_loopback_tokens_are_made_kept_and_never_logged(serve, cli):
     if os.name == "posix":
         assert all(not path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))
     player = cli("token", "--data", server.data, "--profile", "alice", "--expires", 600).stdout.strip()
-    for call in DOORS:
+    for call in TRANSPORTS:
         assert call(server, player, "Snapshot", {})["cases"]
         for wrong in (None, player + "x", secrets["signing-key"]):
             with pytest.raises(casemate.Unauthenticated):
@@ -189,7 +188,7 @@ def test_loopback_needs_no_token_and_makes_none(host, tmp_path):
     assert not (tmp_path / "tokens").exists()
 
 
-def test_settings_that_would_leave_a_door_open_are_refused(host):
+def test_settings_that_would_leave_the_server_open_are_refused(host):
     with pytest.raises(casemate.InvalidArgument, match="--no-auth would ignore"):
         host(keys=KEYS, auth=False)
     with pytest.raises(casemate.InvalidArgument, match="give --tokens"):

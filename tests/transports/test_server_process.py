@@ -1,7 +1,9 @@
 """`casemate serve` as a process: starting, stopping, and being killed."""
 
 import json
+import os
 import queue
+import shutil
 import signal
 import socket
 import subprocess
@@ -9,9 +11,10 @@ import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
+from ports import free_port
 
 import casemate
 import casemate_server
@@ -143,15 +146,59 @@ def test_a_busy_default_http_port_gives_way_to_a_free_one(host, monkeypatch):
     assert host(http_port=None).http_port not in (0, busy)
 
 
-def test_exit_with_parent_leaves_no_orphan(tmp_path):
-    serve = [sys.executable, *"-m casemate_server serve --port 0 --http-port 0 --exit-with-parent".split()]  # noqa: SIM905
-    game = [sys.executable, "-c", "import subprocess, sys; subprocess.call(sys.argv[1:])", *serve]
+SERVE = [sys.executable, *"-m casemate_server serve --port 0 --http-port 0 --exit-with-parent".split()]  # noqa: SIM905
+# On Windows an interpreter whose arguments end with the server's is a launcher, so these pass them as one.
+WAITS = "import json, subprocess, sys; subprocess.call(json.loads(sys.argv[1]))"
+
+
+def game(script, command, folder):
+    return subprocess.Popen(
+        [sys.executable, "-c", script, json.dumps(command)], cwd=folder, stdout=subprocess.PIPE
+    )
+
+
+@pytest.mark.parametrize("launched", [False, pytest.param(True, marks=posix_only)])
+def test_exit_with_parent_leaves_no_orphan(tmp_path, launched):
+    command = SERVE
+    if launched:
+        # Like py.exe, it starts the server and waits for it.
+        (tmp_path / "py").symlink_to(shutil.which("sh"))
+        command = [str(tmp_path / "py"), "-c", '"$@"; exit', "py", *SERVE]
     with ExitStack() as cleanup:
-        parent = cleanup.enter_context(subprocess.Popen(game, cwd=tmp_path, stdout=subprocess.PIPE))
+        parent = cleanup.enter_context(game(WAITS, command, tmp_path))
         cleanup.callback(parent.kill)
         ready = json.loads(parent.stdout.readline())
+        assert casemate.connect(ready["address"], timeout=120).snapshot().cases
         parent.kill()
         # The pipe ends only when the server, which shares it, has gone too.
         assert parent.communicate(timeout=60)[0] == b""
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", ready["port"])).close()
+
+
+@pytest.mark.parametrize("new_session", [False, True])
+def test_a_game_that_dies_before_the_server_has_begun_leaves_no_orphan(tmp_path, new_session):
+    script = (
+        "import json, os, subprocess, sys; os.name == 'posix' and os.setsid();"
+        f"subprocess.Popen(json.loads(sys.argv[1]), start_new_session={new_session})"
+    )
+    with game(script, SERVE, tmp_path) as parent:
+        if line := parent.stdout.readline():
+            os.kill(json.loads(line)["pid"], signal.SIGTERM)
+    assert line == b""
+
+
+def test_it_serves_with_no_standard_streams(tmp_path):
+    """As under pythonw.exe, or in a game with no console."""
+    script = "import sys; sys.stdin = sys.stdout = sys.stderr = None; import casemate_server.__main__"
+    port = free_port()
+    command = [sys.executable, "-c", script, "serve", "--port", str(port), "--http-port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path) as server:
+        try:
+            while server.poll() is None:
+                with suppress(casemate.Unavailable, casemate.DeadlineExceeded):
+                    assert casemate.connect(f"127.0.0.1:{port}", timeout=1).snapshot().cases
+                    break
+            assert server.poll() is None
+        finally:
+            server.kill()

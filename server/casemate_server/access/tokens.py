@@ -1,22 +1,28 @@
 """Turns a bearer token into a caller, and holds callers to their rates."""
 
+import base64
 import hashlib
 import math
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
+import jwt
 import msgspec
 
 from casemate.errors import InvalidArgument, ResourceExhausted, Unauthenticated
 from casemate_server import limits
 from casemate_server.access.callers import Caller, Role
 from casemate_server.access.keys import SIGNING_KEY, Keys
+from casemate_server.access.revocations import digest_of
 from casemate_server.names import unknown
 
 _ALGORITHM = "HS256"
+# A backend's clock may be this far ahead of ours.
+_LEEWAY_SECONDS = 60
 _Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NAME_LENGTH)]
 # Libraries add these by themselves.
 _STANDARD_CLAIMS = {"iss", "aud", "nbf", "iat", "jti"}
@@ -42,21 +48,25 @@ def _checked(given: dict[str, Any]) -> Claims:
     claims.profile = claims.profile or claims.sub
     if claims.teaches == "profile" and not claims.profile:
         raise ValueError("it teaches only its profile, but names none")
+    if claims.profile and not claims.rate:
+        claims.rate, claims.burst = limits.PLAYER_RATE, claims.burst or limits.BATCH_OPERATIONS
     if claims.burst and not claims.rate:
         raise ValueError("it has a burst but no rate")
     return claims
 
 
+def _jwk(key: str) -> jwt.PyJWK:
+    return jwt.PyJWK({"kty": "oct", "k": base64.urlsafe_b64encode(key.encode()).decode()}, _ALGORITHM)
+
+
 def mint(key: str, **claims: Any) -> str:
     """What a studio's backend does, with a check of the claims."""
-    import jwt
-
     given = {name: value for name, value in claims.items() if value is not None}
     try:
         _checked(given)
     except (ValueError, msgspec.ValidationError) as error:
         raise InvalidArgument(f"no server would take this token: {error}") from None
-    return jwt.encode(given, key, algorithm=_ALGORITHM)
+    return jwt.encode(given, _jwk(key), algorithm=_ALGORITHM)
 
 
 class Grant(NamedTuple):
@@ -68,7 +78,9 @@ class Grant(NamedTuple):
     rate: float = 0.0
     burst: float = 0.0
     # Tokens with the same account draw on one allowance.
-    account: object = None
+    account: Hashable = None
+    # Unix time. A token that does not say is older than every revocation.
+    issued: float = -math.inf
 
 
 def _digest(token: str) -> bytes:
@@ -78,7 +90,9 @@ def _digest(token: str) -> bytes:
 
 class Gate:
     def __init__(self, keys: Keys) -> None:
-        self._key = keys.get(SIGNING_KEY)
+        self._key = _jwk(keys[SIGNING_KEY]) if SIGNING_KEY in keys else None
+        # As `Revocations` gives them.
+        self.revoked: dict[str, float] = {}
         self._fixed = {
             _digest(keys[name]): Grant(Caller(role))
             for role in Role
@@ -98,20 +112,25 @@ class Gate:
         if len(token) > limits.TOKEN_LENGTH:
             raise Unauthenticated(f"the token is longer than {limits.TOKEN_LENGTH:,} characters")
         grant = self._fixed.get(_digest(token)) or self._verified(token)
-        if time.time() >= grant.expires:
+        if (now := time.time()) >= grant.expires:
             raise Unauthenticated("the token has expired")
+        revoked = self.revoked.get(digest_of(grant.caller.profile)) if grant.caller.profile else None
+        # An `iat` in milliseconds must not outlast every revocation.
+        if revoked is not None and not revoked < grant.issued <= now + _LEEWAY_SECONDS:
+            raise Unauthenticated("this player's tokens were revoked; a new one needs a later `iat`")
         return grant
 
     def _verify(self, token: str) -> Grant:
-        # It brings in cryptography where that is installed: 12 MB that a server without tokens can spare.
-        import jwt
-
         if self._key is None or not token.isascii():
             raise Unauthenticated("the token is not one of this server's")
         try:
-            # The key serves nothing else, and a backend's clock may be a little ahead of ours.
+            # The key serves nothing else. `grant` checks the expiry, with no leeway.
             given = jwt.decode(
-                token, self._key, algorithms=[_ALGORITHM], options={"verify_aud": False, "verify_iat": False}
+                token,
+                self._key,
+                algorithms=[_ALGORITHM],
+                leeway=_LEEWAY_SECONDS,
+                options={"verify_aud": False, "verify_iat": False},
             )
             claims = _checked(given)
         except jwt.ExpiredSignatureError:
@@ -130,14 +149,18 @@ class Gate:
             claims.burst or max(claims.rate, 1.0),
             # A player gains nothing by asking for a new token.
             (claims.case_base, claims.profile) if claims.profile else repr(given),
+            issued if isinstance(issued := given.get("iat"), int | float) else -math.inf,
         )
 
-    def charge(self, grant: Grant, operations: int) -> None:
-        """Takes all the operations from a token bucket, or none."""
+    def charge(self, grant: Grant, operations: int, paid: int = 0) -> None:
+        """Takes all the operations that are not `paid` for yet from a token bucket, or none."""
+        if not grant.rate or operations <= paid:
+            return
         if operations > grant.burst:
             raise ResourceExhausted(
                 f"this token may send {grant.burst:g} operations at once, not {operations}"
             )
+        operations -= paid
         with self._lock:
             now = time.monotonic()
             left, then = self._allowances.pop(grant.account, (grant.burst, now))

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -73,10 +74,14 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # A program with no console has none of these. On POSIX, a file opened later would take its descriptor.
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows has a code page that lacks most of the names that people give.
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.stderr and sys.stderr.isatty():
+    if sys.stderr.isatty():
         progress.enable()
     try:
         build_app()(prog_name="casemate")

@@ -17,6 +17,7 @@ import typer
 from casemate.errors import InvalidArgument
 from casemate_server import heap, limits, progress
 from casemate_server.access import keys
+from casemate_server.access.revocations import RevocationFile
 from casemate_server.cli import logs
 from casemate_server.cli.lifetime import Lifetime
 from casemate_server.transport.settings import DEFAULT_HOST, DEFAULT_HTTP_PORT, DEFAULT_PORT, Settings
@@ -26,10 +27,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# A batch makes thousands of objects that die with it, and no collection need see them.
-_YOUNG_OBJECTS = 20_000
 # A call passes between threads several times, and waits this long at each while another thread computes.
 _SWITCH_SECONDS = 0.0001
+_NOTICE_SECONDS = 1.0
 
 
 def command(
@@ -130,6 +130,10 @@ def command(
     max_calls: Annotated[
         int, typer.Option(envvar="CASEMATE_MAX_CALLS", min=1, help="Past this many at once, calls are shed.")
     ] = limits.CALLS,
+    max_connections: Annotated[
+        int,
+        typer.Option(envvar="CASEMATE_MAX_CONNECTIONS", min=1, help="The most connections to each port."),
+    ] = limits.CONNECTIONS,
     log_format: Annotated[
         logs.Format | None,
         typer.Option(envvar="CASEMATE_LOG_FORMAT", help="By default text on a terminal, and otherwise JSON."),
@@ -175,38 +179,30 @@ def command(
         auth=auth,
         keys=keys.Keys({**(keys.read(tokens) if tokens else {}), **given}),
         keys_folder=None if "://" in location else Path(data, keys.FOLDER),
+        revocations=None if "://" in location else RevocationFile(Path(data)),
         tls_cert=tls_cert,
         tls_key=tls_key,
         advertise=advertise,
         max_calls=max_calls,
+        max_connections=max_connections,
     )
 
-    # Nearly all that start-up makes lives on, so no collection need look through it, now or later.
-    gc.disable()
-    # With huge pages, one write to a large table would bring 2 MB of it into memory.
-    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
-    from casemate_server import kernels
     from casemate_server.formats import files
     from casemate_server.service.service import Service
     from casemate_server.service.sources import serve_files
     from casemate_server.storage import open_store
     from casemate_server.transport.server import Server
 
-    kernels.skip_blas()
     # The ports are taken before the store is opened, and given up before it is closed.
     with ExitStack() as outer, Server(settings) as server:
         service = outer.enter_context(closing(Service(open_store(location))))
         with _notice("Loading. A large file takes a while, unless it is unchanged since the last start"):
             names = serve_files(service, paths or [files.bundled("wargus")])
-        if service.shared:
-            # It has left its case bases to whichever replica gets the calls.
-            gc.collect()
-        gc.freeze()
-        gc.enable()
         with _notice("Compiling. Only the first start after an install does this"):
             service.warm_up(every_preset=True)
+        # A full collection would otherwise pause every call while it looks through all that was loaded.
+        gc.collect()
         gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
         sys.setswitchinterval(_SWITCH_SECONDS)
         heap.release()
         server.start(service)
@@ -217,7 +213,7 @@ def command(
 @contextmanager
 def _notice(message: str) -> Iterator[None]:
     """Shows the message on a terminal, or else logs it, if the block takes long."""
-    notice = threading.Timer(3, log.info, [message])
+    notice = threading.Timer(_NOTICE_SECONDS, log.info, [message])
     if not progress.enabled():
         notice.start()
     try:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from casemate.errors import Unavailable
+from casemate.errors import FailedPrecondition, Unavailable
 from casemate_server import plugins
 
 
@@ -54,6 +54,17 @@ class Store(Protocol):
 
 class SharedStore(Store):
     """A store for several replicas. `claim` and `delete` raise OwnedElsewhere too."""
+
+    def writable(self) -> bool:
+        """Whether it has just been taking writes. Health checks ask, so this never waits."""
+        return True
+
+    def revocations(self) -> dict[str, float]:
+        """By the digest of a profile's name, the Unix time at which its tokens were last revoked."""
+        return {}
+
+    def revoke(self, digest: str, at: float) -> None:
+        raise FailedPrecondition("this kind of store keeps no revocations")
 
     @abstractmethod
     def announce(self, address: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 from casemate.errors import CasemateError
 from casemate_server.storage import Journal, OwnedElsewhere, SharedStore
-from casemate_server.storage.postgres_database import Database
+from casemate_server.storage.postgres_database import DURABLY, Database
 from casemate_server.storage.rows import Kind, RowJournal, fenced, seal
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,8 @@ _TRUSTED_SHARE = 0.9
 # How long another replica is taken to be the owner still, without asking.
 _REMEMBERED_SECONDS = 0.25
 
+# Made at the first revocation.
+_REVOCATIONS = "casemate_revocations"
 _LEASED = "expires = clock_timestamp() + make_interval(secs => %(lease)s), address = %(address)s"
 _FENCE = "number = %(number)s AND epoch = %(epoch)s"
 # The lock makes a claim wait for the statement, or the statement see the claim.
@@ -47,6 +49,7 @@ class PostgresStore(SharedStore):
         self._elsewhere: dict[str, tuple[str, float]] = {}
         # Held from a statement that changes a lease until `_leases` shows it.
         self._owning = threading.Lock()
+        self._writable_until = time.monotonic() + LEASE_SECONDS
         self._closed = threading.Event()
         self._renewer = threading.Thread(target=self._keep_leases, name="leases", daemon=True)
         self._renewer.start()
@@ -82,7 +85,8 @@ class PostgresStore(SharedStore):
                 f"UPDATE casemate_case_bases SET owner = %(me)s, {_LEASED},"
                 " epoch = epoch + (%(fence)s OR owner <> %(me)s)::int"
                 " WHERE name = %(name)s AND (owner = %(me)s OR expires < clock_timestamp())"
-                " RETURNING number, epoch, first_part, last_part, checkpointed, checksum, position",
+                " RETURNING number, epoch, first_part, last_part, checkpointed, checksum, position,"
+                f" {DURABLY}",
                 name=name,
                 fence=fence,
             ):
@@ -91,7 +95,7 @@ class PostgresStore(SharedStore):
                     log.info("This replica now owns case base %r", name, extra=facts)
                 self._leases[name] = row[0], row[1], asked
                 self._elsewhere.pop(name, None)
-                return list(row)
+                return list(row[:-1])
             self._leases.pop(name, None)
             for (address,) in self._run(
                 "SELECT address FROM casemate_case_bases WHERE name = %(name)s", name=name
@@ -100,7 +104,7 @@ class PostgresStore(SharedStore):
                 raise OwnedElsewhere(name, address)
             self._run(
                 "INSERT INTO casemate_case_bases (name, checksum) VALUES (%(name)s, %(checksum)s)"
-                " ON CONFLICT DO NOTHING RETURNING 1",
+                f" ON CONFLICT DO NOTHING RETURNING {DURABLY}",
                 name=name,
                 checksum=seal(name, range(1, 1), 0),
             )
@@ -113,13 +117,13 @@ class PostgresStore(SharedStore):
         if self._run(
             "UPDATE casemate_case_bases SET owner = 'for ' || %(me)s, address = '', epoch = epoch + 1,"
             " expires = clock_timestamp() + make_interval(secs => 2 * %(lease)s)"
-            " WHERE name = %(name)s AND address <> '' RETURNING 1",
+            f" WHERE name = %(name)s AND address <> '' RETURNING {DURABLY}",
             name=name,
         ):
             time.sleep(LEASE_SECONDS)
             self._run(
                 "UPDATE casemate_case_bases SET owner = %(me)s"
-                " WHERE name = %(name)s AND owner = 'for ' || %(me)s RETURNING 1",
+                f" WHERE name = %(name)s AND owner = 'for ' || %(me)s RETURNING {DURABLY}",
                 name=name,
             )
         with self._owning:
@@ -132,7 +136,7 @@ class PostgresStore(SharedStore):
             self._leases.pop(name, None)
             self._run(
                 "UPDATE casemate_case_bases SET owner = '', address = '', epoch = epoch + 1,"
-                " expires = '-infinity' WHERE name = %(name)s AND owner = %(me)s RETURNING 1",
+                f" expires = '-infinity' WHERE name = %(name)s AND owner = %(me)s RETURNING {DURABLY}",
                 name=name,
             )
 
@@ -153,15 +157,36 @@ class PostgresStore(SharedStore):
         with self._owning:
             asked = _now()
             renewed = self._run(
-                f"UPDATE casemate_case_bases SET {_LEASED} WHERE owner = %(me)s RETURNING name, number, epoch"
+                f"UPDATE casemate_case_bases SET {_LEASED} WHERE owner = %(me)s"
+                f" RETURNING name, number, epoch, {DURABLY}"
             )
-            self._leases = {name: (number, epoch, asked) for name, number, epoch in renewed}
+            self._leases = {name: (number, epoch, asked) for name, number, epoch, _ in renewed}
+            self._writable_until = time.monotonic() + LEASE_SECONDS
 
     def _keep_leases(self) -> None:
         while not self._closed.wait(LEASE_SECONDS / _RENEWALS_PER_LEASE):
-            # The calls that this affects report it.
-            with suppress(CasemateError):
+            try:
                 self._renew()
+            except CasemateError:
+                self._writable_until = 0.0
+
+    def writable(self) -> bool:
+        """A renewal is a write even if there is no lease, and one that hangs counts as failed."""
+        return time.monotonic() < self._writable_until
+
+    def revocations(self) -> dict[str, float]:
+        if not self.database.has_table(_REVOCATIONS):
+            return {}
+        return dict(self._run(f"SELECT digest, at FROM {_REVOCATIONS}"))
+
+    def revoke(self, digest: str, at: float) -> None:
+        self.database.add_table(_REVOCATIONS, "digest text PRIMARY KEY, at double precision NOT NULL")
+        self._run(
+            f"INSERT INTO {_REVOCATIONS} VALUES (%(digest)s, %(at)s)"
+            f" ON CONFLICT (digest) DO UPDATE SET at = excluded.at RETURNING {DURABLY}",
+            digest=digest,
+            at=at,
+        )
 
     def edition(self, name: str) -> str:
         found = self._run("SELECT edition FROM casemate_case_bases WHERE name = %(name)s", name=name)
@@ -177,7 +202,7 @@ class PostgresStore(SharedStore):
 
     def _as_owner(self, action: str, name: str, **values: Any) -> None:
         if not self._run(
-            f"{action} WHERE name = %(name)s AND owner = %(me)s RETURNING 1", name=name, **values
+            f"{action} WHERE name = %(name)s AND owner = %(me)s RETURNING {DURABLY}", name=name, **values
         ):
             raise fenced(name)
 
@@ -216,12 +241,16 @@ class PostgresJournal(RowJournal):
         return [row for row in rows if row[0] is not None]
 
     def _insert(self, kind: Kind, position: int, checksum: int, content: bytes) -> None:
-        advance = f"UPDATE casemate_case_bases SET position = %(position)s WHERE {_FENCE} RETURNING number"
+        # A standby that took over may lack the latest entries. Appending after a gap would damage the store.
+        advance = (
+            "UPDATE casemate_case_bases SET position = %(position)s"
+            f" WHERE {_FENCE} AND position = %(position)s - 1 RETURNING number"
+        )
         self._run(
             f"WITH fence AS ({advance if kind == 'journal' else _FENCED}) INSERT INTO casemate_{kind}"
             " SELECT number, %(position)s, %(checksum)s, %(content)b FROM fence"
             " ON CONFLICT (number, position)"
-            " DO UPDATE SET checksum = excluded.checksum, content = excluded.content RETURNING 1",
+            f" DO UPDATE SET checksum = excluded.checksum, content = excluded.content RETURNING {DURABLY}",
             position=position,
             checksum=checksum,
             content=content,
@@ -230,7 +259,7 @@ class PostgresJournal(RowJournal):
     def _switch(self, parts: range, checkpointed: int, sealed: int) -> None:
         self._run(
             "UPDATE casemate_case_bases SET first_part = %(first)s, last_part = %(last)s,"
-            f" checkpointed = %(checkpointed)s, checksum = %(sealed)s WHERE {_FENCE} RETURNING 1",
+            f" checkpointed = %(checkpointed)s, checksum = %(sealed)s WHERE {_FENCE} RETURNING {DURABLY}",
             first=parts.start,
             last=parts.stop - 1,
             checkpointed=checkpointed,

@@ -32,11 +32,14 @@ _DEFAULTS = {
 }
 _AWAY = "the store cannot be reached just now"
 _SETUP_LOCK = 0x43534D54
-# A stricter isolation level would only turn a wait for a row into a failure.
-_SESSION = """
-    SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
-"""
+_ATTEMPTS = 20
+
+# What a write returns, so that its commit waits for the disk even where the database's default is not to.
+# A session's settings would not do: behind PgBouncer, each transaction may get another session.
+DURABLY = (
+    "CASE current_setting('synchronous_commit')"
+    " WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+)
 
 
 class Database:
@@ -55,18 +58,21 @@ class Database:
         host, port, name = (options.get(key, "") for key in ("host", "port", "dbname"))
         if "@" in host + name or port.strip("0123456789,"):
             raise malformed
+        if "," in host:
+            options.setdefault("target_session_attrs", "read-write")
+        # A prepared statement belongs to a session too.
+        options |= {"autocommit": True, "prepare_threshold": None}
         self._label = f"postgresql://{host}{port and ':'}{port}/{name}"
         try:
-            with psycopg.connect(**options, autocommit=True) as connection:
+            with psycopg.connect(**options) as connection:
                 self.identity = self._prepare(connection)
         except psycopg.Error as error:
             raise FailedPrecondition(f"the store {self} cannot be opened: {_cause(error)}") from None
         self._away_until = 0.0
         self._pool = ConnectionPool(
-            kwargs=options | {"autocommit": True},
+            kwargs=options,
             min_size=1,
             max_size=_CONNECTIONS,
-            configure=_configure,
             timeout=_WAIT_SECONDS,
             # The pool's own pauses double without end. Once it gives up, the next statement tries anew.
             reconnect_timeout=1,
@@ -78,13 +84,12 @@ class Database:
 
     def _prepare(self, connection: psycopg.Connection[Any]) -> str:
         """Makes the tables if there are none. Returns a text that differs for a restored dump."""
-        _configure(connection)
         if connection.execute("SELECT to_regclass('casemate_format')").fetchone() == (None,):
             schema = Path(__file__).with_name("postgres.sql").read_text("utf-8")
             # One message is one transaction. Of replicas that start together, the first makes the tables.
             with suppress(psycopg.errors.DuplicateTable, psycopg.errors.UniqueViolation):
                 connection.execute(
-                    f"SELECT pg_advisory_xact_lock({_SETUP_LOCK}); {schema}"
+                    f"SELECT pg_advisory_xact_lock({_SETUP_LOCK}), {DURABLY}; {schema}"
                     f" INSERT INTO casemate_format VALUES ({FORMAT_VERSION})"
                 )
         rows = connection.execute(
@@ -100,6 +105,10 @@ class Database:
             raise Unavailable(_AWAY)
         try:
             with self._pool.connection() as connection:
+                # Where the default isolation level is strict, a wait for a row ends in this failure.
+                for _ in range(_ATTEMPTS - 1):
+                    with suppress(psycopg.errors.SerializationFailure):
+                        return connection.execute(statement, values, binary=True).fetchall()
                 return connection.execute(statement, values, binary=True).fetchall()
         except PoolTimeout:
             self._away_until = time.monotonic() + _AWAY_SECONDS
@@ -107,23 +116,35 @@ class Database:
         except psycopg.Error as error:
             raise self._fault(error) from error
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.run("SELECT to_regclass(%(name)s) IS NOT NULL", name=name)[0][0])
+
+    def add_table(self, name: str, columns: str) -> None:
+        if not self.has_table(name):
+            try:
+                with self._pool.connection() as connection:
+                    connection.execute(
+                        f"SELECT pg_advisory_xact_lock({_SETUP_LOCK}), {DURABLY};"
+                        f" CREATE TABLE IF NOT EXISTS {name} ({columns})"
+                    )
+            except psycopg.Error as error:
+                raise self._fault(error) from error
+
     def _fault(self, error: psycopg.Error) -> CasemateError:
         errors = psycopg.errors
         if isinstance(error, errors.DataCorrupted | errors.IndexCorrupted | errors.UndefinedTable):
             return damaged(self, _cause(error))
         if isinstance(error, psycopg.DataError):
             return InvalidArgument(f"case_base: the store cannot hold this name: {_cause(error)}")
-        if not self._pool.closed and (error.sqlstate is None or error.sqlstate.startswith("57P")):
-            # After a restart, each idle connection would fail a call of its own.
+        if read_only := isinstance(error, errors.ReadOnlySqlTransaction):
+            self._away_until = time.monotonic() + _AWAY_SECONDS
+        if not self._pool.closed and (read_only or (error.sqlstate or "08").startswith(("08", "57P"))):
+            # After a restart or a failover, the idle connections are dead, or lead to what is now a standby.
             self._pool.drain()
         return Unavailable(f"the store cannot be used just now: {_cause(error)}")
 
     def close(self) -> None:
         self._pool.close()
-
-
-def _configure(connection: psycopg.Connection[Any]) -> None:
-    connection.execute(_SESSION)
 
 
 def _cause(error: psycopg.Error) -> str:

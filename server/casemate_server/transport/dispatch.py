@@ -1,20 +1,21 @@
-"""What the gRPC and JSON doors share: the way in to the service, its checks and its faults."""
+"""What both transports share: the way in to the service, its checks and its faults."""
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 
 from casemate.errors import CasemateError, PermissionDenied, Unavailable
 from casemate.operations import Plain
 from casemate.wire import Method
-from casemate_server import limits
+from casemate_server import limits, protojson
+from casemate_server.access import proxies
 from casemate_server.access.callers import Caller
-from casemate_server.access.tokens import Gate
+from casemate_server.access.tokens import Gate, Grant
 from casemate_server.service.methods import METHODS, OPERATIONS
 from casemate_server.service.service import Service
 from casemate_server.transport.forwarding import FORWARDED, Forwarder
-from casemate_server.transport.metrics import Metrics
+from casemate_server.transport.metrics import TRANSPORT_LABEL, Metrics
 from casemate_server.transport.threads import CallThreads
 
 log = logging.getLogger(__name__)
@@ -28,31 +29,56 @@ class Dispatcher:
     """Header names are in lower case."""
 
     def __init__(
-        self, service: Service, threads: CallThreads, gate: Gate | None, forwarder: Forwarder | None = None
+        self,
+        service: Service,
+        threads: CallThreads,
+        gate: Gate | None,
+        forwarder: Forwarder | None = None,
+        *,
+        local_only: bool = False,
     ) -> None:
-        self._forwarder = forwarder
+        self._forwarder, self._local_only = forwarder, local_only
         self.service, self.threads, self.gate = service, threads, gate
         self.metrics = Metrics(service, threads, forwarder)
 
-    def caller(self, headers: Mapping[str, str]) -> Caller | None:
-        """Whose token the headers hold. None if the server asks for none."""
-        return self.gate.grant(headers.get("authorization", "")).caller if self.gate else None
+    def serving(self) -> bool:
+        return self.service.shared is None or self.service.shared.writable()
+
+    def _grant(self, headers: Mapping[str, str]) -> Grant | None:
+        """What the headers' token gives. None if the server asks for none."""
+        if self._local_only:
+            proxies.require_local(headers)
+        return self.gate.grant(headers.get("authorization", "")) if self.gate else None
+
+    def admit(self, headers: Mapping[str, str]) -> Hashable:
+        """Checks the token and counts the call. Returns the player to run it as, and then to release."""
+        grant = self._grant(headers)
+        player = grant.account if grant and grant.caller.profile else None
+        self.threads.admit(player)
+        return player
 
     def require_unbound(self, headers: Mapping[str, str], what: str) -> None:
         """For a page that shows every case base and profile."""
-        caller = self.caller(headers)
+        grant = self._grant(headers)
+        caller = grant and grant.caller
         if caller and (caller.case_base or caller.profile):
             raise PermissionDenied(f"{what} is closed to a token that is bound to a case base or a profile")
 
-    def answer(self, method: Method, request: bytes, headers: Mapping[str, str]) -> Plain:
-        """Runs one call from either door."""
-        if self.gate is None:
-            plain, caller = method.decode_request(request), None
-        else:
-            grant = self.gate.grant(headers.get("authorization", ""))
-            plain, caller = method.decode_request(request), grant.caller
-            if grant.rate:
-                self.gate.charge(grant, len(plain.get("operations", ())) or 1)
+    def answer(
+        self, method: Method, request: bytes, headers: Mapping[str, str], as_json: bool = False
+    ) -> Plain:
+        """Runs one call that was admitted."""
+        grant = self.gate.grant(headers.get("authorization", "")) if self.gate else None
+        caller = grant.caller if grant else None
+        # Decoding a large request takes longer than answering a small one, so its size is charged first.
+        by_size = min(len(request) // limits.OPERATION_BYTES, int(grant.burst)) if grant else 0
+        if self.gate and grant:
+            self.gate.charge(grant, by_size)
+        if as_json:
+            request = protojson.reader(method.descriptor.input_type)(request)
+        plain = method.decode_request(request)
+        if self.gate and grant:
+            self.gate.charge(grant, len(plain.get("operations", ())) or 1, paid=by_size)
         if self._forwarder is None:
             response = self.service.call(method.name, plain, caller, sent=True)
         else:
@@ -95,13 +121,14 @@ class Dispatcher:
         return here() if sender else forwarder.answer(here, method, named, headers.get("authorization", ""))
 
     def finished(
-        self, door: str, method: Method, started: float, code: str = "OK", message: str = ""
+        self, transport: str, method: Method, started: float, code: str = "OK", message: str = ""
     ) -> None:
         """Counts a call that began at `started`, by `time.perf_counter`."""
         seconds = time.perf_counter() - started
-        self.metrics.answered(door, method.name, code, seconds)
+        self.metrics.answered(transport, method.name, code, seconds)
         if log.isEnabledFor(logging.DEBUG):
-            facts = {"event": "call", "door": door, "method": method.name, "code": code, "seconds": seconds}
+            facts = {"event": "call", "method": method.name, "code": code, "seconds": seconds}
+            facts[TRANSPORT_LABEL] = transport
             log.debug("%s %s%s", method.name, code, message and f": {message!r}", extra=facts)
 
 

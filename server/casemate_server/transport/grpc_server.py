@@ -1,9 +1,10 @@
-"""The gRPC door: every method in the protos, with health and reflection."""
+"""The gRPC server: every method in the protos, with health and reflection."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,18 @@ from casemate_server.storage import OwnedElsewhere
 from casemate_server.transport import sockets
 from casemate_server.transport.dispatch import MAX_REQUEST_BYTES, Dispatcher, public_fault
 from casemate_server.transport.forwarding import FORWARDED
+from casemate_server.transport.settings import IDLE_SECONDS
 
 _OPTIONS = [
     # Otherwise a second server would silently share the port.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-    # In a flood, calls wait here for their turn to be refused. Past this they would just be cancelled.
+    # In a flood, calls wait here for their turn to be answered or refused. Past this they are cancelled.
     ("grpc.server.max_pending_requests", 65_536),
     ("grpc.server.max_pending_requests_hard_limit", 131_072),
+    # A client that vanishes in the middle of a message would otherwise hold its thread for two hours.
+    ("grpc.keepalive_time_ms", 60_000),
+    ("grpc.max_connection_idle_ms", IDLE_SECONDS * 1000),
 ]
 # For health and reflection, which never wait behind a call. An open reflection stream holds one.
 _OWN_THREADS = 256
@@ -33,39 +38,46 @@ _OWN_THREADS = 256
 class GrpcServer:
     """Takes its port when made, and answers once started."""
 
-    def __init__(self, address: str, port: int, certificate: tuple[Path, Path] | None) -> None:
-        if port:
-            # gRPC's own failure to bind does not say why.
-            sockets.listen(address, port, "--port").close()
+    def __init__(
+        self, addresses: list[str], port: int, certificate: tuple[Path, Path] | None, max_connections: int
+    ) -> None:
+        # gRPC's own failure to bind does not say why, and it cannot pick one port for two addresses.
+        for listener in sockets.listen(addresses, port, "--port"):
+            self.port: int = listener.getsockname()[1]
+            listener.close()
         self._admission = _Admission()
         self._server = grpc.server(
-            ThreadPoolExecutor(_OWN_THREADS, "health"), interceptors=[self._admission], options=_OPTIONS
+            ThreadPoolExecutor(_OWN_THREADS, "health"),
+            interceptors=[self._admission],
+            options=[*_OPTIONS, ("grpc.max_allowed_incoming_connections", max_connections)],
         )
         self._health = health.HealthServicer()
         self._started = False
-        try:
-            if certificate is None:
-                self.port = self._server.add_insecure_port(sockets.join(address, port))
-            else:
-                chain, key = (path.read_bytes() for path in certificate)
-                credentials = grpc.ssl_server_credentials([(key, chain)])
-                self.port = self._server.add_secure_port(sockets.join(address, port), credentials)
-        except RuntimeError:
-            raise FailedPrecondition(f"cannot listen on {sockets.join(address, port)}") from None
+        # To gRPC, this one means every address of both families.
+        addresses = addresses[:1] if addresses[0] == "0.0.0.0" else addresses
+        for place in (sockets.join(address, self.port) for address in addresses):
+            try:
+                if certificate is None:
+                    self._server.add_insecure_port(place)
+                else:
+                    chain, key = (path.read_bytes() for path in certificate)
+                    self._server.add_secure_port(place, grpc.ssl_server_credentials([(key, chain)]))
+            except RuntimeError:
+                raise FailedPrecondition(f"cannot listen on {place}") from None
 
     def start(self, dispatcher: Dispatcher) -> None:
         self._admission.dispatcher = dispatcher
-        services = [service.full_name for service in wire.services()]
-        for service in services:
-            methods = [method for method in wire.methods().values() if method.service == service]
-            handlers = {method.name: _handler(method, dispatcher) for method in methods}
-            self._server.add_registered_method_handlers(service, handlers)
-            self._health.set(service, health_pb2.HealthCheckResponse.SERVING)
+        self.set_health(True)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        listed = [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(listed, self._server)
+        listed = [*(service.full_name for service in wire.services()), health.SERVICE_NAME]
+        reflection.enable_server_reflection([*listed, reflection.SERVICE_NAME], self._server)
         self._server.start()
         self._started = True
+
+    def set_health(self, serving: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        for name in (health.OVERALL_HEALTH, *(service.full_name for service in wire.services())):
+            self._health.set(name, statuses.SERVING if serving else statuses.NOT_SERVING)
 
     def stop(self, grace: float) -> threading.Event:
         """Refuses new calls at once. The event is set when those under way have ended."""
@@ -75,67 +87,68 @@ class GrpcServer:
         return self._server.stop(grace)
 
 
-def _handler(method: wire.Method, dispatcher: Dispatcher) -> "grpc.RpcMethodHandler[bytes, bytes]":
-    def handle(request: bytes, context: Any) -> bytes:
-        started = time.perf_counter()
-        try:
-            headers = dict(context.invocation_metadata())
-            response = method.encode_response(dispatcher.answer(method, request, headers))
-        except Exception as error:
-            return _refuse(context, error, method, dispatcher, started)
-        dispatcher.finished("grpc", method, started)
-        return response
+class _Executor(ThreadPoolExecutor):
+    """gRPC runs a handler elsewhere than in its own pool only if given this class."""
 
-    handle.experimental_thread_pool = dispatcher.threads  # type: ignore[attr-defined]
-    return grpc.unary_unary_rpc_method_handler(handle)
-
-
-def _refuse(
-    context: Any, error: Exception, method: wire.Method, dispatcher: Dispatcher, started: float
-) -> bytes:
-    code, message = public_fault(error)
-    dispatcher.finished("grpc", method, started, code, message)
-    if isinstance(error, OwnedElsewhere):
-        context.set_trailing_metadata([(FORWARDED, "not run")])
-    context.set_code(grpc.StatusCode[code])
-    context.set_details(message)
-    return b""
-
-
-class _AtOnce(ThreadPoolExecutor):
-    """Runs a handler that never waits on gRPC's own thread."""
+    def __init__(self, run: Callable[[Callable[[], Any]], Future[Any]]) -> None:
+        self._run = run
 
     def submit(self, call: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
-        future: Future[Any] = Future()
-        future.set_result(call(*arguments))
-        return future
+        return self._run(partial(call, *arguments))
+
+
+def _at_once(call: Callable[[], Any]) -> Future[Any]:
+    future: Future[Any] = Future()
+    future.set_result(call())
+    return future
 
 
 class _Admission(grpc.ServerInterceptor):
-    """Refuses a stranger, or a call too many, before it takes a thread or its message is read."""
+    """Gives each call its handler. A stranger, or a call too many, is refused before its message is read."""
 
     dispatcher: Dispatcher
 
     def __init__(self) -> None:
         self._methods = {method.path: method for method in wire.methods().values()}
-        self._at_once = _AtOnce()
 
     def intercept_service(self, continuation: Callable[[Any], Any], handler_call_details: Any) -> Any:
-        if (method := self._methods.get(handler_call_details.method)) is not None:
-            dispatcher = self.dispatcher
-            dispatcher.threads.arrived()
-            try:
-                if dispatcher.gate is not None:
-                    dispatcher.caller(dict(handler_call_details.invocation_metadata))
-                dispatcher.threads.admit()
-            except Exception as error:
-                return self._refusal(error, method)
-        return continuation(handler_call_details)
+        if (method := self._methods.get(handler_call_details.method)) is None:
+            return continuation(handler_call_details)
+        headers, started = dict(handler_call_details.invocation_metadata), time.perf_counter()
+        try:
+            player = self.dispatcher.admit(headers)
+        except Exception as error:
+            refuse: Any = partial(self._refuse, error, method, started)
+            refuse.experimental_thread_pool = _Executor(_at_once)
+            # Only a streaming handler is run without its message.
+            return grpc.stream_unary_rpc_method_handler(refuse)
+        answer: Any = partial(self._answer, headers, method, started)
+        answer.experimental_thread_pool = _Executor(partial(self._run, player))
+        return grpc.unary_unary_rpc_method_handler(answer)
 
-    def _refusal(self, error: Exception, method: wire.Method) -> "grpc.RpcMethodHandler[bytes, bytes]":
-        def refuse(unread: object, context: Any) -> bytes:
-            return _refuse(context, error, method, self.dispatcher, time.perf_counter())
+    def _run(self, player: Hashable, call: Callable[[], Any]) -> Future[Any]:
+        threads = self.dispatcher.threads
+        future = threads.run(player, call)
+        future.add_done_callback(lambda _: threads.release(player))
+        return future
 
-        refuse.experimental_thread_pool = self._at_once  # type: ignore[attr-defined]
-        # Only a streaming handler is run without its message.
-        return grpc.stream_unary_rpc_method_handler(refuse)
+    def _answer(
+        self, headers: dict[str, str], method: wire.Method, started: float, request: bytes, context: Any
+    ) -> bytes:
+        try:
+            response = method.encode_response(self.dispatcher.answer(method, request, headers))
+        except Exception as error:
+            return self._refuse(error, method, started, request, context)
+        self.dispatcher.finished("grpc", method, started)
+        return response
+
+    def _refuse(
+        self, error: Exception, method: wire.Method, started: float, request: object, context: Any
+    ) -> bytes:
+        code, message = public_fault(error)
+        self.dispatcher.finished("grpc", method, started, code, message)
+        if isinstance(error, OwnedElsewhere):
+            context.set_trailing_metadata([(FORWARDED, "not run")])
+        context.set_code(grpc.StatusCode[code])
+        context.set_details(message)
+        return b""

@@ -1,6 +1,9 @@
-"""The HTTP port: a Starlette app with the JSON door, served by uvicorn on a thread of its own."""
+"""The HTTP port: a Starlette app with the Connect endpoint, served by uvicorn on a thread of its own."""
 
+import asyncio
+import socket
 import threading
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import uvicorn
@@ -16,37 +19,48 @@ from casemate.errors import CasemateError
 from casemate_server.dashboard import routes as dashboard
 from casemate_server.transport import sockets
 from casemate_server.transport.connect import ConnectEndpoint, refusal
+from casemate_server.transport.connections import Connections
 from casemate_server.transport.dispatch import Dispatcher
-from casemate_server.transport.settings import DEFAULT_HTTP_PORT, Settings
+from casemate_server.transport.metrics import ConnectionMetrics
+from casemate_server.transport.settings import DEFAULT_HTTP_PORT, IDLE_SECONDS, Settings
 from casemate_server.transport.site_guard import SiteGuard, origin_of
 
 
 class HttpServer:
     """Takes its port when made, and answers once started."""
 
-    def __init__(self, address: str, settings: Settings, certificate: tuple[Path, Path] | None) -> None:
+    def __init__(
+        self,
+        addresses: list[str],
+        settings: Settings,
+        certificate: tuple[Path, Path] | None,
+        max_connections: int,
+    ) -> None:
         self._settings, self._certificate = settings, certificate
         self._origins = [origin_of(origin) for origin in settings.allowed_origins]
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
+        self._connections = Connections(max_connections)
         port = DEFAULT_HTTP_PORT if settings.http_port is None else settings.http_port
         try:
-            self._listener = sockets.listen(address, port, "--http-port")
+            self._listeners = sockets.listen(addresses, port, "--http-port")
         except sockets.PortTaken:
             if settings.http_port is not None:
                 raise
-            self._listener = sockets.listen(address, 0, "--http-port")
-        self.port: int = self._listener.getsockname()[1]
+            self._listeners = sockets.listen(addresses, 0, "--http-port")
+        self.port: int = self._listeners[0].getsockname()[1]
 
     def _routes(self, dispatcher: Dispatcher) -> list[BaseRoute]:
         """Everything on the port. All of it is behind the Host and Origin checks."""
         return [
             Route("/casemate.{method:path}", ConnectEndpoint(dispatcher)),
             Route("/metrics", lambda request: _metrics(dispatcher, request)),
-            Route("/healthz", JSONResponse({"status": "SERVING"})),
+            Route("/healthz", _health(dispatcher.serving)),
+            Route("/livez", _health(lambda: True)),
             *dashboard.routes(),
         ]
 
     def start(self, dispatcher: Dispatcher, grace: int) -> None:
+        dispatcher.metrics.registry.register(ConnectionMetrics(self._connections))
         # A page that rebinds a name to this server has no token, so with tokens any name is safe.
         hosts = self._settings.allowed_hosts or (("*",) if dispatcher.gate else ())
         middleware = [Middleware(SiteGuard, (self._settings.host, *hosts), self._origins)]
@@ -70,8 +84,7 @@ class HttpServer:
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            # A game may think for minutes between two calls.
-            timeout_keep_alive=600,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=grace,
             ssl_certfile=chain,
             ssl_keyfile=key,
@@ -79,8 +92,8 @@ class HttpServer:
             ssl_ciphers="ECDHE+AESGCM:ECDHE+CHACHA20",
         )
         config.load()
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([self._listener],), name="http", daemon=True)
+        server = _Uvicorn(config, self._connections, self._listeners)
+        thread = threading.Thread(target=server.run, args=([],), name="http", daemon=True)
         self._running = server, thread
         thread.start()
 
@@ -90,7 +103,36 @@ class HttpServer:
             server, thread = self._running
             server.should_exit = True
             thread.join()
-        self._listener.close()
+        for listener in self._listeners:
+            listener.close()
+
+
+class _Uvicorn(uvicorn.Server):
+    """Leaves accepting to `Connections`."""
+
+    def __init__(
+        self, config: uvicorn.Config, connections: Connections, listeners: list[socket.socket]
+    ) -> None:
+        super().__init__(config)
+        self._connections, self._listeners = connections, listeners
+
+    async def main_loop(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._connections.accept(each, self)) for each in self._listeners]
+            tasks.append(group.create_task(self._connections.keep_files_free()))
+            await super().main_loop()
+            for task in tasks:
+                task.cancel()
+        for listener in self._listeners:
+            listener.close()
+
+
+def _health(serving: Callable[[], bool]) -> Callable[[Request], Awaitable[Response]]:
+    async def check(request: Request) -> Response:
+        status, code = ("SERVING", 200) if serving() else ("NOT_SERVING", 503)
+        return JSONResponse({"status": status}, code)
+
+    return check
 
 
 def _metrics(dispatcher: Dispatcher, request: Request) -> Response:

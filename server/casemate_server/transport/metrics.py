@@ -1,21 +1,33 @@
 """What a server tells Prometheus."""
 
 from collections.abc import Iterator
-from functools import cache
 from importlib.metadata import version
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.planner import Planner
 from casemate_server.service.service import Service
+from casemate_server.transport.connections import Connections
 from casemate_server.transport.forwarding import Forwarder
 from casemate_server.transport.threads import CallThreads
 
+# The documented name, which users' queries have.
+TRANSPORT_LABEL = "door"
 _SECONDS = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _REPORTED = ("succeeded", "failed", "interrupted", "unreported")
+
+
+class ConnectionMetrics(Collector):
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+
+    def collect(self) -> Iterator[Metric]:
+        now_open, shed = len(self._connections.open), self._connections.shed.count
+        yield GaugeMetricFamily("casemate_http_connections", "Open HTTP connections.", now_open)
+        yield CounterMetricFamily("casemate_shed_connections", "HTTP connections closed for overload.", shed)
 
 
 class Metrics(Collector):
@@ -25,12 +37,12 @@ class Metrics(Collector):
         self._service, self._threads, self._forwarder = service, threads, forwarder
         self.registry = registry = CollectorRegistry()
         self._calls = Counter(
-            "casemate_calls", "Calls answered.", ["door", "method", "code"], registry=registry
+            "casemate_calls", "Calls answered.", [TRANSPORT_LABEL, "method", "code"], registry=registry
         )
         self._seconds = Histogram(
             "casemate_call_seconds",
             "Time to answer.",
-            ["door", "method"],
+            [TRANSPORT_LABEL, "method"],
             registry=registry,
             buckets=_SECONDS,
         )
@@ -51,16 +63,10 @@ class Metrics(Collector):
         ProcessCollector(registry=registry)
         registry.register(self)
         service.measure(lambda name: Meter(syncs.labels(name).observe))
-        # Finding a series by its labels takes longer than adding to it.
-        self._series = cache(self._find_series)
 
-    def _find_series(self, door: str, method: str, code: str) -> tuple[Counter, Histogram]:
-        return self._calls.labels(door, method, code), self._seconds.labels(door, method)
-
-    def answered(self, door: str, method: str, code: str, seconds: float) -> None:
-        calls, times = self._series(door, method, code)
-        calls.inc()
-        times.observe(seconds)
+    def answered(self, transport: str, method: str, code: str, seconds: float) -> None:
+        self._calls.labels(transport, method, code).inc()
+        self._seconds.labels(transport, method).observe(seconds)
         if code != "OK":
             self.refused(method, code)
 
@@ -70,15 +76,13 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         threads, by = self._threads, ["case_base"]
         yield GaugeMetricFamily("casemate_calls_under_way", "Calls running or queued.", threads.under_way)
-        yield CounterMetricFamily("casemate_shed_calls", "Calls refused for overload.", threads.shed_calls)
+        yield CounterMetricFamily("casemate_shed_calls", "Calls refused for overload.", threads.shed.count)
         if self._forwarder is not None:
             forwarded = self._forwarder.forwarded_calls
             yield CounterMetricFamily("casemate_forwarded_calls", "Calls that an owner answered.", forwarded)
         decisions = CounterMetricFamily("casemate_decisions", "Decisions made.", labels=by)
         outcomes = CounterMetricFamily("casemate_outcomes", "Decisions closed.", labels=[*by, "outcome"])
         episodes = CounterMetricFamily("casemate_episodes", "Episodes ended.", labels=[*by, "end"])
-        reward = SummaryMetricFamily("casemate_reward", "R + r of decisions that ran.", labels=by)
-        final = SummaryMetricFamily("casemate_final_reward", "Final reward of episodes.", labels=by)
         gauges = {
             name: GaugeMetricFamily(f"casemate_{name}", text, labels=by)
             for name, text in {
@@ -86,6 +90,11 @@ class Metrics(Collector):
                 "open_episodes": "Episodes that have not ended.",
                 "open_decisions": "Decisions that have not been reported.",
                 "full_goals": "Goals that store no new situations, being at their cap.",
+                # Not summaries, whose sums may not be negative.
+                "reward_sum": "R + r of decisions that ran.",
+                "reward_count": "Decisions that ran.",
+                "final_reward_sum": "Final rewards of ended episodes.",
+                "final_reward_count": "Ended episodes.",
             }.items()
         }
         for planner in self._service.planners():
@@ -98,8 +107,12 @@ class Metrics(Collector):
                 outcomes.add_metric([name, outcome], totals[outcome])
             for end in ("finished", "truncated"):
                 episodes.add_metric([name, end], totals[end])
-            reward.add_metric([name], int(sum(totals[each] for each in _REPORTED)), totals["reward"])
-            final.add_metric([name], int(totals["finished"] + totals["truncated"]), totals["final reward"])
-            for size, gauge in gauges.items():
-                gauge.add_metric([name], sizes[size])
-        yield from (decisions, outcomes, episodes, reward, final, *gauges.values())
+            values = sizes | {
+                "reward_sum": totals["reward"],
+                "reward_count": sum(totals[each] for each in _REPORTED),
+                "final_reward_sum": totals["final reward"],
+                "final_reward_count": totals["finished"] + totals["truncated"],
+            }
+            for key, gauge in gauges.items():
+                gauge.add_metric([name], values[key])
+        yield from (decisions, outcomes, episodes, *gauges.values())

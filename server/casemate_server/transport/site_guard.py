@@ -2,7 +2,6 @@
 
 import ipaddress
 from collections.abc import Iterable
-from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -28,7 +27,6 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.removesuffix(default_port)}"
 
 
-@lru_cache(maxsize=64)
 def _name_in(host: str) -> str | None:
     """The name in a Host header, or None for an IP address, which no site can point elsewhere."""
     name = host

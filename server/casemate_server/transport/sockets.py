@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from contextlib import ExitStack, suppress
 
 from casemate.errors import FailedPrecondition
 
@@ -19,16 +20,45 @@ def literal_address(host: str) -> str:
     return str(min(found, key=lambda entry: entry[0] != socket.AF_INET)[4][0])
 
 
+def with_ipv6_loopback(address: str) -> list[str]:
+    """Whatever answers at 127.0.0.1 answers at ::1 too: Windows tries that first for `localhost`, for 2 s."""
+    if address not in ("127.0.0.1", "0.0.0.0"):
+        return [address]
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return [address]
+    return [address, "::1"]
+
+
 def join(address: str, port: int) -> str:
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
-def listen(address: str, port: int, flag: str) -> socket.socket:
-    """A listening socket. `flag` is what the user would change to get another port."""
+def listen(addresses: list[str], port: int, flag: str) -> list[socket.socket]:
+    """Listening sockets, all on one port. `flag` is what the user would change to get another."""
+    # A port that the system picks for one address may be taken at the other.
+    for _ in range(0 if port else 8):
+        with suppress(PortTaken):
+            return _listen_on_all(addresses, port, flag)
+    return _listen_on_all(addresses, port, flag)
+
+
+def _listen_on_all(addresses: list[str], port: int, flag: str) -> list[socket.socket]:
+    listeners = []
+    with ExitStack() as undo:
+        for address in addresses:
+            listeners.append(undo.enter_context(_listen(address, port, flag)))
+            port = listeners[0].getsockname()[1]
+        undo.pop_all()
+    return listeners
+
+
+def _listen(address: str, port: int, flag: str) -> socket.socket:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         listener = socket.create_server(
-            (address, port), family=family, backlog=1024, dualstack_ipv6=address == "::"
+            (address, port), family=family, backlog=4096, dualstack_ipv6=address == "::"
         )
     except OSError as error:
         place = f"cannot listen on {join(address, port)}"
