@@ -1,13 +1,15 @@
 """Writes the Python code for every proto file: `python protos/generate.py [--check]`.
 
-Generated code refuses a runtime older than its generator. The `dev` extra in pyproject.toml pins
-the generator, and a test holds the grpcio and protobuf floors to what it writes.
+Generated code refuses a runtime older than its generator. That check is lowered to the floors in
+clients/python/pyproject.toml, at which a test runs the client.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 PROTOS = Path(__file__).resolve().parent
@@ -22,8 +24,16 @@ def generate() -> dict[str, str]:
         protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I."]
         outputs = [f"--{kind}_out={out}" for kind in ("python", "pyi", "grpc_python")]
         subprocess.run([*protoc, *outputs, *(path.as_posix() for path in protos)], cwd=PROTOS, check=True)
-        files = read(Path(out, PACKAGE))
+        files = {name: lowered(text) for name, text in read(Path(out, PACKAGE)).items()}
     return files | {"__init__.py": '"""Generated from the proto files by protos/generate.py."""\n'}
+
+
+def lowered(code: str) -> str:
+    project = tomllib.loads((COMMITTED.parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    floors = dict(dependency.split(">=") for dependency in project["dependencies"])
+    numbers = "".join(f"\n    {number}," for number in floors["protobuf"].split("."))
+    code = re.sub(r"(?<=Domain\.PUBLIC,)(\s+\d+,){3}", numbers, code)
+    return re.sub(r"(?<=GRPC_GENERATED_VERSION = ')[^']+", floors["grpcio"], code)
 
 
 def read(folder: Path) -> dict[str, str]:

@@ -14,17 +14,18 @@ find_package(Threads REQUIRED)
 # Generated code fits only the protobuf release that made it, so it is made here.
 get_filename_component(protos "${CMAKE_CURRENT_SOURCE_DIR}/../../protos" ABSOLUTE)
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-set(stem "${generated}/casemate/v1/planner")
 file(MAKE_DIRECTORY "${generated}")
-add_custom_command(
-  OUTPUT "${stem}.pb.cc" "${stem}.pb.h" "${stem}.grpc.pb.cc" "${stem}.grpc.pb.h"
-  COMMAND protobuf::protoc -I "${protos}" --cpp_out "${generated}" --grpc_out "${generated}"
-          "--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>" casemate/v1/planner.proto
-  DEPENDS "${protos}/casemate/v1/planner.proto"
-  VERBATIM)
-
-add_library(casemate_client STATIC
-  src/planner.cc src/queue.cc src/session.cc src/tree.cc "${stem}.pb.cc" "${stem}.grpc.pb.cc")
+add_library(casemate_client STATIC src/planner.cc src/queue.cc src/session.cc src/tree.cc)
+foreach(proto casemate/v1/planner casemate/v1/management)
+  set(stem "${generated}/${proto}")
+  add_custom_command(
+    OUTPUT "${stem}.pb.cc" "${stem}.pb.h" "${stem}.grpc.pb.cc" "${stem}.grpc.pb.h"
+    COMMAND protobuf::protoc -I "${protos}" --cpp_out "${generated}" --grpc_out "${generated}"
+            "--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>" "${proto}.proto"
+    DEPENDS "${protos}/${proto}.proto"
+    VERBATIM)
+  target_sources(casemate_client PRIVATE "${stem}.pb.cc" "${stem}.grpc.pb.cc")
+endforeach()
 add_library(casemate::client ALIAS casemate_client)
 target_compile_features(casemate_client PUBLIC cxx_std_17)
 target_include_directories(casemate_client PUBLIC include)

@@ -26,13 +26,13 @@ def embed(
         estimator, policy, reviser: Plug-in objects, in place of those that the file names.
     """
     # Imported here, so that the command's help need not wait for NumPy.
-    from casemate import Planner
+    from casemate import Planner, values
     from casemate_server import heap
     from casemate_server.formats import files
     from casemate_server.service.service import Service
     from casemate_server.storage import open_store
 
-    definition = files.load(case_base if isinstance(case_base, dict) else Path(case_base))
+    definition = files.load(values.plain(case_base) if isinstance(case_base, dict) else Path(case_base))
     if seed is not None:
         definition = definition.with_learning(seed=seed)
     plugins = {"estimator": estimator, "policy": policy, "reviser": reviser}

@@ -131,6 +131,27 @@ def test_numpy_values_tuples_and_sets_are_plain_on_arrival():
     assert repr(through(sent)) == repr(plain)
 
 
+@pytest.mark.parametrize(("text", "number"), [('"1e2"', 100), ('"100.0"', 100), ("1e2", 100), ('"-7"', -7)])
+def test_json_may_spell_a_whole_number_in_any_way(text, number):
+    method = wire.method("Snapshot")
+    data = protojson.reader(method.descriptor.input_type)(f'{{"pageSize": {text}}}'.encode())
+    assert method.decode_request(data) == {"page_size": number}
+
+
+@pytest.mark.parametrize("text", ['"1.5"', '"1e999999999"', '"NaN"', '"ten"', "true", "[0, [1], 0]"])
+def test_json_that_is_no_whole_number_is_refused(text):
+    read = protojson.reader(wire.method("Snapshot").descriptor.input_type)
+    with pytest.raises(InvalidArgument, match="pageSize: expected a whole number"):
+        read(f'{{"pageSize": {text}}}'.encode())
+
+
+@pytest.mark.parametrize("text", ["+/8=", "+/8", "-_8=", "-_8"])
+def test_json_may_spell_bytes_in_either_alphabet_with_or_without_padding(text):
+    method = wire.method("Upload")
+    data = protojson.reader(method.descriptor.input_type)(json.dumps({"data": text}).encode())
+    assert method.decode_request(data) == {"data": b"\xfb\xff"}
+
+
 def test_an_enum_value_from_a_later_schema_is_kept():
     data = planner_pb2.ReportOutcomeRequest(outcome=99).SerializeToString()
     assert wire.method("ReportOutcome").decode_request(data) == {"outcome": "99"}

@@ -15,6 +15,7 @@ import casemate
 from casemate import wire
 
 UNAVAILABLE = grpc.StatusCode.UNAVAILABLE
+LATE = grpc.StatusCode.DEADLINE_EXCEEDED
 HANG = object()
 
 
@@ -242,6 +243,122 @@ def test_a_token_leaves_this_machine_only_under_tls(monkeypatch, address, option
     monkeypatch.setattr(grpc, "insecure_channel", lambda *_: opened.append(False))
     casemate.connect(address, **options)
     assert opened == [secure]
+
+
+def ends(server):
+    return [request for name, request in server.calls if name == "EndEpisode"]
+
+
+def test_a_match_with_an_unanswered_retrieval_ends_as_truncated(server):
+    server.faults = [LATE]
+    with casemate.connect(server.address) as planner, planner.episode() as match:
+        with pytest.raises(casemate.DeadlineExceeded):
+            match.retrieve("Attack")
+        assert match.end(-1).truncated
+    [end] = ends(server)
+    assert end["truncated"] and "final_reward" not in end
+
+
+def test_so_does_one_with_an_unanswered_batch_or_report(server):
+    server.faults = [LATE, None, None, LATE]
+    with casemate.connect(server.address) as planner:
+        match = planner.episode()
+        with pytest.raises(casemate.DeadlineExceeded), planner.batch() as batch:
+            batch.add(match.retrieve, "Attack")
+        match.end(-1)
+        match = planner.episode()
+        with pytest.raises(casemate.DeadlineExceeded):
+            match.retrieve("Attack").cancelled()
+        match.end(-1)
+    assert [end.get("truncated") for end in ends(server)] == [True, True]
+
+
+def test_a_match_keeps_its_result_once_every_call_has_been_repeated(server):
+    server.faults = [LATE, None, LATE, None, LATE]
+    with casemate.connect(server.address) as planner, planner.episode() as match:
+        batch = planner.batch()
+        batch.add(match.retrieve, "Defend")
+        for call in batch.send, lambda: match.retrieve("Attack"):
+            with pytest.raises(casemate.DeadlineExceeded):
+                call()
+            decision = call()
+        with pytest.raises(casemate.DeadlineExceeded):
+            decision.succeeded()
+        decision.succeeded()
+        assert not match.end(1).truncated
+    assert ends(server)[0]["final_reward"] == 1
+
+
+def test_two_squads_that_time_out_together_each_resend_their_own_call(server):
+    async def play():
+        async with casemate.connect_async(server.address) as planner, planner.episode() as match:
+            for _ in range(2):
+                asking = [match.retrieve("Attack", agent_id=squad) for squad in ("north", "south")]
+                await asyncio.gather(*asking, return_exceptions=True)
+            await match.end(1)
+
+    server.faults = [LATE, LATE]
+    asyncio.run(play())
+    asked = [(request["agent_id"], request["request_id"]) for _, request in server.calls[:4]]
+    assert len(set(asked)) == 2
+    assert ends(server)[0]["final_reward"] == 1
+
+
+def test_the_next_tick_brings_the_orders_of_one_that_got_no_answer(server):
+    scout, chop, attack = ({"id": name, "action": name} for name in ("scout", "chop", "attack"))
+    server.faults = [LATE, {"start": [scout, chop]}, {"stop": ["chop"], "start": [attack]}]
+    with casemate.connect(server.address) as planner, planner.episode() as match:
+        with pytest.raises(casemate.DeadlineExceeded):
+            match.advance("Raid", time=1)
+        tick = match.advance("Raid", time=2)
+        assert not match.end(1).truncated
+    assert ([action.id for action in tick.start], tick.stop) == (["scout", "attack"], [])
+    assert server.calls[0] == server.calls[1] != server.calls[2]
+
+
+def test_an_async_planner_serves_one_event_loop_after_another(server):
+    async def cancelled():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(planner.snapshot(), 0.05)
+
+    planner = casemate.connect_async(server.address)
+    assert asyncio.run(planner.episode().retrieve("Attack")).id == "d"
+    server.faults = [HANG]
+    asyncio.run(cancelled())
+    server.faults = []
+    assert asyncio.run(planner.episode().retrieve("Attack")).id == "d"
+    asyncio.run(planner.close())
+    with pytest.raises(casemate.FailedPrecondition, match="closed"):
+        asyncio.run(planner.episode().retrieve("Attack", baseline="rush"))
+
+
+def test_the_same_question_after_a_fallback_is_a_new_one(server):
+    server.faults = [LATE]
+    with casemate.connect(server.address) as planner, planner.episode() as match:
+        first, second = (match.retrieve("Attack", baseline="rush") for _ in range(2))
+        assert match.end(1).truncated
+    assert (first.is_fallback, first.plan.id, first.probability) == (True, "rush", None)
+    assert not second.is_fallback
+    assert server.calls[0][1]["request_id"] != server.calls[1][1]["request_id"]
+
+
+def test_a_game_on_its_fallback_gives_each_call_one_try_until_the_server_is_back(server):
+    server.faults = [LATE, UNAVAILABLE, None, UNAVAILABLE]
+    with casemate.connect(server.address, timeout=60) as planner:
+        match = planner.episode()
+        asked = [match.retrieve("Attack", baseline="rush").is_fallback for _ in range(4)]
+    assert (asked, len(server.calls)) == ([True, True, False, False], 5)
+
+
+def test_a_batch_falls_back_too(server):
+    server.faults = [LATE]
+    with casemate.connect(server.address) as planner, planner.episode() as match:
+        with planner.batch() as batch:
+            asked = batch.add(match.retrieve, "Attack", baseline="rush")
+        assert asked.result().is_fallback
+        asked.result().succeeded(end_episode=True)
+    assert [name for name, _ in server.calls] == ["Batch", "EndEpisode"]
+    assert ends(server)[0]["truncated"]
 
 
 def test_the_client_loads_neither_numpy_nor_the_server(server):

@@ -10,7 +10,8 @@ import os
 from typing import TypedDict, Unpack
 
 from casemate.batches import AsyncBatch, Batch, Pending
-from casemate.episodes import AsyncDecision, AsyncEpisode, Decision, Episode
+from casemate.decisions import AsyncDecision, Decision
+from casemate.episodes import AsyncEpisode, Episode
 from casemate.errors import (
     Aborted,
     AlreadyExists,
@@ -24,6 +25,7 @@ from casemate.errors import (
     Unauthenticated,
     Unavailable,
 )
+from casemate.fallbacks import Opponent
 from casemate.planners import AsyncPlanner, Planner
 from casemate.traces import TraceRecorder
 from casemate.trees import Action, Tick, Tree, TreeNode, finished
@@ -33,6 +35,7 @@ from casemate.views import (
     Correction,
     Ending,
     Excluded,
+    ExpectedAction,
     Explanation,
     ExportedProfile,
     Plan,
@@ -60,11 +63,13 @@ __all__ = [
     "Ending",
     "Episode",
     "Excluded",
+    "ExpectedAction",
     "Explanation",
     "ExportedProfile",
     "FailedPrecondition",
     "InvalidArgument",
     "NotFound",
+    "Opponent",
     "Pending",
     "PermissionDenied",
     "Plan",

@@ -69,6 +69,9 @@ class PermissionDenied(CasemateError):
     code = "PERMISSION_DENIED"
 
 
+# After these the call's effect is unknown.
+UNANSWERED = (Unavailable, DeadlineExceeded)
+
 _BY_CODE = {fault.code: fault for fault in CasemateError.__subclasses__()}
 
 

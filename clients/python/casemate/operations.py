@@ -7,7 +7,7 @@ the response or thrown the error. Its owner's `_run` drives it over a transport.
 from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 from casemate.errors import CasemateError, DeadlineExceeded
 
@@ -32,6 +32,23 @@ class Transport(Protocol):
 class AsyncTransport(Protocol):
     async def call(self, method: str, request: Plain, /) -> Plain: ...
     async def close(self) -> None: ...
+
+
+class Connected:
+    """Belongs to one connection, which no other process can use."""
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"a casemate.{type(self).__name__} cannot be pickled, since it belongs to this process's "
+            "connection. Give each worker the address of a server (`casemate serve`), and call "
+            "casemate.connect there"
+        )
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 class Blocking:
@@ -65,6 +82,22 @@ def operation(steps: Callable[Concatenate[Any, P], Steps[T]]) -> Operation[P, T]
     return cast("Operation[P, T]", method)
 
 
+def last_operation(steps: Callable[Concatenate[Any, P], Steps[T]]) -> Operation[P, T]:
+    """An operation that must not overtake its owner's others."""
+
+    @wraps(steps)
+    def method(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return self._run_last(steps(self, *args, **kwargs))
+
+    return cast("Operation[P, T]", method)
+
+
+def _abandon(steps: Steps[Any]) -> None:
+    """Tells an operation that its call went unanswered."""
+    with suppress(CasemateError, StopIteration):
+        steps.throw(DeadlineExceeded("the call was cancelled"))
+
+
 def blocking_runner(transport: Transport) -> Runner:
     call = transport.call
 
@@ -76,6 +109,9 @@ def blocking_runner(transport: Transport) -> Runner:
                     response = call(method, request)
                 except CasemateError as error:
                     method, request = steps.throw(error)
+                except KeyboardInterrupt:
+                    _abandon(steps)
+                    raise
                 else:
                     method, request = steps.send(response)
         except StopIteration as done:
@@ -99,9 +135,7 @@ def async_runner(transport: AsyncTransport) -> Runner:
                 except CasemateError as error:
                     method, request = steps.throw(error)
                 except CancelledError:
-                    # As by asyncio.wait_for. The operation must know that its call went unanswered.
-                    with suppress(CasemateError, StopIteration):
-                        steps.throw(DeadlineExceeded("the call was cancelled"))
+                    _abandon(steps)  # as by asyncio.wait_for
                     raise
                 else:
                     method, request = steps.send(response)

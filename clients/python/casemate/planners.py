@@ -1,14 +1,17 @@
 """A connection to one case base. A new API method becomes an `@operation` of `BasePlanner`."""
 
+from collections.abc import Mapping
 from typing import Any, Generic, Self, TypeVar
 
+from casemate import values
 from casemate.batches import AsyncBatch, BaseBatch, Batch
 from casemate.episodes import AsyncEpisode, BaseEpisode, Episode
-from casemate.errors import Aborted
+from casemate.errors import Aborted, InvalidArgument
 from casemate.operations import (
     AsyncTransport,
     Awaited,
     Blocking,
+    Connected,
     Plain,
     Runner,
     Steps,
@@ -26,20 +29,34 @@ B = TypeVar("B", bound=BaseBatch)
 _SNAPSHOT_RESTARTS = 3
 
 
-class BasePlanner(Generic[E, B]):
+class BasePlanner(Connected, Generic[E, B]):
+    _transport: Any
     _episode: type[E]
     _batch: type[B]
 
     def __init__(self, run: Runner, case_base: str) -> None:
         self._run, self.case_base = run, case_base
 
-    def episode(self, id: str | None = None, *, frozen: bool = False, profile: str = "") -> E:
+    def episode(
+        self,
+        id: str | None = None,
+        *,
+        frozen: bool = False,
+        profile: str = "",
+        win_rate: float | None = None,
+        variant: str = "",
+    ) -> E:
         """A match, under a random id unless one is given.
 
-        `frozen` plays the best known plans and learns nothing. `profile` names a player or an
-        opponent to adapt to.
+        Args:
+            frozen: Plays the best known plans, and learns nothing.
+            profile: A player or an opponent to adapt to.
+            win_rate: The share of matches to win against that player. The default is all that it can.
+            variant: A label for one arm of an A/B test.
         """
-        return self._episode(self._run, self.case_base, id, frozen, profile)
+        named = {"id": id, "profile": profile, "variant": variant}
+        id, profile, variant = ("" if it is None else values.name(field, it) for field, it in named.items())
+        return self._episode(self, id, bool(frozen), profile, values.plain(win_rate), variant)
 
     def batch(self) -> B:
         """Gathers calls, such as one frame's, into one round trip."""
@@ -50,7 +67,9 @@ class BasePlanner(Generic[E, B]):
         self, goal: str = "", *, episode_id: str = "", profile: str = "", page_size: int = 0
     ) -> Steps[Snapshot]:
         """All cases, or one goal's, as they stood at one moment. `episode_id` adds its eligibilities."""
-        request = self._request(goal=goal, episode_id=episode_id, profile=profile, page_size=page_size)
+        request = self._request(goal=goal, episode_id=episode_id, profile=profile)
+        if page_size:
+            request["page_size"] = page_size
         for _ in range(_SNAPSHOT_RESTARTS):
             try:
                 return Snapshot((yield from all_pages("Snapshot", request, "cases")))
@@ -71,9 +90,24 @@ class BasePlanner(Generic[E, B]):
         return ExportedProfile(exported["profile"] | exported)
 
     @operation
+    def import_profile(
+        self, exported: ExportedProfile | Mapping[str, Any] | str, name: str = ""
+    ) -> Steps[Profile]:
+        """Carries a player here, in place of what is known of them, under `name` if one is given.
+
+        It takes what `export_profile` gave, its `to_dict()` or its `data`.
+        """
+        fields = exported.to_dict() if isinstance(exported, ExportedProfile) else exported
+        data = fields.get("data") if isinstance(fields, Mapping) else fields
+        if not isinstance(data, str):
+            raise InvalidArgument("exported: expected what export_profile gave, or its `data`")
+        response = yield "ImportProfile", self._request(profile=name, data=data)
+        return Profile(response.get("profile", {}))
+
+    @operation
     def delete_profile(self, name: str) -> Steps[bool]:
         """Forgets a profile, and says whether there was one. What it has taught everyone stays."""
-        response = yield "DeleteProfile", self._request(profile=name, confirm=True)
+        response = yield "DeleteProfile", self._request(profile=name) | {"confirm": True}
         return bool(response.get("deleted"))
 
     @operation
@@ -92,9 +126,15 @@ class BasePlanner(Generic[E, B]):
             request = self._request() | request
         return codec.decode_response(codec.encode_response((yield method, request)))
 
-    def _request(self, **fields: Any) -> Plain:
-        """A request on this case base, without the fields that are empty."""
-        return {name: value for name, value in {"case_base": self.case_base, **fields}.items() if value}
+    def _request(self, **ids: Any) -> Plain:
+        """A request on this case base, without the ids that are empty."""
+        given = {"case_base": self.case_base, **ids}.items()
+        return {field: values.name(field, id) for field, id in given if id is not None and id != ""}
+
+    def _found_away(self) -> None:
+        """A fallback is being played. Until the server answers again, each call gets one try."""
+        if hasattr(self._transport, "away"):
+            self._transport.away = True
 
 
 class Planner(BasePlanner[Episode, Batch], Blocking):

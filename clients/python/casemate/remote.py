@@ -6,6 +6,7 @@ import itertools
 import os
 import random
 import time
+from concurrent.futures import Future
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,14 @@ from urllib.parse import quote
 import grpc
 
 from casemate import wire
-from casemate.errors import CasemateError, DeadlineExceeded, InvalidArgument, Unavailable, from_code
+from casemate.errors import (
+    CasemateError,
+    DeadlineExceeded,
+    FailedPrecondition,
+    InvalidArgument,
+    Unavailable,
+    from_code,
+)
 from casemate.operations import Plain
 
 CASE_BASE_HEADER = "casemate-case-base"
@@ -52,8 +60,7 @@ def _add_request_ids(method: wire.Method, request: Plain) -> None:
         entries = itertools.chain.from_iterable(entry.items() for entry in request.get("operations", ()))
         calls = [(kinds[kind].message_type, call) for kind, call in entries if kind in kinds]
     for message, call in calls:
-        only_reads = call.get("frozen") and message.name == "RetrieveCaseRequest"
-        if "request_id" in message.fields_by_name and not call.get("request_id") and not only_reads:
+        if "request_id" in message.fields_by_name and not call.get("request_id"):
             call["request_id"] = os.urandom(12).hex()
 
 
@@ -91,19 +98,26 @@ class _Remote:
         self._authorization = (("authorization", f"Bearer {token}"),) if token else ()
         self._stubs: dict[str, Any] = {}
         self._closed = False
+        # Set while the game plays its fallback, which must not wait for every deadline.
+        self.away = False
+        self._channel = self._open()
 
-    def _open(self, module: Any) -> Any:
+    def _open(self) -> Any:
         if self._credentials is None:
-            return module.insecure_channel(self._address, self._options)
-        return module.secure_channel(self._address, self._credentials, self._options)
+            return grpc.insecure_channel(self._address, self._options)
+        return grpc.secure_channel(self._address, self._credentials, self._options)
 
-    def _prepare(self, channel: Any, name: str, request: Plain) -> tuple[wire.Method, Any, bytes, Any]:
-        """The method, its stub, and the bytes and headers that every attempt sends."""
+    def _check_open(self) -> None:
+        # Not Unavailable, or a fallback would hide the mistake.
         if self._closed:
-            raise Unavailable("this planner has been closed")
+            raise FailedPrecondition("this planner has been closed, as by leaving its `with` block")
+
+    def _prepare(self, name: str, request: Plain) -> tuple[wire.Method, Any, bytes, Any]:
+        """The method, its stub, and the bytes and headers that every attempt sends."""
+        self._check_open()
         method = wire.method(name)
         if name not in self._stubs:
-            self._stubs[name] = channel.unary_unary(method.path, _registered_method=True)
+            self._stubs[name] = self._channel.unary_unary(method.path, _registered_method=True)
         _add_request_ids(method, request)
         data = method.encode_request(request)
         headers = self._authorization + _case_base_header(request.get("case_base", ""))
@@ -116,10 +130,15 @@ class _Remote:
             late = f"no answer from {self._address} within {self._timeout:g} s"
             raise DeadlineExceeded(f"{late}: {self._causes(failures)}" if failures else late) from None
         if code not in _RETRIED or self._closed:
+            self.away = False
             fault = from_code(code.name, details)
             raise (CasemateError(f"{code.name}: {details}") if fault.code != code.name else fault) from None
         pause = min(_FIRST_PAUSE * 2.0 ** min(len(failures), 8), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
         failures.append(details)
+        if self.away:
+            raise Unavailable(
+                f"the server at {self._address} is still away: {self._causes(failures)}"
+            ) from None
         if time.monotonic() + pause + _FIRST_PAUSE >= deadline:
             away = f"the server at {self._address} was unavailable for {self._timeout:g} s"
             raise Unavailable(f"{away}: {self._causes(failures)}") from None
@@ -133,44 +152,58 @@ class _Remote:
             causes += ". If the server speaks TLS, connect with tls=True"
         return causes
 
-
-class GrpcTransport(_Remote):
-    def __init__(self, address: str, **options: Any) -> None:
-        super().__init__(address, **options)
-        self._channel = self._open(grpc)
-
-    def call(self, name: str, request: Plain, /) -> Plain:
-        method, stub, data, headers = self._prepare(self._channel, name, request)
-        deadline = time.monotonic() + self._timeout
-        failures: list[str] = []
-        while True:
-            try:
-                return method.decode_response(stub(data, deadline - time.monotonic(), headers))
-            except grpc.RpcError as error:
-                time.sleep(self._pause(error, failures, deadline))
-
-    def close(self) -> None:
+    def _shut(self) -> None:
         self._closed = True
         self._channel.close()
 
 
-class AsyncGrpcTransport(_Remote):
-    # Opened by the first call, since a channel belongs to the event loop that made it.
-    _channel: Any = None
-
-    async def call(self, name: str, request: Plain, /) -> Plain:
-        self._channel = self._channel or self._open(grpc.aio)
-        method, stub, data, headers = self._prepare(self._channel, name, request)
+class GrpcTransport(_Remote):
+    def call(self, name: str, request: Plain, /) -> Plain:
+        method, stub, data, headers = self._prepare(name, request)
         deadline = time.monotonic() + self._timeout
         failures: list[str] = []
         while True:
             try:
-                answer = await stub(data, timeout=deadline - time.monotonic(), metadata=headers)
+                answer = stub(data, deadline - time.monotonic(), headers)
+            except grpc.RpcError as error:
+                time.sleep(self._pause(error, failures, deadline))
+                self._check_open()
+            else:
+                self.away = False
                 return method.decode_response(answer)
+
+    def close(self) -> None:
+        self._shut()
+
+
+class AsyncGrpcTransport(_Remote):
+    """Awaits the futures of an ordinary channel. A `grpc.aio` channel would serve one event loop only."""
+
+    async def call(self, name: str, request: Plain, /) -> Plain:
+        method, stub, data, headers = self._prepare(name, request)
+        deadline = time.monotonic() + self._timeout
+        failures: list[str] = []
+        while True:
+            try:
+                answer = await _awaited(stub.future(data, deadline - time.monotonic(), headers))
             except grpc.RpcError as error:
                 await asyncio.sleep(self._pause(error, failures, deadline))
+                self._check_open()
+            else:
+                self.away = False
+                return method.decode_response(answer)
 
     async def close(self) -> None:
-        self._closed = True
-        if self._channel is not None:
-            await self._channel.close()
+        self._shut()
+
+
+async def _awaited(call: "grpc.Future[bytes]") -> bytes:
+    done: Future[None] = Future()
+    done.set_running_or_notify_cancel()
+    call.add_done_callback(lambda _: done.set_result(None))
+    try:
+        await asyncio.wrap_future(done)
+    except asyncio.CancelledError:
+        call.cancel()
+        raise
+    return call.result()

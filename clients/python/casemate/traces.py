@@ -7,6 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from casemate import values
 from casemate.errors import FailedPrecondition, InvalidArgument
 
 # A name, or a mapping of `goal` and `args`.
@@ -100,11 +101,14 @@ class TraceRecorder:
 
 def _plain(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A copy that holds what the server would be sent. NaN is refused here, while the match can be saved."""
-    from google.protobuf.struct_pb2 import Struct
+    from casemate import wire
 
-    from casemate.wire import decoding, encoding
-
-    copy = decoding.decoder(Struct.DESCRIPTOR)(encoding.encoder(Struct.DESCRIPTOR)(dict(fields)))
+    codec = wire.method("RetrieveCase")
+    fields = values.record("situation", fields)
+    try:
+        copy = codec.decode_request(codec.encode_request({"situation": fields})).get("situation", {})
+    except InvalidArgument as error:
+        raise InvalidArgument(str(error).removeprefix("situation.")) from None
     for name, value in copy.items():
         try:
             json.dumps(value, allow_nan=False)

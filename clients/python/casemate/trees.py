@@ -3,6 +3,7 @@
 import json
 from typing import Literal
 
+from casemate import values
 from casemate.operations import Plain, Steps, all_pages, copied
 from casemate.views import Field, Revision, View, each
 
@@ -11,10 +12,29 @@ def finished(
     action_id: str,
     outcome: Literal["succeeded", "failed", "interrupted", "cancelled"] = "succeeded",
     case_reward: float | None = None,
+    *,
+    opponent_action: str | None = None,
 ) -> Plain:
     """A report of an action, for the `finished` of the next tick."""
     report: Plain = {"action_id": action_id, "outcome": f"OUTCOME_{outcome.upper().removeprefix('OUTCOME_')}"}
-    return report if case_reward is None else report | {"case_reward": case_reward}
+    if case_reward is not None:
+        report["case_reward"] = case_reward
+    if opponent_action is not None:
+        report["opponent_action"] = values.name("opponent_action", opponent_action)
+    return report
+
+
+def joined_ticks(first: Plain | None, second: Plain) -> Plain:
+    """The orders of two ticks as one. The game never hears of an action that the second has stopped."""
+    if first is None:
+        return second
+    started, stopped = {action["id"] for action in first.get("start", ())}, second.get("stop", ())
+    return second | {
+        "start": [a for a in first.get("start", ()) if a["id"] not in stopped]
+        + list(second.get("start", ())),
+        "stop": [*first.get("stop", ()), *(id for id in stopped if id not in started)],
+        "revisions": [*first.get("revisions", ()), *second.get("revisions", ())],
+    }
 
 
 def _word(name: str) -> str:
@@ -30,14 +50,14 @@ class Action(View):
     action = Field(str, "")
     args: Field[Plain] = Field(copied, {})
 
-    def succeeded(self, case_reward: float | None = None) -> Plain:
-        return finished(self.id, "succeeded", case_reward)
+    def succeeded(self, case_reward: float | None = None, *, opponent_action: str | None = None) -> Plain:
+        return finished(self.id, "succeeded", case_reward, opponent_action=opponent_action)
 
-    def failed(self) -> Plain:
-        return finished(self.id, "failed")
+    def failed(self, *, opponent_action: str | None = None) -> Plain:
+        return finished(self.id, "failed", opponent_action=opponent_action)
 
-    def interrupted(self, case_reward: float | None = None) -> Plain:
-        return finished(self.id, "interrupted", case_reward)
+    def interrupted(self, case_reward: float | None = None, *, opponent_action: str | None = None) -> Plain:
+        return finished(self.id, "interrupted", case_reward, opponent_action=opponent_action)
 
     def cancelled(self) -> Plain:
         return finished(self.id, "cancelled")

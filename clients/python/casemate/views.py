@@ -113,6 +113,16 @@ class Candidate(View):
     similarity = Field(float, 0.0)
     feature_similarities: Field[dict[str, float]] = Field(dict, ())
     chosen = Field(bool, False)
+    option_id = Field(str, "")
+    probability = optional(float)
+
+
+class ExpectedAction(View):
+    """Something that the opponent may do next."""
+
+    __slots__ = ()
+    action = Field(str, "")
+    probability = Field(float, 0.0)
 
 
 class Excluded(View):
@@ -129,10 +139,11 @@ class Explanation(View):
     __slots__ = ()
     candidates = each(Candidate)
     excluded = each(Excluded)
+    expected_actions = each(ExpectedAction)
 
 
 class Retrieval(View):
-    """The answer to a retrieval."""
+    """The answer to a retrieval. `is_fallback`: the server was away, and only the ids are set."""
 
     __slots__ = ()
     decision_id = Field(str, "")
@@ -144,22 +155,28 @@ class Retrieval(View):
     revisions = each(Revision)
     explanation = optional(Explanation)
     retention_full = Field(bool, False)
+    probability = optional(float)
+    option_id = Field(str, "")
+    is_fallback = Field(bool, False)
 
 
 class Report(View):
-    """The answer to an outcome."""
+    """The answer to an outcome. `lost`: the server was away, in a match that has a fallback."""
 
     __slots__ = ()
     duplicate = Field(bool, False)
     waiting = Field(bool, False)
     revisions = each(Revision)
+    lost = Field(bool, False)
 
 
 class Ending(View):
-    """The answer to an episode's end."""
+    """The answer to an episode's end. `truncated`: it has no result. `lost`: as in `Report`."""
 
     __slots__ = ()
     revisions = each(Revision)
+    truncated = Field(bool, False)
+    lost = Field(bool, False)
 
 
 class Snapshot(View):
@@ -194,3 +211,4 @@ class Correction(View):
 class ExportedProfile(Profile):
     __slots__ = ()
     corrections = each(Correction)
+    data = Field(str, "")

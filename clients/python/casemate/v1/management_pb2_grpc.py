@@ -5,7 +5,7 @@ import warnings
 
 from casemate.v1 import management_pb2 as casemate_dot_v1_dot_management__pb2
 
-GRPC_GENERATED_VERSION = '1.86.1'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

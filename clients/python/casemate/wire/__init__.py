@@ -2,16 +2,18 @@
 
 A plain message is a dict keyed by the proto's field names. Structs are dicts, enums are their
 names, and an unset field has no key. All of it is driven by the descriptors in `casemate.v1`.
+
+The protobuf runtime parses and serializes. Its `json_format` is not used between messages and dicts: for
+one retrieval of ten features and its answer, both ways, that takes 96 µs of CPU time against 35 µs here.
+It also refuses NaN, which the planner refuses by name, and gives 64-bit numbers and bytes as text.
 """
 
-import importlib
-import pkgutil
 from functools import cache
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 
-from casemate import v1
 from casemate.errors import InvalidArgument
+from casemate.v1 import insight_pb2, management_pb2, planner_pb2
 from casemate.wire.decoding import decoder
 from casemate.wire.encoding import encoder, suggestion
 
@@ -32,8 +34,8 @@ class Method:
 
 @cache
 def services() -> list[ServiceDescriptor]:
-    names = sorted(found.name for found in pkgutil.iter_modules(v1.__path__) if found.name.endswith("_pb2"))
-    files = [importlib.import_module(f"{v1.__name__}.{name}").DESCRIPTOR for name in names]
+    # Imported by name, so that a freezer such as PyInstaller finds them.
+    files = insight_pb2.DESCRIPTOR, management_pb2.DESCRIPTOR, planner_pb2.DESCRIPTOR
     return [service for file in files for service in file.services_by_name.values()]
 
 
