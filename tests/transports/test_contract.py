@@ -256,7 +256,7 @@ def test_a_symbol_too_large_for_a_double_is_refused(planner, number):
 
 
 @pytest.mark.parametrize("field", ["goal", "agent_id"])
-@pytest.mark.parametrize("bad", [7, ["a"]])
+@pytest.mark.parametrize("bad", [7.5, ["a"]])
 def test_a_name_that_is_not_text_is_refused(planner, field, bad):
     with pytest.raises(casemate.InvalidArgument, match=field):
         planner.episode().retrieve(**{"goal": "Build", field: bad})
