@@ -1,10 +1,12 @@
 import { create, type JsonObject } from "@bufbuild/protobuf";
+import type { Choice } from "./choices.js";
 import {
   type ReportOutcomeResponse,
   ReportOutcomeResponseSchema,
   type RetrieveCaseResponse,
 } from "./gen/casemate/v1/planner_pb.js";
-import { isAway, type Queue } from "./queue.js";
+import { isAway } from "./queue.js";
+import type { Session } from "./session.js";
 
 /** The strength of both sides, in any unit. */
 export interface Power {
@@ -19,6 +21,8 @@ export interface Rewards {
   caseReward?: number;
   /** Instead of `globalReward`. */
   power?: Power;
+  /** What the opponent did meanwhile. */
+  opponentAction?: string;
 }
 
 /** The server's answer, or null if it was away: a lost report must not stop a game. */
@@ -27,17 +31,23 @@ export type Receipt = Promise<ReportOutcomeResponse | null>;
 /** A plan to run. Report once how it went. */
 export class Decision {
   readonly planId: string;
+  /** Empty unless the retrieval had options. */
+  readonly optionId: string;
+  /** With which this choice was made, if that is known. */
+  readonly probability: number | undefined;
   readonly steps: JsonObject[];
   /** The whole answer, with the case and its similarity. Undefined for a fallback. */
   readonly response: RetrieveCaseResponse | undefined;
   private id: string;
 
   constructor(
-    private readonly queue: Queue,
-    choice: RetrieveCaseResponse | string,
+    private readonly session: Session,
+    choice: RetrieveCaseResponse | Choice,
   ) {
-    this.response = typeof choice === "string" ? undefined : choice;
-    this.planId = typeof choice === "string" ? choice : (choice.plan?.id ?? "");
+    this.response = "planId" in choice ? undefined : choice;
+    this.planId = "planId" in choice ? choice.planId : (choice.plan?.id ?? "");
+    this.optionId = choice.optionId;
+    this.probability = this.response?.probability;
     this.steps = this.response?.plan?.steps ?? [];
     this.id = this.response?.decisionId ?? "";
   }
@@ -70,10 +80,11 @@ export class Decision {
   private async report(outcome: string, rewards: Rewards): Receipt {
     if (!this.id) return create(ReportOutcomeResponseSchema);
     try {
-      return await this.queue.call("reportOutcome", { ...rewards, decisionId: this.id, outcome });
+      return await this.session.queue.call("reportOutcome", { ...rewards, decisionId: this.id, outcome });
     } catch (error) {
-      if (isAway(error)) return null;
-      throw error;
+      if (!isAway(error)) throw error;
+      this.session.unanswered++;
+      return null;
     }
   }
 }

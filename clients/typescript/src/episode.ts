@@ -1,22 +1,35 @@
 import { create } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
+import { chooseLocally, type Fallback, type Offer } from "./choices.js";
 import { Decision, type Power } from "./decision.js";
 import { type EndEpisodeResponse, EndEpisodeResponseSchema } from "./gen/casemate/v1/planner_pb.js";
 import { isAway } from "./queue.js";
 import type { Deep, Session, Situation } from "./session.js";
 import { Tree, type TreeOptions } from "./tree.js";
 
-export interface RetrieveOptions {
-  /** The plan to run if the server is away. Left out: that is an error. */
-  fallback?: string;
-  /** Choose among these only. */
-  planIds?: string[];
+interface QuestionOptions extends Offer {
   /** A squad or unit with its own line of decisions. */
   agentId?: string;
   power?: Power;
+}
+
+export interface RetrieveOptions extends QuestionOptions {
+  /** What the game's own AI would do: a plan's id or, with options, an option's. */
+  baseline?: string;
+  /** What to play if the server is away. Left out: the baseline or, with none, an error. */
+  fallback?: Fallback;
   /** Adds `explanation` to the response. */
   explain?: boolean;
   deep?: Deep;
+}
+
+export interface ObserveOptions extends QuestionOptions {
+  /** With which the game made its choice, if that is known. */
+  probability?: number;
+}
+
+interface Observation {
+  observed?: { choice: string; probability?: number };
 }
 
 export interface EndOptions {
@@ -36,20 +49,31 @@ export class Episode {
 
   /** Asks which plan to use for a goal. */
   retrieve(goal: string, situation: Situation = {}, options: RetrieveOptions = {}): Promise<Decision> {
+    return this.decide(goal, situation, options);
+  }
+
+  /** Records a choice that the game made itself: a plan's id or, with options, an option's. */
+  observe(goal: string, situation: Situation, choice: string, options: ObserveOptions = {}): Promise<Decision> {
+    const { probability, ...rest } = options;
+    return this.decide(goal, situation, { ...rest, observed: { choice, probability } });
+  }
+
+  private decide(goal: string, situation: Situation, options: RetrieveOptions & Observation): Promise<Decision> {
     const { session } = this;
     return session.track(async () => {
       const { fallback, deep = {}, ...fields } = options;
+      const request = session.request(goal, situation, deep, fields);
       try {
-        const request = { ...fields, ...session.request(goal, situation, deep) };
-        const decision = new Decision(session.queue, await session.ask("retrieveCase", request, deep));
+        const decision = new Decision(session, await session.ask("retrieveCase", request, deep));
         session.started ||= !session.options.frozen;
-        if (session.ended) await decision.cancelled();
+        if (session.ended && !request.observed) await decision.cancelled();
         return decision;
       } catch (error) {
         if (!isAway(error)) throw error;
         if (!session.options.frozen) session.unanswered++;
-        if (fallback === undefined) throw error;
-        return new Decision(session.queue, fallback);
+        const choice = chooseLocally(request, fallback);
+        if (!choice) throw error;
+        return new Decision(session, choice);
       }
     });
   }

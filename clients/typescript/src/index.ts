@@ -2,6 +2,7 @@ import { createConnectTransport } from "@connectrpc/connect-web";
 import { Planner, type PlannerOptions } from "./planner.js";
 
 export { Code, ConnectError } from "@connectrpc/connect";
+export type { Fallback, Offer, Opponent, Option } from "./choices.js";
 export type * from "./decision.js";
 export type * from "./episode.js";
 export { Outcome } from "./gen/casemate/v1/planner_pb.js";

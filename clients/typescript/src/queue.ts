@@ -6,6 +6,7 @@ import {
   type BatchResponse_Result as Result,
   type PlannerService,
 } from "./gen/casemate/v1/planner_pb.js";
+import { copyOfRequest } from "./values.js";
 
 const BATCH_SIZE = 256;
 const PAUSES_MS = [0, 50, 100, 200, 400];
@@ -15,7 +16,10 @@ type Method = Answer["case"];
 type Responses = { [A in Answer as A["case"]]: A["value"] };
 
 interface Call {
-  operation: Operation;
+  /** A part of a batch, or a function that makes a call of its own. */
+  operation: Operation | ((timeoutMs: number) => Promise<unknown>);
+  /** Its batch was refused whole, so it is tried by itself. */
+  alone?: boolean;
   deadline?: number;
   resolve(response: unknown): void;
   reject(error: ConnectError): void;
@@ -39,9 +43,18 @@ export class Queue {
     private readonly timeoutMs: number,
   ) {}
 
-  call<M extends Method>(method: M, request: object): Promise<Responses[M]> {
+  async call<M extends Method>(method: M, request: object): Promise<Responses[M]> {
+    return this.add(encode(method, request));
+  }
+
+  /** For a method that a batch cannot hold. It keeps its place among the calls, and is resent like them. */
+  callAlone<T>(call: (timeoutMs: number) => Promise<T>): Promise<T> {
+    return this.add(call);
+  }
+
+  private add<T>(operation: Call["operation"]): Promise<T> {
     return new Promise((resolve, reject) => {
-      this.calls.push({ operation: encode(method, request), resolve, reject });
+      this.calls.push({ operation, resolve, reject, alone: typeof operation === "function" });
       if (!this.running) {
         this.running = true;
         // The rest of this frame's calls are made before a microtask runs.
@@ -50,23 +63,34 @@ export class Queue {
     });
   }
 
+  private async send(batch: Call[], timeoutMs: number): Promise<void> {
+    const first = batch[0]!;
+    if (typeof first.operation === "function") return first.resolve(await first.operation(timeoutMs));
+    const operations = batch.map((call) => call.operation as Operation);
+    const { results } = await this.rpc.batch({ caseBase: this.caseBase, operations }, { timeoutMs });
+    batch.forEach((call, index) => settle(call, results[index]));
+  }
+
   private async drain(): Promise<void> {
     let failures = 0;
     while (this.calls.length > 0) {
       const batch = this.calls.slice(0, BATCH_SIZE);
+      const apart = batch.findIndex((call) => call.alone);
+      if (apart >= 0) batch.length = Math.max(apart, 1);
       const now = performance.now();
       for (const call of this.calls) call.deadline ??= now + this.timeoutMs;
       const deadline = batch[0]!.deadline!;
       try {
-        const { results } = await this.rpc.batch(
-          { caseBase: this.caseBase, operations: batch.map((call) => call.operation) },
-          { timeoutMs: Math.max(1, Math.ceil(deadline - now)) },
-        );
+        await this.send(batch, Math.max(1, Math.ceil(deadline - now)));
         this.away = false;
         failures = 0;
-        this.calls.splice(0, batch.length).forEach((call, index) => settle(call, results[index]));
+        this.calls.splice(0, batch.length);
       } catch (reason) {
         const error = classify(reason);
+        if (error.code === Code.InvalidArgument && batch.length > 1) {
+          for (const call of batch) call.alone = true;
+          continue;
+        }
         const pause = PAUSES_MS[Math.min(failures++, PAUSES_MS.length - 1)]!;
         const retryAt = Math.max(performance.now() + pause, error.code === Code.DeadlineExceeded ? deadline : 0);
         const retry = isAway(error) && !this.away;
@@ -83,12 +107,7 @@ export class Queue {
 /** Checks a call by itself, so that a bad value cannot spoil its batch. */
 function encode(method: Method, request: object): Operation {
   try {
-    const text = JSON.stringify({ [method]: request }, (key, value: unknown) => {
-      // JSON would turn these into null, which means a missing feature.
-      if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is ${value}`);
-      return value instanceof Set ? [...value] : value;
-    });
-    return fromJson(OperationSchema, JSON.parse(text) as JsonValue);
+    return fromJson(OperationSchema, JSON.parse(JSON.stringify({ [method]: copyOfRequest(request) })) as JsonValue);
   } catch (reason) {
     throw ConnectError.from(reason, Code.InvalidArgument);
   }
@@ -109,8 +128,8 @@ function settle(call: Call, result: Result | undefined): void {
 /** Connect reports a broken connection under several codes. Only the server's own errors have headers. */
 function classify(reason: unknown): ConnectError {
   const error = ConnectError.from(reason);
-  // A server that is too busy for a whole batch has applied none of it.
-  const refused = error.metadata.has("content-type") && error.code !== Code.ResourceExhausted;
+  // A server that is too busy for a whole batch has applied none of it, and one that stops cancels its calls.
+  const refused = error.metadata.has("content-type") && ![Code.ResourceExhausted, Code.Canceled].includes(error.code);
   if (isAway(error) || refused) return error;
   return new ConnectError(error.rawMessage, Code.Unavailable, undefined, undefined, error);
 }

@@ -1,7 +1,11 @@
 import { Code, ConnectError } from "@connectrpc/connect";
+import { type Offer, offersNothing } from "./choices.js";
 import type { Queue } from "./queue.js";
+import { copyOfRequest } from "./values.js";
 
-export type Feature = string | number | boolean | null | undefined | Feature[] | Set<string> | Situation;
+type Scalar = string | number | bigint | boolean | null | undefined;
+/** A list may be any iterable, such as a Set or a Float32Array. An engine's vector is a position. */
+export type Feature = Scalar | Iterable<Feature> | { x: number; y: number } | Situation;
 export type Situation = { [feature: string]: Feature };
 
 /** A callback for each deep feature. It runs only if the feature could change the choice. */
@@ -12,6 +16,10 @@ export interface EpisodeOptions {
   profile?: string;
   /** Play the best known plans, and learn nothing. */
   frozen?: boolean;
+  /** The share of matches to win against this player. Left out: as many as possible. */
+  winRate?: number;
+  /** A label for one arm of an A/B test. */
+  variant?: string;
 }
 
 /** What an episode shares with its plan trees. */
@@ -21,7 +29,7 @@ export class Session {
   /** The server holds something of the episode. */
   started = false;
   ended = false;
-  /** Calls that may have opened decisions which the game never saw, and which must get no credit. */
+  /** Calls after which the server's record of the match may differ from what was played. */
   unanswered = 0;
   readonly asking = new Set<Promise<unknown>>();
   private requests = 0;
@@ -36,10 +44,10 @@ export class Session {
   }
 
   /** The fields that a retrieval and an advance share. */
-  request(goal: string, situation: Situation, deep: Deep) {
+  request<F extends Offer>(goal: string, situation: Situation, deep: Deep, fields: F) {
     const deferred = Object.keys(deep).filter((name) => situation[name] === undefined);
-    // A copy, since a resend must repeat it while the game goes on changing its own.
-    return { ...this.options, ...this.ids(), goal, situation: structuredClone(situation), deferred };
+    const request = copyOfRequest({ ...this.options, ...fields, ...this.ids(), goal, situation, deferred });
+    return { ...request, noPlans: offersNothing(request) };
   }
 
   /** Makes a call, and makes it again with the deep features that the server asks for. */

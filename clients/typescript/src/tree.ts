@@ -3,6 +3,7 @@ import type { Power } from "./decision.js";
 import type { AdvanceResponse, Outcome } from "./gen/casemate/v1/planner_pb.js";
 import { isAway } from "./queue.js";
 import type { Deep, Session, Situation } from "./session.js";
+import { copyOfRequest } from "./values.js";
 
 export interface TreeOptions {
   /** The goal's arguments. */
@@ -21,6 +22,10 @@ export interface AdvanceOptions {
   time?: number;
   /** Lists of things that a step may choose from. */
   objects?: Record<string, Situation[]>;
+  /** The goals that this tick expands choose among these only. If it is empty, no plan applies. */
+  planIds?: string[];
+  /** The plan that the game's own AI would use. */
+  baseline?: string;
 }
 
 /** A goal that the server pursues. It says which actions to start and stop. */
@@ -31,6 +36,8 @@ export class Tree {
   private interrupting = false;
   /** A request whose answer never came. It may hold actions to start, so it is sent again. */
   private lost: { finished: object[]; interrupt: boolean } | undefined;
+  /** The rewards of ticks that repeated a lost one. The next new tick carries them. */
+  private unsentReward = 0;
 
   constructor(
     private readonly session: Session,
@@ -39,8 +46,8 @@ export class Tree {
   ) {}
 
   /** Notes how an action went, for the next advance. */
-  finish(actionId: string, outcome: Outcome, caseReward?: number): void {
-    this.finished.push({ actionId, outcome, caseReward });
+  finish(actionId: string, outcome: Outcome, caseReward?: number, opponentAction?: string): void {
+    this.finished.push(copyOfRequest({ actionId, outcome, caseReward, opponentAction }));
   }
 
   /** Makes the next advance give the goal up. */
@@ -53,13 +60,15 @@ export class Tree {
     return this.session.track(async () => {
       if (this.busy) throw new ConnectError("an advance is under way", Code.FailedPrecondition);
       const { deep = {}, ...fields } = this.options;
+      const reward = this.unsentReward + (options.globalReward ?? 0);
       const request = this.lost ?? {
-        ...structuredClone({ ...fields, ...options }),
-        ...this.session.request(this.goal, situation, deep),
+        ...this.session.request(this.goal, situation, deep, { ...fields, ...options }),
+        ...(this.unsentReward && !options.power ? { globalReward: reward } : {}),
         finished: [...this.finished],
         interrupt: this.interrupting,
       };
       if (this.lost) this.session.unanswered--;
+      this.unsentReward = this.lost ? reward : 0;
       this.lost = undefined;
       this.busy = true;
       try {

@@ -5,6 +5,8 @@ import type { Decision, Episode, Planner, PlannerOptions, Tree } from "../src/in
 type Json = any;
 
 interface Game {
+  planner: Planner;
+  exported: string;
   episode: Episode;
   decisions: Map<string, Decision>;
   trees: Map<string, Tree>;
@@ -15,8 +17,10 @@ interface Game {
 
 export async function play(scenario: Json, connect: (url: string, options: PlannerOptions) => Planner) {
   const { url, case_base: caseBase, token, timeout } = scenario.client;
-  const episode = connect(url, { caseBase, token, timeoutMs: timeout * 1000 }).episode(scenario.episode);
-  const game: Game = { episode, decisions: new Map(), trees: new Map(), actions: new Map(), computed: [] };
+  const planner = connect(url, { caseBase, token, timeoutMs: timeout * 1000 });
+  const { win_rate: winRate, ...how } = scenario.episode;
+  const episode = planner.episode({ ...how, winRate });
+  const game: Game = { planner, exported: "", episode, decisions: new Map(), trees: new Map(), actions: new Map(), computed: [] };
   const results = [];
   let ticks = 0;
   const loop = setInterval(() => ticks++, 5);
@@ -24,16 +28,28 @@ export async function play(scenario: Json, connect: (url: string, options: Plann
   for (const frame of scenario.frames) {
     results.push(...(await Promise.all(frame.map((call: Json) => make(call, game).catch(describe)))));
   }
+  if (scenario.end_and_close) await episode.end({ finalReward: 1 });
   clearInterval(loop);
   const seconds = (performance.now() - start) / 1000;
   return JSON.stringify({ name: scenario.name, results, ticks, seconds, computed: game.computed });
 }
 
-async function make(call: Json, { episode, decisions, trees, actions, computed }: Game): Promise<object> {
+const standIn = {
+  choose: (goal: string, situation: Json, planIds?: string[]) => planIds?.at(-1) ?? `${goal}:${situation.enemy_defense}`,
+};
+
+async function make(call: Json, game: Game): Promise<object> {
+  const { planner, episode, decisions, trees, actions, computed } = game;
+  if (call.call === "export_profile") {
+    game.exported = await planner.exportProfile(call.profile);
+    return {};
+  }
+  if (call.call === "import_profile") return { profile: (await planner.importProfile(game.exported, call.profile)).name };
   const away = { error: "UNAVAILABLE" };
   const features = Object.entries(call.situation ?? {}).map(([name, value]) => [name, value === "NaN" ? NaN : value]);
   const situation = Object.fromEntries(features);
-  const { fallback, power, plan_ids: planIds, agent_id: agentId } = call;
+  const { baseline, options, power, plan_ids: planIds, agent_id: agentId, opponent_action: opponentAction } = call;
+  const fallback = call.opponent ? standIn : call.fallback;
   const callbacks = Object.keys(call.deep ?? {}).map((name) => [name, () => (computed.push(name), call.deep[name])]);
   const deep = Object.fromEntries(callbacks);
   if (call.call === "advance") {
@@ -41,10 +57,10 @@ async function make(call: Json, { episode, decisions, trees, actions, computed }
     trees.set(agentId, tree);
     for (const [name, outcome] of Object.entries<string>(call.finished ?? {})) {
       const [id] = [...actions].filter(([, action]) => action === name).at(-1)!;
-      tree.finish(id, Outcome[outcome.toUpperCase() as "FAILED"]);
+      tree.finish(id, Outcome[outcome.toUpperCase() as "FAILED"], undefined, opponentAction);
     }
     if (call.interrupt) tree.interrupt();
-    const tick = { globalReward: call.global_reward, power, time: call.time, objects: call.objects };
+    const tick = { globalReward: call.global_reward, power, time: call.time, objects: call.objects, planIds, baseline };
     const { start, stop, outcome } = await tree.advance(situation, tick);
     for (const { id, action } of start) actions.set(id, action);
     return {
@@ -53,13 +69,17 @@ async function make(call: Json, { episode, decisions, trees, actions, computed }
       outcome: Outcome[outcome].toLowerCase(),
     };
   }
-  if (call.call === "retrieve") {
-    const decision = await episode.retrieve(call.goal, situation, { fallback, power, planIds, agentId, deep });
+  if (call.goal) {
+    const offer = { power, planIds, options, agentId };
+    const decision = await (call.call === "observe"
+      ? episode.observe(call.goal, situation, call.choice, { ...offer, probability: call.probability })
+      : episode.retrieve(call.goal, situation, { ...offer, baseline, fallback, deep }));
     decisions.set(call.as, decision);
-    return { plan_id: decision.planId, steps: decision.steps, fallback: decision.isFallback };
+    const { planId, optionId, probability, steps, isFallback } = decision;
+    return { plan_id: planId, option_id: optionId, probability, steps, fallback: isFallback };
   }
   if (call.call === "report") {
-    const rewards = { globalReward: call.global_reward, caseReward: call.case_reward, power };
+    const rewards = { globalReward: call.global_reward, caseReward: call.case_reward, power, opponentAction };
     const receipt = await decisions.get(call.decision)![call.outcome as "succeeded"](rewards);
     return receipt ? { duplicate: receipt.duplicate } : away;
   }

@@ -1,0 +1,29 @@
+// Checks how a game's own values are sent. Usage: node values.js
+import assert from "node:assert/strict";
+import { Code } from "../src/index.js";
+import { copyOfRequest } from "../src/values.js";
+
+class Vector2 {
+  isVector2 = true;
+  constructor(public x: number, public y: number) {}
+}
+class Sprite {
+  constructor(public id: number, public x: number, public y: number) {}
+}
+
+assert.deepEqual(
+  copyOfRequest({
+    agentId: 7,
+    options: [{ id: 9n, features: { at: new Vector2(1, 2), id: 3 } }],
+    situation: { embedding: new Float32Array([0.5, 1]), items: new Set(["sword"]), gold: 5n },
+    objects: new Map([["units", [new Sprite(4, 1, 2)]]]),
+  }),
+  {
+    agentId: "7",
+    options: [{ id: "9", features: { at: [1, 2], id: 3 } }],
+    situation: { embedding: [0.5, 1], items: ["sword"], gold: 5 },
+    objects: { units: [{ id: 4, x: 1, y: 2 }] },
+  },
+);
+assert.throws(() => copyOfRequest({ situation: { hp: () => 3 } }), { code: Code.InvalidArgument, message: /hp is a function/ });
+console.log("ok");
