@@ -118,7 +118,7 @@ def serve_for_module(tmp_path_factory):
 
 @pytest.fixture
 def host():
-    """`host(*paths_or_dicts, data=None, **settings)` opens both doors in this process, in milliseconds.
+    """`host(*paths_or_dicts, data=None, **settings)` opens both ports in this process, in milliseconds.
 
     With no case base it serves Wargus. The server has `address`, `url` and `service`.
     """

@@ -39,12 +39,12 @@ def restore(planner, content, **request):
     return planner.call("RestoreCaseBase", request | {"upload_id": upload_id})
 
 
-@pytest.mark.parametrize("door", TRANSPORTS)
-def test_a_case_base_is_created_updated_and_deleted_while_serving(host, tmp_path, door):
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_case_base_is_created_updated_and_deleted_while_serving(host, tmp_path, transport):
     server = host(data=tmp_path)
 
     def call(method, **request):
-        return door(server, None, method, request)
+        return transport(server, None, method, request)
 
     file = {"name": "duel.json", "text": json.dumps(duel())}
     with pytest.raises(casemate.NotFound):

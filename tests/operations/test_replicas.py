@@ -76,7 +76,7 @@ def forwarded(server):
     return float(line.split()[1])
 
 
-def test_a_call_at_the_wrong_replica_is_answered_at_both_doors(replicas, owner_of):
+def test_a_call_at_the_wrong_replica_is_answered_at_both_transports(replicas, owner_of):
     owner, other = replicas(2)
     first = call(owner, "RetrieveCase", ASK | {"request_id": "1"})
     assert call(other, "RetrieveCase", ASK | {"request_id": "1"}) == first
@@ -174,7 +174,7 @@ def test_replicas_that_forward_to_each_other_do_not_jam(replicas):
     check_at(servers[0], players)
 
 
-def test_nginx_routes_both_doors_and_another_takes_over_from_a_killed_owner(
+def test_nginx_routes_both_transports_and_another_takes_over_from_a_killed_owner(
     replicas, owner_of, require, tmp_path, share
 ):
     servers = replicas(3, constants=BRIEF)

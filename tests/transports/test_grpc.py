@@ -1,4 +1,4 @@
-"""The gRPC door as other programs see it: generated stubs and grpcurl, with default settings."""
+"""gRPC as other programs see it: generated stubs and grpcurl, with default settings."""
 
 import json
 import subprocess

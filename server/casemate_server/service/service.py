@@ -1,4 +1,4 @@
-"""The service behind every door: finds the case base, and runs a method on its planner."""
+"""The service behind every transport: finds the case base, and runs a method on its planner."""
 
 import hashlib
 import threading
