@@ -11,6 +11,7 @@ GOAL = "Play"
 # A case base's limits. A game is checked against them before it is sampled, which could take long.
 MOST_FEATURES = 1024
 MOST_PLANS = 100_000
+_LONGEST_NAME = 256
 
 Situation = dict[str, Any]
 Features = dict[str, dict[str, Any]]
@@ -75,7 +76,7 @@ def symbol(values: Sequence[object]) -> dict[str, Any]:
 def case_base(game: Game) -> dict[str, Any]:
     """One goal, with the plan `a0` for action 0, and so on."""
     return {
-        "name": re.sub(r"[^A-Za-z0-9]+", "-", game.name).strip("-"),
+        "name": re.sub(r"[^\w.]+", "-", game.name)[:_LONGEST_NAME],
         "features": game.features,
         "plans": {f"a{action}": {"goal": GOAL} for action in range(game.actions)},
         "learning": {"reward_range": list(game.reward_range)},

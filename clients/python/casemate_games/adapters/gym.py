@@ -58,25 +58,30 @@ class GymGame:
 
     def _sample(self) -> tuple[list[Any], float]:
         """Observations and the largest reward, from fixed seeds so that every run has the same case base."""
+        # In a window, these steps would take minutes.
+        spec = self.env.spec if self.env.render_mode == "human" else None
+        env = gymnasium.make(spec, render_mode=None) if spec else self.env
         chance, observations, largest, over = random.Random(0), [], 0.0, True
         for _ in range(_SAMPLED_STEPS):
             if over:
-                observation, info = self.env.reset(seed=chance.randrange(2**31))
+                observation, info = env.reset(seed=chance.randrange(2**31))
                 observations.append(copy.deepcopy(observation))
-            action = chance.choice(self._legal(observation, info) or range(self.actions))
-            observation, reward, ended, truncated, info = self.env.step(self._actions[action])
+            action = chance.choice(self._legal(env, observation, info) or range(self.actions))
+            observation, reward, ended, truncated, info = env.step(self._actions[action])
             observations.append(copy.deepcopy(observation))
             largest, over = max(largest, abs(float(reward))), ended or truncated
         return observations, largest or 1.0
 
-    def _legal(self, observation: Any, info: dict[str, Any]) -> list[int] | None:
+    def _legal(
+        self, env: gymnasium.Env[Any, Any], observation: Any, info: dict[str, Any]
+    ) -> list[int] | None:
         """From a mask in any of its three customary places."""
         if "action_mask" in info:
             mask = info["action_mask"]
         elif isinstance(observation, Mapping) and "action_mask" in observation:
             mask = observation["action_mask"]
-        elif self.env.has_wrapper_attr("action_masks"):
-            mask = self.env.get_wrapper_attr("action_masks")()
+        elif env.has_wrapper_attr("action_masks"):
+            mask = env.get_wrapper_attr("action_masks")()
         else:
             return None
         if not isinstance(self.env.action_space, gymnasium.spaces.Discrete) or len(mask) != self.actions:
@@ -88,14 +93,14 @@ class GymGame:
     def reset(self, chance: random.Random) -> Step:
         observation, info = self.env.reset(seed=chance.randrange(2**31))
         self.seen = self.see(observation)
-        return Step(self.seen, self._legal(observation, info))
+        return Step(self.seen, self._legal(self.env, observation, info))
 
     def step(self, action: int) -> Step:
         observation, reward, ended, truncated, info = self.env.step(self._actions[action])
         if ended or truncated:
             return Step(None, reward=float(reward), truncated=not ended)
         self.seen = self.see(observation)
-        return Step(self.seen, self._legal(observation, info), float(reward))
+        return Step(self.seen, self._legal(self.env, observation, info), float(reward))
 
     def draw(self) -> str:
         if self.env.render_mode == "ansi":

@@ -44,6 +44,11 @@ def mcts_opponent(state: Any, seat: int, chance: random.Random) -> int:
 OPPONENTS: dict[str, Opponent] = {"random": random_opponent, "first": first_opponent, "mcts": mcts_opponent}
 
 
+def parameters_by_game() -> dict[str, dict[str, Any]]:
+    """Every game's short name, with its parameters and their defaults."""
+    return {kind.short_name: kind.parameter_specification for kind in pyspiel.registered_games()}
+
+
 def load(name: str, **parameters: Any) -> Any:
     """`pyspiel.load_game`, with Casemate's errors. Parameters may also be in the name: `pig(winscore=50)`."""
     try:
@@ -52,6 +57,15 @@ def load(name: str, **parameters: Any) -> Any:
     # The library raises several kinds, some straight from C++.
     except Exception as error:
         raise InvalidArgument(f"OpenSpiel cannot load {name}: {str(error).strip()}") from error
+
+
+def _name(game: Any, seat: int) -> str:
+    """With what differs from the defaults, since each variant has a case base of its own."""
+    kind, given = game.get_type(), game.get_parameters()
+    changed = [
+        f"{key}={given[key]}" for key in sorted(given) if given[key] != kind.parameter_specification.get(key)
+    ]
+    return " ".join([kind.short_name, *changed, *[f"seat={seat}"] * bool(seat)])
 
 
 class SpielGame:
@@ -73,7 +87,7 @@ class SpielGame:
     ) -> None:
         self.game = load(game) if isinstance(game, str) else game
         self._kind = self.game.get_type()
-        self.name, self.seat = self._kind.short_name, seat
+        self.name, self.seat = _name(self.game, seat), seat
         self.actions: int = self.game.num_distinct_actions()
         others = [each for each in range(self.game.num_players()) if each != seat]
         self._check(len(others), len(opponents))

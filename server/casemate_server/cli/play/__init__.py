@@ -1,8 +1,10 @@
 """`casemate play`"""
 
 import importlib
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 # Each is a module here whose `command` plays it. See `session.playable`.
 GAMES = [
@@ -10,7 +12,21 @@ GAMES = [
     "dungeon",
     "microrts",
 ]
+# The same, for libraries of games. The command's argument names the game.
+LIBRARIES = ["gymnasium", "openspiel"]
 
-command = typer.Typer(help="Watch Casemate learn an example game.", no_args_is_help=True)
-for game in GAMES:
+
+class _Games(TyperGroup):
+    """Reads `LIBRARY:GAME` as a command and its argument."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        return super().resolve_command(ctx, [*args[0].split(":", 1), *args[1:]])
+
+
+command = typer.Typer(
+    cls=_Games,
+    help="Watch Casemate learn an example game, or one such as gymnasium:Acrobot-v1 or openspiel:pig.",
+    no_args_is_help=True,
+)
+for game in (*GAMES, *LIBRARIES):
     command.command(game)(importlib.import_module(f"{__name__}.{game}").command)

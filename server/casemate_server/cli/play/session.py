@@ -106,7 +106,7 @@ class Session:
                 console.print(f"game {number:>{len(str(self.games))}}: {play(show)}", soft_wrap=True)
 
 
-_OWN = inspect.signature(Session).parameters
+_OWN = dict(inspect.signature(Session).parameters)
 _REMOTE = dict(inspect.signature(connection.connect).parameters)
 _REMOTE["address"] = _REMOTE["address"].replace(
     default="",
@@ -121,7 +121,7 @@ _REMOTE["case_base"] = _REMOTE["case_base"].replace(
 
 @contextmanager
 def _session(**options: Any) -> Iterator[Session]:
-    session = Session(**{name: options.pop(name) for name in _OWN})
+    session = Session(**{name: options.pop(name) for name in _OWN if name in options})
     session.remote = options
     if options["case_base"] and not options["address"]:
         raise casemate.InvalidArgument("--case-base names a case base on a server: give --address too")
@@ -130,5 +130,10 @@ def _session(**options: Any) -> Iterator[Session]:
 
 
 def playable(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a game's command the shared options, in place of its first parameter, which gets the session."""
-    return connection.supplied(command, _session, {**_OWN, **_REMOTE})
+    """Gives a game's command the shared options, in place of its first parameter, which gets the session.
+
+    A command that declares one of those options itself keeps its own.
+    """
+    declared = inspect.signature(command).parameters
+    shared = {name: option for name, option in (_OWN | _REMOTE).items() if name not in declared}
+    return connection.supplied(command, _session, shared)
