@@ -38,7 +38,7 @@ def embed(
     plugins = {"estimator": estimator, "policy": policy, "reviser": reviser}
     service = Service(open_store(None if data is None else os.fspath(data)))
     try:
-        service.define(definition, plugins={kind: it for kind, it in plugins.items() if it is not None})
+        service.adopt(definition, plugins={kind: it for kind, it in plugins.items() if it is not None})
     except BaseException:
         service.close()
         raise

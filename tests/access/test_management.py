@@ -168,7 +168,7 @@ def test_a_copy_taken_during_play_shows_one_moment(tmp_path, monkeypatch):
         live = service.planner("").run(lambda planner: planner.state)
         for entry in service.planner("").entries():
             entries.append(entry)
-            if service.planner("")._tenure.copies:
+            if service.planner("")._epoch.copies:
                 play(planner, 1, situation={"x": len(entries) % 7 / 7, "map": str(len(entries))})
         copy = backups.state_of(entries)
         assert copy.revision == live.revision > 30

@@ -27,4 +27,7 @@ def test_a_large_file_is_parsed_again_only_after_an_edit_of_it_or_of_its_case_ba
     assert start("a: {goal: G}") == ("a", 1)
     assert start("a: {goal: G}") == ("a", 1)
     assert start("b: {goal: G}", then={"c": {"goal": "G"}}) == ("b", 2)
-    assert start("b: {goal: G}") == ("b", 3)
+    assert start("b: {goal: G}")[0] == "c"
+    before = len(parsed)
+    assert start("b: {goal: G}") == ("c", before)
+    assert start("d: {goal: G}") == ("d", before + 1)

@@ -6,7 +6,7 @@ import sys
 
 from casemate_server import cli
 from casemate_server.formats import files
-from casemate_server.planner import durable
+from casemate_server.planner import journal_writer, ownership
 from casemate_server.service import service
 from casemate_server.storage import postgres, rows  # noqa: F401
 from casemate_server.transport import server  # noqa: F401
@@ -33,13 +33,13 @@ def serve(folder, arguments, constants):
 
 
 def _mark_checkpoints(marks):
-    checkpoint = durable.DurablePlanner._checkpoint
+    checkpoint = journal_writer.JournalWriter._checkpoint
 
-    def marked(planner, tenure, position):
+    def marked(writer, epoch):
         os.write(marks, b"(")
-        checkpoint(planner, tenure, position)
+        checkpoint(writer, epoch)
         os.write(marks, b")")
 
-    durable.DurablePlanner._checkpoint = marked
+    journal_writer.JournalWriter._checkpoint = marked
     # They stay frequent however large they grow.
-    durable.Tenure.checkpoint_bytes = property(lambda tenure: 0, lambda tenure, size: None)
+    ownership.OwnershipEpoch.checkpoint_bytes = property(lambda epoch: 0, lambda epoch, size: None)

@@ -176,7 +176,8 @@ def test_a_slow_checkpoint_holds_calls_back_so_that_the_journal_stays_bounded(tm
     assert len(held) > 3 and max(held) < 4 * durable.CHECKPOINT_BYTES
 
 
-def test_a_torn_tail_loses_only_the_write_that_it_tore(tmp_path, share):
+def test_a_torn_tail_loses_only_the_write_that_it_tore(tmp_path, share, monkeypatch):
+    monkeypatch.setattr("casemate_server.storage.sqlite.LOG_PAGES", 10_000)
     live, chance, moments = tmp_path / "live", random.Random(1), []
     with opened(live) as service:
 

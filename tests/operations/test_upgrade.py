@@ -72,3 +72,9 @@ def test_its_postgresql_tables_with_the_same_rows(release, postgres):
             target.cursor().executemany(f"INSERT INTO casemate_{table} VALUES (%s, %s, %s, %s)", rows)
     with closing(Service(open_store(url))) as service:
         assert_goes_on(service, release)
+
+
+def test_once_opened_it_has_the_current_format_and_can_give_pages_back(release):
+    open_store(release).close()
+    with closing(sqlite3.connect(release / "casemate.db")) as database:
+        assert list(database.execute("SELECT * FROM pragma_user_version, pragma_auto_vacuum")) == [(2, 2)]

@@ -2,15 +2,11 @@
 
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
 import casemate
 from casemate_server.cli.managing import Force, download, managing_by_name
-
-# A backup file is a ZIP archive with one member for each case base, named after it.
-MEMBER_SUFFIX = ".casemate"
 
 
 @managing_by_name
@@ -26,12 +22,13 @@ def command(
     import zipfile
 
     from casemate_server.formats import writing
+    from casemate_server.management import archives
 
     if not force:
         writing.refuse_existing(path)
     names = list(dict.fromkeys(names or planner.call("ListCaseBases").get("names", ())))
     with writing.replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name in names:
-            with archive.open(quote(name, safe="") + MEMBER_SUFFIX, "w", force_zip64=True) as member:
+            with archive.open(archives.member_name(name), "w", force_zip64=True) as member:
                 member.writelines(download(planner, "BackUpCaseBase", name))
     typer.echo(f"Wrote {path}, with {', '.join(map(repr, names)) or 'no case base'}.")

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import unquote
 
 import typer
 
 import casemate
 from casemate.errors import InvalidArgument, NotFound
-from casemate_server.cli.backup import MEMBER_SUFFIX
 from casemate_server.cli.managing import Yes, awaited, confirm, described, managing_by_name, upload
 from casemate_server.names import unknown
 
@@ -24,31 +22,19 @@ def command(
     yes: Yes = False,
 ) -> None:
     """Put the case bases of a backup on a running server. Its other case bases stay."""
-    import zipfile
+    from casemate_server.management import archives
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = {
-                unquote(member.removesuffix(MEMBER_SUFFIX)): member
-                for member in archive.namelist()
-                if member.endswith(MEMBER_SUFFIX)
-            }
-            if not members:
-                raise zipfile.BadZipFile("it holds no case base")
-            if damaged := archive.testzip():
-                raise zipfile.BadZipFile(f"{damaged} fails its checksum")
-            for name in set(names or ()) - members.keys():
-                raise NotFound(f"{path}: {unknown('case base', name, members)}")
-            if new_name and len(names or members) > 1:
-                raise InvalidArgument("--as renames one case base; choose it with --case-base")
-            targets = {new_name or name: members[name] for name in names or members}
-            taken = [name for name in planner.call("ListCaseBases").get("names", ()) if name in targets]
-            if taken:
-                confirm(f"replace all that the server holds of {', '.join(map(repr, taken))}", yes)
-            for name, member in targets.items():
-                with archive.open(member) as content:
-                    request = {"case_base": name, "upload_id": upload(planner, name, content)}
-                restored = awaited(planner, "RestoreCaseBase", request | {"replace": name in taken})
-                typer.echo(f"Restored {described(restored['summary'])}")
-    except zipfile.BadZipFile as error:
-        raise InvalidArgument(f"{path} is not a whole Casemate backup: {error}") from None
+    with archives.opened(path) as (archive, members):
+        for name in set(names or ()) - members.keys():
+            raise NotFound(f"{path}: {unknown('case base', name, members)}")
+        if new_name and len(names or members) > 1:
+            raise InvalidArgument("--as renames one case base; choose it with --case-base")
+        targets = {new_name or name: members[name] for name in names or members}
+        taken = [name for name in planner.call("ListCaseBases").get("names", ()) if name in targets]
+        if taken:
+            confirm(f"replace all that the server holds of {', '.join(map(repr, taken))}", yes)
+        for name, member in targets.items():
+            with archive.open(member) as content:
+                request = {"case_base": name, "upload_id": upload(planner, name, content)}
+            restored = awaited(planner, "RestoreCaseBase", request | {"replace": name in taken})
+            typer.echo(f"Restored {described(restored['summary'])}")

@@ -11,7 +11,7 @@ import msgspec
 from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server.state.state import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"Casemate backup\n"
 _NUMBER = struct.Struct("<Q")
 _READ_BYTES = 16 << 20

@@ -128,7 +128,7 @@ def reload(service: "Service", request: Message) -> Message:
             f"{service.files[name]} now names its case base {quoted(definition.name)}, not {quoted(name)}"
         )
     with _letting_go(service, definition.name):
-        service.define(definition, exists=True)
+        service.define(definition, exists=True, from_file=True)
     return _done(service, "reloaded", name)
 
 

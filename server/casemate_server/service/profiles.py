@@ -12,6 +12,7 @@ from casemate_server.learning.adaptive.memory import memory_of
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Id, Message, Request, checked, position_of
+from casemate_server.state import erasure
 
 # Names are at most 1 KiB, so a page stays within what a client accepts.
 _MOST_PROFILES = 2_000
@@ -71,7 +72,9 @@ def delete_profile(planner: Planner, message: Message) -> Message:
     def delete() -> bool:
         for listener in planner.learner.listeners:
             listener.profile_deleted(planner.case_base, name)
-        return profiles.delete(planner.case_base, name)
+        deleted = profiles.delete(planner.case_base, name)
+        erasure.request(planner.state)
+        return deleted
 
     return {"deleted": planner.change(delete)}
 

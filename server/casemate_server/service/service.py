@@ -1,9 +1,11 @@
 """The service behind every transport: finds the case base, and runs a method on its planner."""
 
-import hashlib
+import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,22 +22,35 @@ from casemate_server.history import slices
 from casemate_server.history.recorder import History
 from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
-from casemate_server.planner import seeds
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import Message
+from casemate_server.service import file_history
+from casemate_server.service.file_history import FileHistory
 from casemate_server.service.methods import METHODS, admit, fitted
 from casemate_server.service.transfers import Transfers
 from casemate_server.state.state import State
 from casemate_server.storage import OwnedElsewhere, SharedStore, Store
+from casemate_server.storage.forks import ForkGuard
+
+log = logging.getLogger(__name__)
 
 # How long a replica that starts waits for another that is starting.
 _START_SECONDS = 300.0
 
 
-def _edition(definition: Definition) -> str:
-    content = definition.document(), seeds.fingerprint(definition), version("casemate")
-    return hashlib.sha256(msgspec.json.encode(content)).hexdigest()
+def _published(history: FileHistory) -> str:
+    """What a replica that starts reads, so that it need not take the case base to look."""
+    return msgspec.json.encode((version("casemate"), history)).decode()
+
+
+def _from_published(text: str) -> FileHistory:
+    """Empty unless this version wrote it, since another may read the same file differently."""
+    with suppress(msgspec.DecodeError):
+        written_by, history = msgspec.json.decode(text, type=tuple[str, FileHistory])
+        if written_by == version("casemate"):
+            return history
+    return FileHistory()
 
 
 def _learner(settings: Settings) -> tuple[str, str, str]:
@@ -51,6 +66,7 @@ class Service:
         # The estimators, policies and revisers that were defined.
         self._learners: set[tuple[str, str, str]] = set()
         self._planners: dict[str, DurablePlanner] = {}
+        self._forks = ForkGuard(store is not None)
         self._defining = threading.Lock()
         self._meter_of: Callable[[str], Meter | None] = lambda name: None
         # The first case base to be defined.
@@ -60,11 +76,17 @@ class Service:
         self.transfers = Transfers()
 
     def define(
-        self, definition: Definition, plugins: Mapping[str, Any] | None = None, *, exists: bool | None = None
+        self,
+        definition: Definition,
+        plugins: Mapping[str, Any] | None = None,
+        *,
+        exists: bool | None = None,
+        from_file: bool = False,
     ) -> None:
         """Adds a case base or applies an edit; `exists` allows only one of these.
 
-        `plugins` holds objects by kind, such as "reviser".
+        `plugins` holds objects by kind, such as "reviser". An edit that is not `from_file`, the server's
+        own, stands until that file changes.
         """
         name = definition.name
         with self._defining:
@@ -74,41 +96,82 @@ class Service:
                 raise AlreadyExists(
                     f"case base {quoted(name)} exists already; update it, or use another name"
                 )
-            planner = self._planners.get(name) or self._new_planner(name)
-            self._unsettle(name)
-            planner.define(definition, plugins)
-            if self.shared:
-                self.shared.set_edition(name, _edition(definition))
-            self._planners[name] = planner
+            planner = self._take(name)
+            history, content = planner.read(file_history.stored), file_history.hash_of(definition)
+            history = (
+                history.with_file(content)
+                if from_file
+                else history.with_change(self.files.get(name), content)
+            )
+            self._apply(planner, definition, plugins, history)
             self.note(definition)
+
+    def _apply(
+        self,
+        planner: DurablePlanner,
+        definition: Definition,
+        plugins: Mapping[str, Any] | None,
+        history: FileHistory,
+    ) -> None:
+        planner.define(definition, plugins, partial(file_history.store, history=history))
+        self._settle(planner, history)
 
     def note(self, definition: Definition) -> None:
         """Takes a definition that the store already has as one of this server's own."""
         self._learners.add(_learner(definition.settings))
         self.default = self.default or definition.name
 
-    def _unsettle(self, name: str) -> None:
+    def _take(self, name: str) -> DurablePlanner:
         """Before a case base's definition changes."""
         if self.shared:
             self.shared.seize(name)
             self.shared.set_edition(name, "")
+        return self._planners.get(name) or self._new_planner(name)
 
-    def adopt(self, definition: Definition) -> None:
-        """As `define`, for a server that starts. A replica disturbs the owner only if its file is news."""
-        if self.shared is None:
-            return self.define(definition)
-        edition, deadline = _edition(definition), time.monotonic() + _START_SECONDS
-        while self.shared.edition(definition.name) != edition:
+    def _settle(self, planner: DurablePlanner, history: FileHistory) -> None:
+        if self.shared:
+            self.shared.set_edition(planner.name, _published(history))
+        self._planners[planner.name] = planner
+
+    def adopt(self, definition: Definition, plugins: Mapping[str, Any] | None = None) -> None:
+        """Applies the file that a server starts with, unless the store has a later change."""
+        deadline = time.monotonic() + _START_SECONDS
+        while True:
             try:
-                self.define(definition)
-                # Whichever replica gets the calls should own it.
-                self._planners[definition.name].hand_over()
-                break
+                return self._adopt(definition, plugins)
             except OwnedElsewhere:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
-        return self.note(definition)
+
+    def _adopt(self, definition: Definition, plugins: Mapping[str, Any] | None) -> None:
+        name, content = definition.name, file_history.hash_of(definition)
+
+        def is_superseded(history: FileHistory) -> bool:
+            if superseded := history.supersedes(content, self.files.get(name), self.shared is not None):
+                log.warning(
+                    "Case base %r keeps a change that is later than its file. To apply the file, edit it or"
+                    " run `casemate case-base reload`",
+                    name,
+                )
+            return superseded
+
+        # A replica disturbs the owner only if its file may be news.
+        history = _from_published(self.shared.edition(name)) if self.shared else FileHistory()
+        if not (history.is_current(content) or is_superseded(history)):
+            with self._defining:
+                planner = self._take(name)
+                history = planner.read(file_history.stored)
+                if is_superseded(history):
+                    self._settle(planner, history)
+                else:
+                    self._apply(planner, definition, plugins, history.with_file(content))
+            if self.shared:
+                # Whichever replica gets the calls should own it.
+                self._planners[name].hand_over()
+        if plugins:
+            self.planner(name).use_plugins(plugins)
+        self.note(definition)
 
     def restore(self, name: str, state: State, replace: bool) -> None:
         with self._defining:
@@ -116,10 +179,14 @@ class Service:
                 raise FailedPrecondition(
                     f"replace: case base {quoted(name)} exists; set `replace` to go ahead"
                 )
-            planner = self._planners.get(name) or self._new_planner(name)
-            self._unsettle(name)
+            planner = self._take(name)
+            history = planner.read(file_history.stored)
+            history = (history if history.applied else file_history.stored(state)).with_change(
+                self.files.get(name)
+            )
+            state.atomically(file_history.store, state, history)
             planner.replace(state)
-            self._planners[name] = planner
+            self._settle(planner, history)
 
     def delete(self, name: str) -> None:
         with self._defining:
@@ -169,6 +236,7 @@ class Service:
         self, method: str, request: Message, caller: Caller | None = None, sent: bool = False
     ) -> Message:
         """With no `caller`, everything is allowed. A reply that is to be `sent` must fit in a message."""
+        self._forks.check()
         entry = METHODS.get(method)
         if entry is None:
             raise InvalidArgument(unknown("method", method, METHODS))
@@ -219,6 +287,8 @@ class Service:
             scratch.planner("").run(lambda planner: upkeep.warm_up(planner.case_base))
 
     def close(self) -> None:
+        if self._forks.in_child:
+            return
         self.transfers.close()
         for planner in list(self._planners.values()):
             planner.close()

@@ -201,7 +201,7 @@ class State:
         for name, records in list(self._records.items()):
             keys = iter(list(records))
             while some := list(islice(keys, _PART_RECORDS)):
-                yield self._entry([], {name: {key: records.get(key) for key in some}})
+                yield self._entry([], {name: {key: records[key] for key in some if key in records}})
 
     def _entry(self, tables: list[Rows], records: dict[str, dict[str, Any]]) -> bytes:
         return _encode(Change(self.revision, self.decisions, self.clock, tables, records))

@@ -39,6 +39,7 @@ class Store(Protocol):
     """Made from one argument: its folder, or a URL whose scheme is the store's registered name.
 
     One that people can copy has `home`: a text that differs for a copy, so that a merge tells them apart.
+    One whose files keep deleted rows has `scrub()`, which erases them.
     """
 
     def names(self) -> list[str]:
@@ -92,6 +93,12 @@ class SharedStore(Store):
 
     @abstractmethod
     def set_edition(self, name: str, edition: str) -> None: ...
+
+
+def scrub(store: Store | None) -> None:
+    """Erases from a store's files what has been deleted from it, if it is able to."""
+    if erase := getattr(store, "scrub", None):
+        erase()
 
 
 def open_store(location: str | os.PathLike[str] | None) -> Store | None:

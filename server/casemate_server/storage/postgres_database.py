@@ -92,6 +92,11 @@ class Database:
                     f"SELECT pg_advisory_xact_lock({_SETUP_LOCK}), {DURABLY}; {schema}"
                     f" INSERT INTO casemate_format VALUES ({FORMAT_VERSION})"
                 )
+        if connection.execute(f"SELECT FROM casemate_format WHERE version < {FORMAT_VERSION}").rowcount:
+            # What an earlier format holds is read as it is, but its release must not read what comes now.
+            connection.execute(
+                f"UPDATE casemate_format SET version = {FORMAT_VERSION} WHERE version < {FORMAT_VERSION}"
+            )
         rows = connection.execute(
             "SELECT version, concat_ws(' ', current_database(), tableoid, xmin) FROM casemate_format"
         ).fetchall()

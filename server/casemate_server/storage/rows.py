@@ -8,12 +8,21 @@ from typing import Literal
 
 from casemate.errors import FailedPrecondition, Unavailable
 
-FORMAT_VERSION = 1
+# Format 2 has compressed parts, and a state that a release of format 1 cannot read.
+FORMAT_VERSION = 2
 LAST_POSITION = (1 << 44) - 1
 
 Kind = Literal["parts", "journal"]
 # No statement holds up another's write for long.
 _AT_ONCE: dict[Kind, int] = {"parts": 4, "journal": 64}
+# Set in the checksum of a compressed row, whose CRC also starts elsewhere, so that the bit is checked too.
+_COMPRESSED = 1 << 32
+# Only so much of a checkpoint is compressed: a large one would take seconds longer.
+_COMPRESSED_BYTES = 16 << 20
+
+
+def _checksum(content: bytes, compressed: bool) -> int:
+    return zlib.crc32(content, 1) | _COMPRESSED if compressed else zlib.crc32(content)
 
 
 def check_format(store: object, version: int) -> None:
@@ -63,24 +72,38 @@ class RowJournal(ABC):
     @abstractmethod
     def _delete_some(self, kind: Kind, first: int, last: int, at_most: int) -> int: ...
 
-    def read(self) -> Iterator[tuple[bool, bytes]]:
-        for part in self._rows("parts", self._parts):
-            yield True, part
-        for entry in self._rows("journal", range(self._checkpointed + 1, self._position + 1)):
-            yield False, entry
+    @property
+    def unfinished(self) -> bool:
+        """Whether it has a first checkpoint, but not the entry that makes that count."""
+        return bool(self._parts) and not self._position
 
-    def _rows(self, kind: Kind, positions: range) -> Iterator[bytes]:
+    def _tidy(self) -> None:  # noqa: B027
+        """Runs after a checkpoint has deleted rows."""
+
+    def read(self) -> Iterator[tuple[bool, bytes]]:
+        for in_checkpoint, compressed, content in self.stored():
+            yield in_checkpoint, zlib.decompress(content) if compressed else content
+
+    def stored(self) -> Iterator[tuple[bool, bool, bytes]]:
+        """Each row once it has passed its checksum: whether it is a part, whether compressed, its content."""
+        for row in self._rows("parts", self._parts):
+            yield True, *row
+        for row in self._rows("journal", range(self._checkpointed + 1, self._position + 1)):
+            yield False, *row
+
+    def _rows(self, kind: Kind, positions: range) -> Iterator[tuple[bool, bytes]]:
         for start in range(0, len(positions), _AT_ONCE[kind]):
             some = positions[start : start + _AT_ONCE[kind]]
             rows = self._select(kind, some[0], some[-1])
             if len(rows) < len(some):
                 raise damaged(self._label, f"rows of the {kind} of case base {self.name!r} are missing")
             for checksum, content in rows:
-                if not isinstance(content, bytes) or zlib.crc32(content) != checksum:
+                compressed = isinstance(checksum, int) and checksum >= _COMPRESSED
+                if not isinstance(content, bytes) or _checksum(content, compressed) != checksum:
                     raise damaged(
                         self._label, f"a row of the {kind} of case base {self.name!r} fails its checksum"
                     )
-                yield content
+                yield compressed, content
 
     def append(self, entry: bytes) -> int:
         self._insert("journal", self._position + 1, zlib.crc32(entry), entry)
@@ -90,14 +113,19 @@ class RowJournal(ABC):
     def checkpoint(self, position: int, parts: Iterable[bytes]) -> None:
         # Each part is its own transaction, so that appends go on; they count once the switch names them.
         first = stop = self._parts.stop
+        size = 0
         try:
             for part in parts:
-                self._insert("parts", stop, zlib.crc32(part), part)
+                size += len(part)
+                compressed = size <= _COMPRESSED_BYTES
+                content = zlib.compress(part, 1) if compressed else part
+                self._insert("parts", stop, _checksum(content, compressed), content)
                 stop += 1
         except Exception:
             # If the disk is full, the journal needs their room.
             with suppress(Exception):
                 self._delete("parts", first, LAST_POSITION)
+                self._tidy()
             raise
         # Even if the outcome of the switch is unknown, a later checkpoint must not overwrite these.
         self._parts = range(first, stop)
@@ -106,6 +134,7 @@ class RowJournal(ABC):
         self._delete("parts", 0, first - 1)
         self._delete("parts", stop, LAST_POSITION)
         self._delete("journal", 0, position)
+        self._tidy()
 
     def _delete(self, kind: Kind, first: int, last: int) -> None:
         while self._delete_some(kind, first, last, _AT_ONCE[kind]) == _AT_ONCE[kind]:

@@ -16,7 +16,7 @@ def local_server(definition: Definition, data: str | None = None) -> Iterator[Se
     """Serves one case base on free loopback ports. With no `data` folder, nothing is kept."""
     with ExitStack() as outer, Server(Settings(port=0, http_port=0)) as server:
         service = outer.enter_context(closing(Service(open_store(data))))
-        service.define(definition)
+        service.adopt(definition)
         with progress.step("Compiling"):
             service.warm_up()
         server.start(service)
