@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import pytest
@@ -17,6 +18,7 @@ def test_a_large_file_is_parsed_again_only_after_an_edit_of_it_or_of_its_case_ba
 
     def start(plans, then=None):
         path.write_text(f"{heading}plans: {{{plans}}}\n" + "#\n" * sources.LARGE_BYTES)
+        os.utime(path, (0, 0))
         with closing(Service(open_store(tmp_path / "data"))) as service:
             [name] = sources.serve_files(service, [path])
             plan = service.call("RetrieveCase", {"goal": "G", "frozen": True})["plan"]["id"]
