@@ -43,6 +43,13 @@ class Chance:
     report = end = begin
 
 
+class _RewardsOnly(PlannerPlayer):
+    """Like its peers, Casemate is not told what the opponent did."""
+
+    def report(self, reward: float, opponent_action: str | None) -> None:
+        self.decision.succeeded(global_reward=reward)
+
+
 def _run(entry: Entry, make: Any, seed: int, **settings: Any) -> Run:
     game = entry.game
 
@@ -58,7 +65,7 @@ def _run(entry: Entry, make: Any, seed: int, **settings: Any) -> Run:
 def play_casemate(entry: Entry, seed: int, **default: Any) -> Run:
     """`default` has arguments for the default learner's constructor."""
     with embed(case_base(entry.game), seed, default) as planner:
-        return _run(entry, lambda *_: PlannerPlayer(planner), seed)
+        return _run(entry, lambda *_: _RewardsOnly(planner), seed)
 
 
 def peer_class(name: str) -> Any:

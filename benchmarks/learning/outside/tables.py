@@ -26,9 +26,12 @@ def score(entry: Entry, runs: Sequence[Run]) -> Estimate:
 
 
 def regret(entry: Entry, runs: Sequence[Run]) -> Estimate:
-    """What a match loses against the best known score, on average over the run."""
+    """What a match loses against the best known score, on average over the run.
+
+    It counts as at least its standard error, or else a lucky run could make a ratio as large as any.
+    """
     mean, error = score(entry, runs)
-    return Estimate(entry.best - mean, error)
+    return Estimate(np.fmax(entry.best - mean, error), error)
 
 
 def show_scores(runs: Runs) -> None:

@@ -91,6 +91,7 @@ class SpielGame:
         self.actions: int = self.game.num_distinct_actions()
         others = [each for each in range(self.game.num_players()) if each != seat]
         self._check(len(others), len(opponents))
+        self._paid = 0.0
         self._pays_at_end = self._kind.reward_model.name == "TERMINAL"
         low, high = min(self.game.min_utility(), 0.0), max(self.game.max_utility(), 0.0)
         # A step can take the total from one bound to the other.
@@ -191,7 +192,7 @@ class SpielGame:
 
     def reset(self, chance: random.Random) -> Step:
         self.state, self._chance = self.game.new_initial_state(), chance
-        self._paid: float = 0.0
+        self._paid = 0.0
         return self._next(None)
 
     def step(self, action: int) -> Step:
