@@ -6,11 +6,34 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from pathlib import Path
 
+import compiled_cache
 import pytest
 from ports import free_port
 
 CASEMATE = [sys.executable, "-m", "casemate_server"]
+CHECKOUT = Path(__file__).parents[1]
+# A test that uses one of these fixtures starts another process, and so is not in the quick tier.
+SLOW_FIXTURES = {"cli", "require", "serve", "serve_for_module"}
+# Nor are these folders, which play many matches or drive other programs.
+SLOW_FOLDERS = {"clients", "dashboard", "docs", "games", "learning", "microrts", "operations"}
+
+
+def pytest_configure(config):
+    # Workers and servers inherit it. Numba reads it when it is first imported.
+    if not hasattr(config, "workerinput"):
+        caches = CHECKOUT / ".numba_cache" / sys.platform
+        os.environ["NUMBA_CACHE_DIR"] = str(compiled_cache.folder(CHECKOUT / "server", caches))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`-m quick` selects each test that is not slow by its fixtures, its folder or a `slow` mark."""
+    for item in items:
+        slow = SLOW_FIXTURES.intersection(item.fixturenames) or item.path.parent.name in SLOW_FOLDERS
+        if not (slow or item.get_closest_marker("slow")):
+            item.add_marker("quick")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -65,7 +88,8 @@ class ServerProcess:
     def stop(self):
         """Sends SIGTERM, and returns the exit code."""
         self.process.terminate()
-        return self.process.wait(60)
+        with self.process.stdout:
+            return self.process.wait(60)
 
     def kill(self):
         self.process.kill()

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import pytest
 from relay import Relay
-from ruamel.yaml import YAML
 from toolchains import CLIENTS, lines_of, run
 
 from casemate_server.access.keys import Keys
 from casemate_server.access.tokens import mint
+from casemate_server.formats import files
 
 SCENARIOS = {each["name"]: each for each in json.loads((CLIENTS / "scenarios.json").read_text("utf-8"))}
 CASE_BASES = {
-    "wargus": YAML(typ="safe").load(CLIENTS.parent / "casebases/wargus.yaml"),
-    "camp": YAML(typ="safe").load(CLIENTS / "scenarios-camp.yaml"),
+    "wargus": files.read(CLIENTS.parent / "casebases/wargus.yaml", dict),
+    "camp": files.read(CLIENTS / "scenarios-camp.yaml", dict),
 }
 KEYS = Keys(
     {"play-token": "play-token-of-the-scenarios", "signing-key": "signing-key-of-the-scenarios-alone"}
