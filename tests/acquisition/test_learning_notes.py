@@ -36,6 +36,14 @@ def test_keys_that_look_the_same_are_refused():
         learn('{"time": 0, "situation": {"a": 1, "a ": 2}}', domain=None)
 
 
+def test_an_action_in_two_spellings_is_refused_unless_both_are_declared():
+    both = match(action="rush"), match(action="Rush")
+    with pytest.raises(InvalidArgument, match=r"1.jsonl:1: .*'Rush' is spelt 'rush' elsewhere"):
+        learn(*both, domain=None)
+    domain = {"features": {"place": {"type": "symbol"}}, "actions": {"rush": None, "Rush": None}}
+    assert len(plans(learn(*both, domain=domain), "Win")) == 2
+
+
 def test_a_name_alone_is_an_action():
     [plan] = plans(learn('{"time": 0, "actions": ["Probe", "Pylon"], "result": 1}', domain=None), "Win")
     assert names(plan) == ["Probe", "Pylon"]

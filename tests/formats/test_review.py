@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from casemate.errors import InvalidArgument
 from casemate_server.formats import files, review, writing
 
 PLANS = {"plans": {"a": {"goal": "G"}}}
@@ -39,3 +42,22 @@ def test_check_and_serve_give_the_warnings(cli, serve, tmp_path):
 def test_a_name_alone_is_a_step_with_that_action():
     plan = files.load({"plans": {"a": {"goal": "G", "steps": ["Probe", {"action": "Pylon"}]}}}).plans["a"]
     assert [step.action for step in plan.steps] == ["Probe", "Pylon"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.json", '{"plans": {},\n}', "a.json:2:1: JSON allows no comma before }|trailing comma"),
+        ("a.json", "// mine\n{}", "a.json:1:1: JSON has no comments"),
+        ("a.json", "{“plans”: {}}", r"but found '\\u201c'"),
+        ("a.yaml", "name:\xa0mine\nplans: {}", "a.yaml:2:6: .*no-break space"),
+    ],
+)
+def test_a_slip_in_typing_is_named(name, text, message):
+    with pytest.raises(InvalidArgument, match=message):
+        files.parse(Path(name), text, dict)
+
+
+def test_a_blank_name_is_the_files_own(tmp_path):
+    (tmp_path / "mine.yaml").write_text("name:\nplans: {a: {goal: G}}")
+    assert files.load(tmp_path / "mine.yaml").name == "mine"

@@ -82,6 +82,8 @@ def test_beside_a_reward_they_are_features(imported):
         ),
         (["plan,wins,games", "a,1,2", "b,3,2"], r":3: the results add up to more than games"),
         (["plan,wins,losses", "a,1,-2"], r":2: losses must be a whole number"),
+        (["plan,gold", "rush,1", "rush.,2"], r":3: the plan 'rush.' is spelt 'rush' above"),
+        (["plan,gold", "rush,1", "ｒｕｓｈ,2"], r":3: the plan 'ｒｕｓｈ' is spelt 'rush' above"),
         (["plan,gold", "a,1", "b,#DIV/0!"], r":3: gold holds the spreadsheet's error #DIV/0!"),
         (["plan,map", "a,isles", "b,#REF!"], r":3: map holds the spreadsheet's error #REF!"),
         (["plan,map", "#NAME?,isles"], r":2: plan holds the spreadsheet's error #NAME\?"),
@@ -90,6 +92,10 @@ def test_beside_a_reward_they_are_features(imported):
 def test_a_cell_in_doubt_is_refused_with_its_line(imported, lines, message):
     with pytest.raises(InvalidArgument, match=message):
         imported(*lines)
+
+
+def test_full_width_digits_are_a_number(imported):
+    assert imported("plan,gold", "a,1", "b,１２．５")["cases"][1]["situation"] == {"gold": 12.5}
 
 
 def test_not_available_is_a_missing_number(imported):

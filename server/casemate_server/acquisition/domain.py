@@ -11,7 +11,7 @@ from casemate_server.acquisition.lines import Trace
 from casemate_server.definition import logic, templates
 from casemate_server.definition.definition import GoalDeclaration, define
 from casemate_server.definition.validation import Fault, at
-from casemate_server.formats.spelling import Spelling
+from casemate_server.formats.spelling import Spelling, loosely
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval import measures
 
@@ -47,6 +47,7 @@ class Domain:
         self.closed = bool(self.goals)
         self.goal_names = {*self.goals, *(definition.plans[name].goal for name in self.plans)}
         self._undeclared = {step.action for plan in definition.plans.values() for step in plan.steps}
+        self._spellings = {loosely(name): name for name in self._undeclared if name}
         self._checks: dict[bytes, Check] = {}
         self._meanings: dict[bytes, Meaning] = {}
 
@@ -110,6 +111,9 @@ class Domain:
             if difflib.get_close_matches(action.casefold(), names, cutoff=_SLIP):
                 cause = unknown("action", action, self.actions)
                 raise Fault(("action",), f"{cause} If not, list it under `actions` in the domain")
+            if (other := self._spellings.setdefault(loosely(action), action)) != action:
+                advice = "use one spelling, or list both under `actions` in a domain"
+                raise Fault(("action",), f"{quoted(action)} is spelt {quoted(other)} elsewhere; {advice}")
             self._undeclared.add(action)
 
     def amounts(self, name: str, is_goal: bool) -> dict[str, tuple[str, str]]:

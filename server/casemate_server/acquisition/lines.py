@@ -1,6 +1,7 @@
 """The trace format: JSON Lines, with one moment of a match on each line."""
 
 import io
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -84,10 +85,9 @@ def _parse(content: str, spelling: Spelling) -> Line:
         line = spelling.applied(json_text.parse(content))
     except RecursionError:
         raise ValueError("nested too deeply") from None
-    except ValueError as error:
-        where = f" at column {column}" if (column := getattr(error, "colno", None)) else ""
-        cause = getattr(error, "msg", str(error)).removesuffix(" at")
-        raise ValueError(f"{cause}{where}; each line must be one whole JSON object") from None
+    except json.JSONDecodeError as error:
+        cause = f"{json_text.cause(error)} at column {error.colno}"
+        raise ValueError(f"{cause}; each line must be one whole JSON object") from None
     if not isinstance(line, dict):
         raise Fault((), f"a line is a JSON object with `time`, but found {quoted(line)}")
     check_encodes(line)

@@ -179,7 +179,7 @@ def define(document: Any, name: str = "default") -> Definition:
     given = {key: value for key, value in document.items() if key not in ("$schema", "cases")}
     if isinstance(given.get("plans"), dict) and len(given["plans"]) > limits.PLANS:
         raise Fault((), f"plans: there are {len(given['plans']):,}, and the limit is {limits.PLANS:,}")
-    definition = validate(_adapter(), {"name": name} | given)
+    definition = validate(_adapter(), given | {"name": name} if given.get("name") is None else given)
     _ = definition.settings, definition.reader, definition.requirements
     check_plans(definition)
     check_encodes({key: given[key] for key in given if key != "experience"}, stored=True)

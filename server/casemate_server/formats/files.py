@@ -97,13 +97,16 @@ def _parse(path: Path, text: str, collect: json_text.Collect, advance: Callable[
     except Fault:
         raise
     except json.JSONDecodeError as error:
-        raise InvalidArgument(f"{path}:{error.lineno}:{error.colno}: {error.msg}") from None
+        raise InvalidArgument(f"{path}:{error.lineno}:{error.colno}: {json_text.cause(error)}") from None
     except yaml.MarkedYAMLError as error:
         mark, opened = error.problem_mark, error.context_mark
         assert mark is not None
         cause = f"{error.problem} ({error.context} from line {opened.line + 1})" if opened else error.problem
-        if "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])[: mark.column + 1]:
+        above, line = ["", *text.split("\n", mark.line + 1), ""][mark.line : mark.line + 2]
+        if "\t" in line[: mark.column + 1]:
             cause = "YAML is indented with spaces, and this line has a tab"
+        elif "\xa0" in above + line:
+            cause = f"{cause}; this line or the one above has a no-break space, which YAML takes for text"
         raise InvalidArgument(f"{path}:{mark.line + 1}:{mark.column + 1}: {cause}") from None
     except RecursionError:
         raise InvalidArgument(f"{path}: nested more than {limits.NESTING} deep") from None

@@ -32,6 +32,18 @@ def parse(text: str, **options: Any) -> Any:
     )
 
 
+def cause(error: json.JSONDecodeError) -> str:
+    """The parser's message, or a plainer one for what people often type."""
+    before, here = error.doc[max(0, error.pos - 200) : error.pos].rstrip()[-1:], error.doc[error.pos :][:1]
+    if here and here in "/#":
+        return "JSON has no comments"
+    if before == "," and here and here in "]}":
+        return f"JSON allows no comma before {here}"
+    return error.msg.removesuffix(" at") + f", but found {here!a}" * (
+        not here.isascii() or here in ("'", "`")
+    )
+
+
 def parse_document(text: str, collect: Collect, advance: Callable[[float], None]) -> Any:
     """As `parse`, but its cases are never all in memory. `advance` is told how much of the text is read."""
     walk = _Walk(text)

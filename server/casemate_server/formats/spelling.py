@@ -6,15 +6,20 @@ from typing import Any
 
 from casemate_server.names import quoted
 
-# Marks of direction and order, soft hyphens, zero-width spaces and DOS's end of file. Joiners spell words.
-_INVISIBLE = dict.fromkeys(map(ord, "\x1a\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
+# Marks of direction and order, soft hyphens, zero-width spaces and padding. Joiners stay: they spell words.
+_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
 
 
 def tidy(text: str) -> str:
     """With composed accents (NFC), no invisible marks, no outer spaces, and one plain space between words."""
-    if not text.isascii() or "\x1a" in text:
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(text.split())
+
+
+def loosely(name: str) -> str:
+    """Equal for names that are probably one, but may be meant as two: Rush, rush, "rush." and Ｒush."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".,;")
 
 
 def lookalikes(texts: Iterable[str]) -> list[tuple[str, str]]:

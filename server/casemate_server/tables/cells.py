@@ -17,6 +17,8 @@ _NOTHING = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "non
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 # What a spreadsheet shows for a formula that failed.
 _ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)|#{3,}|Err:\d{3}")
+# As an input method for Chinese or Japanese types them.
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％", "0123456789.,-+%")
 # With at least this share of numbers, any other cell is more likely a slip than a symbol.
 _MOSTLY = 0.8
 
@@ -41,7 +43,7 @@ _BLANKS = {spelling: "nan" for word in _NOTHING for spelling in (word, word.uppe
 def _number(cell: Cell, decimal: str) -> float | None:
     if not isinstance(cell, str):
         return cell
-    found = _STYLES[decimal].fullmatch(cell)
+    found = _STYLES[decimal].fullmatch(cell.translate(_FULL_WIDTH))
     if found is None:
         return None
     negative, sign, inner, digits, group, part, power, percent = found.groups("")

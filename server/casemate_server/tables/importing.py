@@ -14,6 +14,7 @@ from casemate_server.casebase.features import Floats
 from casemate_server.definition.case_list import CaseList, Series, mappings, series_of
 from casemate_server.definition.definition import Definition, define
 from casemate_server.definition.validation import Fault
+from casemate_server.formats.spelling import loosely
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval.measures import whole
 from casemate_server.tables import cells, results, sheets
@@ -142,10 +143,10 @@ class _Import:
         names = self._texts(self.roles[role])
         spellings: dict[str, str] = {}
         for name in dict.fromkeys(names):
-            line = self.sheet.lines[names.index(name)] if not name or name.casefold() in spellings else 0
+            line = self.sheet.lines[names.index(name)] if not name or loosely(name) in spellings else 0
             if not name:
                 raise RowFault(line, f"this row has no {role}; fill it in, or delete the row")
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
+            if (other := spellings.setdefault(loosely(name), name)) != name:
                 raise RowFault(
                     line, f"the {role} {quoted(name)} is spelt {quoted(other)} above; use one spelling"
                 )
@@ -174,9 +175,9 @@ class _Import:
                 return None if np.isnan(numbers).all() else (number_feature(numbers), Series(numbers))
         series = series_of([text or None for text in self._texts(name)])
         symbols = series.distinct or []
-        if len(set(map(str.casefold, symbols))) < len(symbols):
+        if len(set(map(loosely, symbols))) < len(symbols):
             self.notes.append(
-                f"The column {name} has symbols that differ only in letter case, and stay apart."
+                f"The column {name} has symbols that differ only in case or a full stop, and stay apart."
             )
         return ({"type": "symbol"}, series) if symbols else None
 

@@ -108,7 +108,7 @@ def _sheets(path: Path, wanted: str) -> Iterator[tuple[str, Rows]]:
                 raise InvalidArgument(f"{path}: {unknown('sheet', wanted, workbook.sheet_names)}")
             for name in [wanted] if wanted else workbook.sheet_names:
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
-                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 # A cell that is merged down a column, as a goal often is, holds for each of its rows.
                 for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                     for row in rows[top + 1 : bottom + 1]:
