@@ -6,7 +6,8 @@ from casemate_server.state.state import State
 from casemate_server.storage import Journal
 
 # No checkpoint is worth taking for a shorter journal.
-SMALL_JOURNAL_BYTES = 768 << 10
+SMALL_JOURNAL_BYTES = 512 << 10
+_SMALL_JOURNAL_SHARE = 1 / 8
 
 
 class OwnershipEpoch:
@@ -44,7 +45,9 @@ class OwnershipEpoch:
     @property
     def worth_a_checkpoint(self) -> bool:
         """A small state is cheap to write, so its journal is kept to a smaller share of it."""
-        return self.journal_bytes > max(SMALL_JOURNAL_BYTES, self.checkpoint_bytes**2 / self.large_bytes)
+        size = self.checkpoint_bytes
+        share = min(max(size / self.large_bytes - 0.5, _SMALL_JOURNAL_SHARE), 1)
+        return self.journal_bytes > max(SMALL_JOURNAL_BYTES, size * share)
 
     @property
     def owes_erasure(self) -> bool:
