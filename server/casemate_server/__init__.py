@@ -13,6 +13,7 @@ def embed(
     data: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     *,
+    learner: object = None,
     estimator: object = None,
     policy: object = None,
     reviser: object = None,
@@ -23,7 +24,7 @@ def embed(
         case_base: A case base file, or its content as a dict.
         data: The folder that keeps what is learned. None: it is kept in memory only.
         seed: In place of the file's.
-        estimator, policy, reviser: Plug-in objects, in place of those that the file names.
+        learner, estimator, policy, reviser: Plug-in objects, in place of those that the file names.
     """
     # Imported here, so that the command's help need not wait for NumPy.
     from casemate import Planner, values
@@ -35,7 +36,7 @@ def embed(
     definition = files.load(values.plain(case_base) if isinstance(case_base, dict) else Path(case_base))
     if seed is not None:
         definition = definition.with_learning(seed=seed)
-    plugins = {"estimator": estimator, "policy": policy, "reviser": reviser}
+    plugins = {"learner": learner, "estimator": estimator, "policy": policy, "reviser": reviser}
     service = Service(open_store(None if data is None else os.fspath(data)))
     try:
         service.adopt(definition, plugins={kind: it for kind, it in plugins.items() if it is not None})

@@ -10,6 +10,9 @@ PLANS = 100_000
 PLAN_BYTES = 256 << 10
 SYMBOL_LENGTH = 1_024
 SET_MEMBERS = 1_024
+VECTOR_SIZE = 4_096
+COOLDOWN = 1_000
+OPTIONS = 10_000
 SYMBOLS_PER_FEATURE = 100_000
 MATCH_LINES = 1_000_000
 MATCH_ACTIONS = 10_000
@@ -29,10 +32,17 @@ CROWDED_IDLE_SECONDS = 60.0
 ANSWER_SECONDS = 3600.0
 ANSWER_BYTES = 128 << 20
 
-# What the default learner remembers.
-EXPERIENCES = 16_384
-CELLS = 4_000_000
+# The log keeps so many shared decisions, or as many as fit in so many bytes, and a quarter more at times.
+LOGGED_DECISIONS = 1_000_000
+LOG_BYTES = 1 << 30
+# A profile's latest decisions, which no one else's play pushes out.
+PROFILE_DECISIONS = 4_096
 PROFILES = 1_000_000
+# Names of variants and of opponents' actions.
+LOGGED_NAMES = 100_000
+# The decisions whose options are all kept, and how many options such a decision may have.
+LOGGED_OPTIONS = 65_536
+OPTIONS_LOGGED_WHOLE = 32
 
 # As a multiple of the largest reward.
 CERTAINTY_BOUND = 1e9

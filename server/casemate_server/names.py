@@ -1,7 +1,10 @@
 """Users' names and values in messages and spreadsheets."""
 
 import difflib
+import hashlib
 from collections.abc import Iterable
+
+import msgspec
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -23,3 +26,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
         return f"{message}; did you mean {quoted(folded[nearest[0]])}?"
     listed = ", ".join(names[:_LISTED]) + (", ..." if len(names) > _LISTED else "")
     return f"{message}; known: {listed or 'none'}"
+
+
+def key_of(episode: str, name: str) -> str:
+    """A key for something that is named within an episode. No two pairs share one."""
+    return f"{len(episode)}:{episode}{name}"
+
+
+def digest(content: object) -> str:
+    """A short name for anything that JSON can hold."""
+    return hashlib.blake2b(msgspec.json.encode(content), digest_size=6).hexdigest()

@@ -1,4 +1,4 @@
-"""Finds measures, estimators, policies, revisers and stores by their registered names."""
+"""Finds measures, learners, estimators, policies, revisers and stores by their registered names."""
 
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
@@ -9,6 +9,7 @@ from casemate_server.names import unknown
 
 _GROUPS = {
     "measure": "casemate.measures",
+    "learner": "casemate.learners",
     "estimator": "casemate.estimators",
     "policy": "casemate.policies",
     "reviser": "casemate.revisers",

@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 import casemate
 from casemate import wire
 from casemate_server.access.callers import Caller, Role, in_own_episode
-from casemate_server.service.methods import METHODS, OPERATIONS
+from casemate_server.service.methods import METHODS
+from casemate_server.service.play import OPERATIONS
 
 ALICE, BOB = (minted(case_base="duel", profile=name) for name in ("alice", "bob"))
 ASK = {"episode_id": "match", "goal": "Win", "situation": {"x": 0.5}, "request_id": "1"}
 
 
 def in_a_batch(server, token, method, request):
-    kinds = {name: kind for kind, name in OPERATIONS.items()}
+    kinds = {each.method: kind for kind, each in OPERATIONS.items()}
     if method not in kinds:
         return TRANSPORTS[0](server, token, method, request)
     [result] = TRANSPORTS[0](server, token, "Batch", {"operations": [{kinds[method]: request}]})["results"]

@@ -13,7 +13,8 @@ import casemate
 from casemate import wire
 from casemate_server.access import keys, tokens
 from casemate_server.access.callers import Role
-from casemate_server.service.methods import METHODS, OPERATIONS
+from casemate_server.service.methods import METHODS
+from casemate_server.service.play import OPERATIONS
 
 each_transport = pytest.mark.parametrize("call", TRANSPORTS)
 FROZEN = {"goal": "Win", "frozen": True}
@@ -26,7 +27,7 @@ def server(host_for_module):
 
 def test_every_method_in_the_protos_has_a_role():
     assert METHODS.keys() == wire.methods().keys()
-    assert all(METHODS[name].role <= Role.PLAY for name in OPERATIONS.values())
+    assert all(METHODS[each.method].role <= Role.PLAY for each in OPERATIONS.values())
 
 
 @each_transport

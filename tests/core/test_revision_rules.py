@@ -7,6 +7,8 @@ from pytest import approx
 import casemate_server
 from casemate.errors import FailedPrecondition, InvalidArgument, NotFound
 from casemate_server.formats import files
+from casemate_server.planner.requests import Context
+from casemate_server.service.play import play
 from casemate_server.service.service import Service
 
 TEXTBOOK = [{"preset": "sarsa"}, {"preset": "paper"}, {"preset": "sarsa", "reviser": "q-learning"}]
@@ -236,8 +238,8 @@ def test_a_parent_gets_the_discounted_reward_under_it_then_its_successor():
     service.define(files.load(one_plan_each(certainties={"D": 0.5})))
 
     def retrieve(goal, branch="", parent=""):
-        request = {"episode_id": "e", "goal": goal, "agent_id": branch}
-        return service.planner("").run(lambda planner: planner.retrieve(request, parent))
+        request, context = {"episode_id": "e", "goal": goal, "agent_id": branch}, Context(parent=parent)
+        return service.planner("").run(play, "RetrieveCase", request, context, False)
 
     def report(decision, reward):
         outcome = {"outcome": "OUTCOME_SUCCEEDED", "case_reward": reward}

@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import jsonschema
@@ -22,3 +23,10 @@ def test_it_accepts_a_case_base_and_knows_each_measures_options():
     del document["features"]["knights"]["range"]
     with pytest.raises(jsonschema.ValidationError, match="'range' is a required"):
         jsonschema.validate(document, PUBLISHED)
+
+
+def test_the_typed_messages_follow_the_protos():
+    generator = runpy.run_path(Path(__file__).parents[2] / "protos/generate_messages.py")
+    assert generator["TARGET"].read_text("utf-8") == generator["generate"](), (
+        "run: python protos/generate_messages.py"
+    )

@@ -14,6 +14,8 @@ from casemate.errors import FailedPrecondition, NotFound, ResourceExhausted, Una
 from casemate_server import limits
 from casemate_server.formats import files
 from casemate_server.planner import durable
+from casemate_server.planner.requests import UNBOUND
+from casemate_server.service.play import play as run_operation
 from casemate_server.service.service import Service
 from casemate_server.state import state
 from casemate_server.storage import open_store
@@ -85,15 +87,14 @@ def test_restarts_and_checkpoints_change_no_answer(tmp_path, monkeypatch, preset
 def test_a_call_that_fails_at_its_last_step_changes_nothing(preset):
     service = Service(None)
     service.define(files.load(game(preset)))
-    methods = {"RetrieveCase": "retrieve", "ReportOutcome": "report", "EndEpisode": "end_episode"}
 
     def refused_once(method, request):
         def attempt(planner):
             other = request | {"situation": {"x": 7, "tag": "new"}} if "situation" in request else request
-            getattr(planner, methods[method])(other)
+            run_operation(planner, method, other, UNBOUND, False)
             raise FailedPrecondition("refused")
 
-        if method in methods:
+        if method != "Snapshot":
             with pytest.raises(FailedPrecondition):
                 service.planner("").run(lambda planner: planner.change(attempt, planner))
         return casemate.Planner(service).call(method, request)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from casemate.errors import InvalidArgument, PermissionDenied
 from casemate_server import limits
 from casemate_server.names import quoted
-from casemate_server.planner.requests import Message
+from casemate_server.planner.requests import UNBOUND, Context, Message
 
 _DIGEST_LENGTH = 32
 
@@ -44,6 +44,10 @@ class Caller:
         return request | {field: bound}
 
     @property
+    def context(self) -> Context:
+        return Context(self.episode_prefix, self.private) if self.profile else UNBOUND
+
+    @property
     def episode_prefix(self) -> str:
         """What the ids of this profile's episodes start with. No profile's is the start of another's."""
         return f"@{_fitted(quote(self.profile, safe=''), 96)}/"
@@ -69,12 +73,3 @@ def in_own_episode(caller: Caller, request: Message) -> Message:
 def as_own_profile(caller: Caller, request: Message) -> Message:
     """For a request with a `profile` and an `episode_id`."""
     return caller.own("profile", in_own_episode(caller, request))
-
-
-def playing_own_profile(caller: Caller, request: Message) -> Message:
-    """The same, for a request that makes decisions."""
-    return as_own_profile(caller, request) | {"private": caller.private}
-
-
-def on_own_decision(caller: Caller, request: Message) -> Message:
-    return request | {"owner": caller.episode_prefix}

@@ -1,16 +1,19 @@
 """The stored cases. A case is known by its number, which is its row in each table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casemate.errors import FailedPrecondition, InvalidArgument
+from casemate_server import limits
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.features import Floats, Values
 from casemate_server.casebase.ids import IdFilter, unused
 from casemate_server.definition.case_list import case_id
 from casemate_server.definition.definition import Definition
+from casemate_server.messages import Case, Revision
 from casemate_server.names import unknown
 from casemate_server.state.state import Records, State
 from casemate_server.state.table import TEXT
@@ -22,6 +25,9 @@ CERTAINTY, VISITS, EVIDENCE, IMMEDIATE, OPEN_DECISIONS, PLAYED = range(6)
 # The columns of `CaseBase.places`. A withdrawn case has ~slot for its plan.
 GOAL, ROW, PLAN, SEEDED = range(4)
 
+_VISIT = np.zeros(6)
+_VISIT[[VISITS, EVIDENCE, PLAYED, OPEN_DECISIONS]] = 1, 1, 1, -1
+
 # Changes of certainty, in order: each a case, and its certainty before and after.
 Revised = list[tuple[int, float, float]]
 
@@ -29,8 +35,11 @@ Revised = list[tuple[int, float, float]]
 class Goal:
     """A goal's situations, each stored once, its plans and its cases."""
 
-    def __init__(self, state: State, number: int, name: str, plans: list[str], width: int) -> None:
+    def __init__(self, state: State, number: int, name: str, definition: Definition, width: int) -> None:
         self.number, self.name = number, name
+        plans = definition.plans_by_goal.get(name, [])
+        # Its place among the definition's goals, or -1 if it has been removed.
+        self.position = definition.goal_positions.get(name, -1)
         self.situations = state.table(f"goal/{number}/situations", width)
         self.members = state.table(f"goal/{number}/cases", 1, np.int32)
         # A plan keeps its slot when it is removed, so that its cases can return with it.
@@ -42,6 +51,11 @@ class Goal:
         # By slot. The second half is where a withdrawn case's ~slot falls.
         self.is_offered = np.zeros(2 * len(self.plan_ids), bool)
         self.is_offered[self.offered] = True
+        # By slot: the plan's place among the goal's in the definition, or -1; and a checksum of its steps.
+        self.plan_numbers = np.full(len(self.plan_ids), -1)
+        self.plan_numbers[self.offered] = range(len(plans))
+        self.versions = np.zeros(len(self.plan_ids), np.int64)
+        self.versions[self.offered] = [definition.plans[plan].version for plan in plans]
 
 
 class CaseBase:
@@ -59,10 +73,15 @@ class CaseBase:
         # Those of the current call.
         self.revised: Revised = []
         self._bound = self.settings.bound
-        # What is built over the tables, by its class. It holds nothing that they do not.
-        self.views: dict[type, Any] = {}
+        # Made when first needed, and dropped when cases are seeded.
+        self.id_filter: IdFilter | None = None
+        # By case, up to the last one whose seed gave a certainty or visits.
+        self.starts = state.table("cases/starts", 2)
+        self._defaults = (
+            self.columns.point(definition.reader.defaults) if definition.reader.defaults else None
+        )
         self.numbered_goals = [
-            Goal(state, number, name, definition.plans_by_goal.get(name, []), self.columns.width)
+            Goal(state, number, name, definition, self.columns.width)
             for number, name in enumerate(state.table("goals/names", 1, object).rows[:, 0])
         ]
         by_name = {goal.name: goal for goal in self.numbered_goals}
@@ -103,16 +122,15 @@ class CaseBase:
                 )
         self.revised += revised
 
-    def show_revisions(self, revised: Revised, most: int) -> list[dict[str, Any]]:
-        """As `Revision` messages, one for each case that ended up changed, the latest first."""
-        shown: dict[int, dict[str, Any]] = {}
-        id_of = self.ids.data.item
-        for case, before, after in reversed(revised):
+    def revisions(self, revised: Revised | None = None) -> list[Revision]:
+        """By default the current call's. One for each case that ended up changed, the latest first."""
+        shown: dict[int, Revision] = {}
+        for case, before, after in reversed(self.revised if revised is None else revised):
             if case in shown:
-                shown[case]["before"] = before
-            elif len(shown) < most:
-                shown[case] = {"case_id": id_of(case), "before": before, "after": after}
-        return [each for each in shown.values() if each["before"] != each["after"]]
+                shown[case].before = before
+            elif len(shown) < limits.LISTED_REVISIONS:
+                shown[case] = Revision(self.ids.data.item(case), before, after)
+        return [each for each in shown.values() if each.before != each.after]
 
     def id(self, case: int) -> str:
         return self.ids.data[case, 0]  # type: ignore[no-any-return]
@@ -125,6 +143,41 @@ class CaseBase:
     def point(self, case: int) -> Floats:
         goal, row, _ = self.place(case)
         return goal.situations.data[row]  # type: ignore[no-any-return]
+
+    def points(self, goals: NDArray[Any], rows: NDArray[Any]) -> Floats:
+        """The stored situations in these rows of these goals, which are given by number."""
+        points = np.empty((len(rows), self.columns.width))
+        for number in set(goals.tolist()):
+            points[goals == number] = self.numbered_goals[number].situations.data[rows[goals == number]]
+        return points
+
+    def with_defaults(self, points: Floats) -> Floats:
+        return points if self._defaults is None else np.where(np.isnan(points), self._defaults, points)
+
+    def as_sent(self, point: Floats, situation: Mapping[str, Any]) -> Floats:
+        """Without the defaults that the situation left to the case base."""
+        if self._defaults is None:
+            return point
+        point = point.copy()
+        for column in self.columns.all:
+            if situation.get(column.name) is None:
+                point[column.start : column.start + column.width] = np.nan
+        return point
+
+    @property
+    def visits(self) -> Floats:
+        return self.learned.rows[:, VISITS]
+
+    def seeded_with(self, cases: NDArray[Any]) -> Floats:
+        """The certainty and the visits that each of these cases started with."""
+        found = np.empty((len(cases), 2))
+        found[:] = self.settings.initial_certainty, 0.0
+        found[cases < self.starts.size] = self.starts.data[cases[cases < self.starts.size]]
+        return found
+
+    def count_visit(self, case: int) -> None:
+        """Closes a decision that ran."""
+        self.learned.touch(case)[:] += _VISIT
 
     def is_full(self, goal: Goal) -> bool:
         retained: int = self.retained.data.item(goal.number)
@@ -149,7 +202,7 @@ class CaseBase:
 
     def _is_taken(self, name: str) -> bool:
         """Play's own ids differ from each other, so the filter need only follow seeding."""
-        known = self.views.get(IdFilter) or self.views.setdefault(IdFilter, IdFilter(self.ids))
+        known = self.id_filter = self.id_filter or IdFilter(self.ids)
         return known.may_have(name) and bool((self.places.rows[self.ids.rows[:, 0] == name, PLAN] >= 0).any())
 
     def withdraw(self, case: int) -> None:
@@ -169,16 +222,15 @@ class CaseBase:
         """Every goal's live cases."""
         return np.concatenate([self.live(goal) for goal in self.goals.values()])
 
-    def show(self, case: int, certainty: float | None = None, visits: float | None = None) -> dict[str, Any]:
-        """The case as a `Case` message, with what it has learned now or at an earlier time."""
+    def show(self, case: int, certainty: float, visits: int | None = None) -> Case:
         number, row, plan, seeded = self.places.data[case].tolist()
         goal = self.numbered_goals[number]
-        return {
-            "id": self.ids.data[case, 0],
-            "goal": goal.name,
-            "plan_id": goal.plan_ids[plan if plan >= 0 else ~plan],
-            "situation": self.columns.situation(goal.situations.data[row]),
-            "certainty": self.certainty(case) if certainty is None else certainty,
-            "visits": int(self.learned.data.item(case, VISITS) if visits is None else visits),
-            "seeded": bool(seeded),
-        }
+        return Case(
+            id=self.ids.data[case, 0],
+            goal=goal.name,
+            plan_id=goal.plan_ids[plan if plan >= 0 else ~plan],
+            situation=self.columns.situation(goal.situations.data[row]),
+            certainty=certainty,
+            visits=int(self.learned.data.item(case, VISITS)) if visits is None else visits,
+            seeded=bool(seeded),
+        )

@@ -1,6 +1,6 @@
 """Situations as rows of numbers: which columns each feature has, and the codes of its symbols."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -141,6 +141,18 @@ class Columns:
                 code = symbols.add(value, column.feature.default if spelling is None else spelling)
             row[column.start] = code
         return np.array(row)
+
+    def overlay(self, point: Floats, overlays: Sequence[Values]) -> Floats:
+        """A copy of the point for each set of values, with those laid over it."""
+        points, named = np.tile(point, (len(overlays), 1)), set[str]().union(*overlays)
+        for column in self.all:
+            if (name := column.name) in named:
+                rows = [row for row, values in enumerate(overlays) if name in values]
+                found = [overlays[row][name] for row in rows]
+                if column.symbols:
+                    found = [column.symbols.codes.get(value, UNKNOWN) for value in found]
+                points[rows, column.start : column.start + column.width] = np.reshape(found, (len(rows), -1))
+        return points
 
     def values(self, point: Floats) -> Values:
         """The parsed values of a stored point."""

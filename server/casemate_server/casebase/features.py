@@ -40,6 +40,12 @@ class Comparing(Protocol):
 
 
 @runtime_checkable
+class Nested(Protocol):
+    def lineage(self, value: Value, /) -> tuple[str, ...]:
+        """A symbol and the kinds that it belongs to, so that what is learned carries over among them."""
+
+
+@runtime_checkable
 class Matching(Protocol):
     def matches(self, value: Value, wanted: Value, /) -> bool:
         """Whether a condition that asks for `wanted` holds. Without this, the two must be equal."""

@@ -22,10 +22,7 @@ def show_all(
 ) -> list[dict[str, Any]]:
     """What `CaseBase.show` gives for each, in a third of the time."""
     places, goals = case_base.places.data[cases], case_base.numbered_goals
-    points = np.empty((len(cases), case_base.columns.width))
-    for number in set(places[:, GOAL].tolist()):
-        theirs = places[:, GOAL] == number
-        points[theirs] = goals[number].situations.data[places[theirs, ROW]]
+    points = case_base.points(places[:, GOAL], places[:, ROW])
     names, situations = case_base.ids.data[:, 0][cases].tolist(), _situations(case_base.columns, points)
     rows = zip(names, places.tolist(), situations, certainties.tolist(), visits.tolist(), strict=True)
     return [

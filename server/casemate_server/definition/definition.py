@@ -1,11 +1,14 @@
 """What a case base file says: features, plans, seeded cases and learning settings."""
 
+import zlib
 from functools import cache, cached_property
 from typing import Annotated, Any
 
+import msgspec
 from pydantic import BeforeValidator, Field, JsonValue, PlainValidator, TypeAdapter
 
 from casemate_server import limits
+from casemate_server.casebase.features import Values
 from casemate_server.definition.bindings import WrittenBinding
 from casemate_server.definition.case_checks import checked, without_repeats
 from casemate_server.definition.case_list import CaseList, Seed
@@ -79,9 +82,21 @@ class Plan(Model):
     """When the plan is on offer: by feature, a value, a list of values or bounds; also `not` and `any`."""
     alive: dict[Name, JsonValue] = Field(default_factory=dict)
     """In a plan tree, the plan fails as soon as this does not hold."""
+    cooldown: Annotated[int, Field(ge=0, le=limits.COOLDOWN)] = 0
+    """Once chosen, it is not on offer for this many of the agent's next decisions for its goal."""
+    max_repeats: Annotated[int, Field(ge=1, le=limits.COOLDOWN)] | None = None
+    """How many times in a row an agent may choose it for its goal."""
+    features: dict[Name, JsonValue] = Field(default_factory=dict)
+    """Values of declared features that describe the plan, so that similar plans learn from each other."""
     renamed_from: Name | None = None
     """The plan's former id, so that it keeps what it learned."""
     description: str = ""
+
+    @property
+    def version(self) -> int:
+        """A checksum of the steps, which fits in 31 bits."""
+        steps = [step.model_dump(exclude_defaults=True) for step in self.steps]
+        return zlib.crc32(msgspec.json.encode(steps, order="sorted")) >> 1 if steps else 0
 
     def predecessors(self) -> list[list[int]]:
         """For each step, the positions of the steps that it comes after."""
@@ -138,6 +153,19 @@ class Definition(Model):
         return goals
 
     @cached_property
+    def goal_positions(self) -> dict[str, int]:
+        return {goal: position for position, goal in enumerate(self.plans_by_goal)}
+
+    @cached_property
+    def plan_features(self) -> dict[str, Values]:
+        """The parsed `features` of each plan that has any."""
+        return {
+            name: self.reader.read_into({}, plan.features, ("plans", name, "features"))
+            for name, plan in self.plans.items()
+            if plan.features
+        }
+
+    @cached_property
     def requirements(self) -> dict[str, Condition]:
         """The condition of each plan that has one."""
         conditions = {}
@@ -180,7 +208,7 @@ def define(document: Any, name: str = "default") -> Definition:
     if isinstance(given.get("plans"), dict) and len(given["plans"]) > limits.PLANS:
         raise Fault((), f"plans: there are {len(given['plans']):,}, and the limit is {limits.PLANS:,}")
     definition = validate(_adapter(), given | {"name": name} if given.get("name") is None else given)
-    _ = definition.settings, definition.reader, definition.requirements
+    _ = definition.settings, definition.reader, definition.requirements, definition.plan_features
     check_plans(definition)
     check_encodes({key: given[key] for key in given if key != "experience"}, stored=True)
     cases = CaseList.of([] if document.get("cases") is None else document["cases"])

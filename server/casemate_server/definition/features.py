@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, TypeAdapter
 
 from casemate_server import plugins
 from casemate_server.casebase.features import Measure, Values
-from casemate_server.definition.validation import Fault, Model, at, validate
+from casemate_server.definition.validation import Fault, Model, Place, at, validate
 from casemate_server.names import unknown
 
 
@@ -60,7 +60,10 @@ class Reader:
                     self.defaults[name] = feature.measure.parse(feature.default)
 
     def read(self, situation: Mapping[str, Any]) -> Values:
-        values = self.defaults.copy()
+        return self.read_into(self.defaults.copy(), situation, ("situation",))
+
+    def read_into(self, values: Values, situation: Mapping[str, Any], place: Place) -> Values:
+        """`place` is where a fault is said to be."""
         parsers, numbers = self._parsers, self._numbers
         for name, value in situation.items():
             # Most values are numbers that parsing would leave as they are: finite, and not -0.
@@ -69,10 +72,10 @@ class Reader:
                 continue
             parse = parsers.get(name)
             if parse is None:
-                raise Fault(("situation",), unknown("feature", name, parsers))
+                raise Fault(place, unknown("feature", name, parsers))
             if value is not None:
                 try:
                     values[name] = parse(value)
                 except ValueError as error:
-                    raise Fault(("situation", name), str(error)) from None
+                    raise Fault((*place, name), str(error)) from None
         return values

@@ -23,6 +23,8 @@ _SPELLINGS_CHECKED = 64
 
 def check_plans(definition: "Definition") -> None:
     _check_declarations(definition)
+    for goal, plans in definition.plans_by_goal.items():
+        _check_never_stuck(goal, {plan: definition.plans[plan] for plan in plans})
     renamed: set[str] = set()
     for plan_id, plan in definition.plans.items():
         with at("plans", plan_id):
@@ -31,6 +33,14 @@ def check_plans(definition: "Definition") -> None:
                 raise Fault(("renamed_from",), f"another plan also claims {quoted(plan.renamed_from)}")
             if plan.renamed_from:
                 renamed.add(plan.renamed_from)
+
+
+def _check_never_stuck(goal: str, plans: dict[str, "Plan"]) -> None:
+    """Cooldowns count decisions, so none runs out while no plan applies."""
+    rests = (max(plan.cooldown, plan.max_repeats is not None) for plan in plans.values())
+    if min(rests) >= len(plans):
+        cause = f"with these cooldowns and max_repeats, goal {quoted(goal)} would soon have no plan left"
+        raise Fault(("plans", next(iter(plans))), f"{cause}. Give it one that is always on offer")
 
 
 def _check_declarations(definition: "Definition") -> None:

@@ -15,6 +15,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Every learning setting. The defaults are those of the paper's experiment."""
 
+    # It values plans in place of the estimator and the reviser. None: they do.
+    learner: str | None = None
     estimator: str = "nearest"
     policy: str = "epsilon-greedy"
     reviser: str = "sarsa"
@@ -41,7 +43,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "adaptive": {"estimator": "blend", "policy": "optimistic", "reviser": "adaptive", "discount": 0.99},
+    "adaptive": {"estimator": "blend", "policy": "thompson", "reviser": "adaptive", "discount": 0.99},
     "sarsa": {},
     "paper": {"reviser": "paper"},
     "retaliate": {
@@ -60,6 +62,8 @@ class Learning(Model):
 
     preset: str = "adaptive"
     """adaptive, sarsa, paper, retaliate or sim-td."""
+    learner: str | None = None
+    """The registered name of a whole learner, in place of the preset's."""
     estimator: str | None = None
     """The registered name of what values each plan."""
     policy: str | None = None
@@ -99,7 +103,10 @@ class Learning(Model):
             raise Fault(("failure_reward",), f"it is outside reward_range [{low:g}, {high:g}]")
         if abs(settings.initial_certainty) > settings.bound:
             raise Fault(("initial_certainty",), f"it is past the bound of ±{settings.bound:g}")
-        for kind in ("estimator", "policy", "reviser"):
+        if self.learner and self.reviser:
+            raise Fault(("reviser",), "a `learner` does its own learning, so name one or the other")
+        for kind in ("learner", "estimator", "policy", "reviser"):
             with at(kind):
-                plugins.check(kind, getattr(settings, kind))
+                if name := getattr(settings, kind):
+                    plugins.check(kind, name)
         return settings

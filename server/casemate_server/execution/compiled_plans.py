@@ -10,7 +10,7 @@ from casemate_server.definition import logic
 from casemate_server.definition.bindings import Binding, expanded
 from casemate_server.definition.definition import ActionDeclaration, Definition, GoalDeclaration, Step
 from casemate_server.definition.validation import Fault
-from casemate_server.planner.learner import digest
+from casemate_server.names import digest
 from casemate_server.state.state import Records, State
 
 # A condition as a file writes it. Not a dict, since a step and its action may name one feature.

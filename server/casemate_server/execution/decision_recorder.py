@@ -4,10 +4,10 @@ from typing import Any
 
 from casemate_server.definition.definition import Definition
 from casemate_server.execution.nodes import Node, Status, Tree
-from casemate_server.execution.requests import Advance
 from casemate_server.execution.world_state import Needs
+from casemate_server.messages import AdvanceRequest, RetrieveCaseRequest, RetrieveCaseResponse
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message
+from casemate_server.planner.requests import Context
 
 
 def parameters(definition: Definition, goal: str, args: dict[str, Any]) -> dict[str, Any]:
@@ -20,24 +20,29 @@ class DecisionRecorder:
     def __init__(self, planner: Planner, tree: Tree) -> None:
         self._planner, self._tree = planner, tree
 
-    def retrieve(self, request: Advance, goal: Node, plan_ids: list[str] | None, parent: str) -> Message:
+    def retrieve(
+        self, request: AdvanceRequest, goal: Node, plan_ids: list[str] | None, parent: str
+    ) -> RetrieveCaseResponse:
         """Chooses a plan for a goal that is starting or being retried."""
         tree, definition = self._tree, self._planner.case_base.definition
-        message = {
-            "episode_id": request.episode_id,
-            "goal": goal.name,
-            "situation": (request.situation or {}) | parameters(definition, goal.name, goal.args or {}),
-            "plan_ids": plan_ids or (),
-            "agent_id": goal.branch,
-            "profile": tree.profile,
-            "frozen": tree.frozen,
-            "private": tree.private,
-            "deferred": request.deferred,
-            "computed": request.computed,
-        }
-        response = self._planner.retrieve(message, parent)
-        if "needs" in response:
-            raise Needs(response["needs"])
+        retrieval = RetrieveCaseRequest(
+            episode_id=request.episode_id,
+            goal=goal.name,
+            situation=(request.situation or {}) | parameters(definition, goal.name, goal.args or {}),
+            plan_ids=plan_ids or [],
+            agent_id=goal.branch,
+            profile=tree.profile,
+            frozen=tree.frozen,
+            deferred=request.deferred,
+            computed=request.computed,
+            baseline=request.baseline if request.baseline in definition.plans_by_goal[goal.name] else "",
+            win_rate=request.win_rate,
+            variant=request.variant,
+        )
+        context = Context(private=tree.private, parent=parent, agent=request.agent_id)
+        response = self._planner.retrieving.retrieve(retrieval, context)
+        if response.needs:
+            raise Needs(response.needs)
         return response
 
     def pay(self, plans: list[Node], global_reward: float) -> None:
@@ -47,17 +52,19 @@ class DecisionRecorder:
 
     def close(self, plan: Node, status: Status | None) -> None:
         """Reports a plan. With no status, it was still running when its episode ended."""
-        episodes, learner = self._planner.episodes, self._planner.learner
+        episodes, learning = self._planner.episodes, self._planner.learning
         if plan.decision not in episodes.open:
             return
         decision = episodes.decision(plan.decision)
         if status is Status.CANCELLED:
             episodes.cancel(decision)
             return
-        rules = learner.rules_of(decision.edition)
+        pays_level = learning.values.pays_power_level(decision.settings_hash)
+        failure_reward = learning.settings_of(decision.settings_hash).failure_reward
         episodes.finish(
             decision,
             f"OUTCOME_{status.name}" if status else "",
-            (self._tree.power or 0.0) if rules.pays_power_level else 0.0,
-            rules.settings.failure_reward if status is Status.FAILED else plan.reward,
+            (self._tree.power or 0.0) if pays_level else 0.0,
+            failure_reward if status is Status.FAILED else plan.reward,
+            opponent_action=plan.opponent_action,
         )

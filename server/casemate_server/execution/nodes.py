@@ -61,6 +61,8 @@ class Node(Record, frozen=True):
     # Of an action: the outcome that the game reported, and the listed objects that it has taken.
     reported: str = ""
     holds: tuple[str, ...] = ()
+    # Of a plan: what the opponent did, as its actions last reported.
+    opponent_action: str = ""
 
 
 class Tree(Record, frozen=True):

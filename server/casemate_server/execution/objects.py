@@ -9,8 +9,8 @@ import numpy as np
 from casemate.errors import InvalidArgument
 from casemate_server.definition.bindings import Binding
 from casemate_server.definition.member_filters import AttributeComparison, is_number, member_filter
+from casemate_server.execution.arguments import plain
 from casemate_server.execution.nodes import Node, Status
-from casemate_server.execution.requests import plain
 from casemate_server.execution.world_state import Args, ObjectsFault, WorldState
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval.measures import whole

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from casemate_server.definition import templates
 from casemate_server.definition.bindings import Binding
+from casemate_server.execution.arguments import plain
 from casemate_server.execution.compiled_plans import Task
 from casemate_server.execution.objects import Members, similarities
-from casemate_server.execution.requests import plain
 from casemate_server.execution.world_state import Args, WorldState
 from casemate_server.retrieval.measures import number, whole
 

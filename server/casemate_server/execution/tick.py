@@ -11,13 +11,12 @@ from casemate_server.execution.decision_recorder import DecisionRecorder, parame
 from casemate_server.execution.nodes import DONE, NO_PARENT, UNDONE, Kind, Node, Nodes, Status
 from casemate_server.execution.objects import Reservations
 from casemate_server.execution.parameters import AllTaken, StepArguments, Taken, Unbound
-from casemate_server.execution.requests import Advance
 from casemate_server.execution.stopping import ENDINGS, Stopping
 from casemate_server.execution.structure import Providers, Pruning
 from casemate_server.execution.world_state import ObjectsFault, Unmet, WorldState, reasons
-from casemate_server.names import quoted
+from casemate_server.messages import AdvanceRequest, RetrieveCaseResponse
+from casemate_server.names import digest, quoted
 from casemate_server.planner.candidates import NoPlanApplies
-from casemate_server.planner.learner import digest
 
 # How often one goal is inserted for one step. Two requirements may keep undoing each other.
 _INSERTIONS = 3
@@ -39,7 +38,7 @@ class Tick(Stopping):
         recorder: DecisionRecorder,
         providers: Providers,
         reservations: Reservations,
-        request: Advance,
+        request: AdvanceRequest,
         time: float,
     ) -> None:
         super().__init__(nodes, world, compiled_plans, recorder)
@@ -168,21 +167,22 @@ class Tick(Stopping):
             reason = f"{reason}; {last.name} {ENDINGS[last.status]}: {last.reason}"
         return nodes.mark(number, Status.FAILED, reason)
 
-    def _add_plan(self, goal: int, chosen: dict[str, Any]) -> int:
-        name = chosen["plan"]["id"]
+    def _add_plan(self, goal: int, chosen: RetrieveCaseResponse) -> int:
+        assert chosen.plan and chosen.case
+        name = chosen.plan.id
         version = self.compiled_plans.pin(name)
         tasks = self.compiled_plans[version].tasks
-        how = "explored" if chosen.get("explored") else "chosen"
+        how = "explored" if chosen.explored else "chosen"
         plan = Node(
             Kind.PLAN,
             name,
             goal,
             Status.RUNNING,
-            f"{how}, expecting {chosen['expected_reward']:.3g}",
+            f"{how}, expecting {chosen.expected_reward:.3g}",
             version=version,
             steps=len(tasks),
-            decision=chosen.get("decision_id", ""),
-            case=chosen["case"].get("id", ""),
+            decision=chosen.decision_id,
+            case=chosen.case.id,
         )
         try:
             self._make_room(1 + len(tasks))

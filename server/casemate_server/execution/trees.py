@@ -11,25 +11,41 @@ from msgspec.structs import replace
 from casemate.errors import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import limits
 from casemate_server.definition.validation import at
+from casemate_server.execution.arguments import plain
 from casemate_server.execution.compiled_plans import CompiledPlans
 from casemate_server.execution.decision_recorder import DecisionRecorder
 from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
 from casemate_server.execution.objects import Reservation, Reservations
-from casemate_server.execution.requests import Advance, Finished, TreePage, plain
 from casemate_server.execution.structure import Providers
 from casemate_server.execution.tick import Tick
-from casemate_server.execution.world_state import Needs, ObjectsFault, ReadSet, Vocabulary, WorldState
-from casemate_server.names import quoted, unknown
-from casemate_server.planner.answers import REUSED, fingerprint, key_of
-from casemate_server.planner.deep import Sight, look
+from casemate_server.execution.world_state import ObjectsFault, ReadSet, Vocabulary, WorldState
+from casemate_server.messages import (
+    AdvanceRequest,
+    AdvanceRequestFinished,
+    AdvanceResponse,
+    AdvanceResponseAction,
+    GetTreeRequest,
+    Outcome,
+)
+from casemate_server.names import key_of, quoted, unknown
+from casemate_server.planner.deep import Observation, observation_of
+from casemate_server.planner.idempotency import REUSED, fingerprint
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, checked, finite, in_range, power_ratio
+from casemate_server.planner.requests import (
+    Context,
+    Message,
+    check_win_rate,
+    checked_reward,
+    decode,
+    finite,
+    power_ratio,
+)
 from casemate_server.state.state import Records
 
 log = logging.getLogger(__name__)
 
 _NODE_ID = re.compile(r"t([0-9]{1,18})-n([0-9]{1,18})")
-_OUTCOMES = {
+_OUTCOMES: dict[Status, Outcome] = {
     Status.SUCCEEDED: "OUTCOME_SUCCEEDED",
     Status.SKIPPED: "OUTCOME_SUCCEEDED",
     Status.FAILED: "OUTCOME_FAILED",
@@ -47,12 +63,12 @@ class Quiescent(NamedTuple):
     read_set: ReadSet
     due: float
 
-    def lasts(self, request: Advance, sight: Sight, time: float) -> bool:
+    def lasts(self, request: AdvanceRequest, observation: Observation, time: float) -> bool:
         return (
             not (request.finished or request.interrupt or time >= self.due)
             and request.goal in ("", self.goal.name)
             and (request.args is None or request.args == self.goal.args)
-            and self.read_set.unchanged(sight)
+            and self.read_set.unchanged(observation)
         )
 
 
@@ -76,47 +92,53 @@ class Trees:
         self.on_reward: list[Callable[[str, float], None]] = []
         planner.episodes.before_end.append(self._drop_trees)
 
-    def advance(self, message: Message) -> Message:
-        request, answers = checked(message, Advance), self._planner.answers
+    def advance(self, request: AdvanceRequest, context: Context) -> AdvanceResponse:
+        """Raises Needs for deep features, and the caller undoes what has been done."""
+        self._check(request)
+        answers = self._planner.answers
+        key, content = key_of(request.episode_id, request.request_id), fingerprint(request)
+        if request.request_id and (first := answers.first(key, content, REUSED, AdvanceResponse)):
+            return first
+        try:
+            response = self._advance(request, context)
+        except ObjectsFault as fault:
+            raise InvalidArgument(str(fault)) from None
+        if request.request_id:
+            answers.keep(key, content, response, context.owner)
+        return response
+
+    def _check(self, request: AdvanceRequest) -> None:
         if not request.episode_id:
             raise InvalidArgument("episode_id: it is required")
         if request.power is not None and request.global_reward is not None:
             raise InvalidArgument("power: send it or global_reward, not both")
         if request.no_plans and request.plan_ids:
             raise InvalidArgument("no_plans: send it or plan_ids, not both")
+        check_win_rate(request.win_rate)
         if request.args is not None:
             with at("args"):
                 request.args = plain(request.args)
-        answer, content = key_of(request.episode_id, request.request_id), fingerprint(request)
-        first: Message | None = answers.first(answer, content, REUSED) if request.request_id else None
-        if first is not None:
-            return first
+        for name, listed in (request.objects or {}).items():
+            if not isinstance(listed, list | tuple) or not all(isinstance(each, dict) for each in listed):
+                raise InvalidArgument(f"objects: {quoted(name)} must be a list of objects")
 
-        def once() -> Message:
-            response = self._advance(request)
-            if request.request_id:
-                answers.keep(answer, content, response)
-            return response
-
-        try:
-            return self._planner.change(once)
-        except Needs as needs:
-            return {"needs": needs.names}
-        except ObjectsFault as fault:
-            raise InvalidArgument(str(fault)) from None
-
-    def _advance(self, request: Advance) -> Message:
+    def _advance(self, request: AdvanceRequest, context: Context) -> AdvanceResponse:
         planner, key = self._planner, key_of(request.episode_id, request.agent_id)
-        for plan_id in request.plan_ids:
-            if plan_id not in self._definition.plans:
-                raise InvalidArgument(f"plan_ids: {unknown('plan', plan_id, self._definition.plans)}")
-        sight = look(self._definition, request)
-        rules = planner.learner.rules_of(planner.episodes.touch(request.episode_id).edition)
-        settings = rules.settings
-        reward = in_range("global_reward", finite("global_reward", request.global_reward), settings)
+        for field, named in (("plan_ids", request.plan_ids), ("baseline", filter(None, [request.baseline]))):
+            for plan_id in named:
+                if plan_id not in self._definition.plans:
+                    raise InvalidArgument(f"{field}: {unknown('plan', plan_id, self._definition.plans)}")
+        observation = observation_of(self._definition, request)
+        settings_hash = planner.episodes.touch(request.episode_id).settings_hash
+        settings = planner.learning.settings_of(settings_hash)
+        reward = checked_reward("global_reward", request.global_reward, settings)
         tree = self._trees.get(key) or self._new_tree(request)
         power = power_ratio(request.power)
-        if power is not None and tree.power is not None and not rules.pays_power_level:
+        if (
+            power is not None
+            and tree.power is not None
+            and not planner.learning.values.pays_power_level(settings_hash)
+        ):
             reward = power - tree.power
         timed = request.time is not None
         tree = replace(
@@ -129,27 +151,29 @@ class Trees:
         if reward:
             nodes = Nodes(self._nodes, key, tree)
             DecisionRecorder(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
+            planner.episodes.pay(request.episode_id, reward)
             for hear in self.on_reward:
                 hear(request.episode_id, reward)
         quiescent = self._quiescent.get(key)
-        if quiescent is not None and quiescent.lasts(request, sight, tree.time):
-            return {}
+        if quiescent is not None and quiescent.lasts(request, observation, tree.time):
+            return AdvanceResponse()
         self._quiescent.pop(key, None)
         nodes = Nodes(self._nodes, key, tree)
         for position, finished in enumerate(request.finished):
             field = f"finished[{position}].case_reward"
-            earned = in_range(field, finite(field, finished.case_reward), settings)
+            earned = checked_reward(field, finished.case_reward, settings)
             _take_report(tree, nodes, finished, earned, f"finished[{position}]")
-        return self._walk(
-            request, key, tree, nodes, WorldState(self._vocabulary, sight, request.objects or {})
-        )
+        world = WorldState(self._vocabulary, observation, request.objects or {})
+        return self._walk(request, context, key, tree, nodes, world)
 
-    def _new_tree(self, request: Advance) -> Tree:
+    def _new_tree(self, request: AdvanceRequest) -> Tree:
         older = self._newest_agents.get(request.episode_id)
         self._newest_agents.put(request.episode_id, request.agent_id)
         return Tree(older, 0 if older is None else self._trees[key_of(request.episode_id, older)].ordinal + 1)
 
-    def _walk(self, request: Advance, key: str, tree: Tree, nodes: Nodes, world: WorldState) -> Message:
+    def _walk(
+        self, request: AdvanceRequest, context: Context, key: str, tree: Tree, nodes: Nodes, world: WorldState
+    ) -> AdvanceResponse:
         recorder = DecisionRecorder(self._planner, tree)
         reservations = Reservations(self._reserved, self._nodes, request.episode_id)
         tick = Tick(
@@ -170,7 +194,7 @@ class Trees:
         if fresh:
             goal = request.goal or nodes[nodes.root].name
             self._check_root(goal, args)
-            tree = replace(tree, frozen=request.frozen, profile=request.profile, private=request.private)
+            tree = replace(tree, frozen=request.frozen, profile=request.profile, private=context.private)
             tick.recorder = DecisionRecorder(self._planner, tree)
             tick.start_tree(goal, args)
         tick.run()
@@ -187,17 +211,16 @@ class Trees:
             self._quiescent[key] = Quiescent(root, world.read_set, tick.due)
             if undo := self._planner.state.undo:
                 undo.append((self._quiescent.pop, key, None))
-        response = {
-            "start": [
-                {"id": tree.node_id(each), "action": nodes[each].name, "args": nodes[each].args}
+        return AdvanceResponse(
+            start=[
+                AdvanceResponseAction(tree.node_id(each), nodes[each].name, nodes[each].args)
                 for each in nodes.started
             ],
-            "stop": [tree.node_id(each) for each in sorted(nodes.stopped)],
-            "outcome": _OUTCOMES.get(root.status),
-            "reason": root.status in _OUTCOMES and root.reason,
-            "revisions": self._planner.revisions(),
-        }
-        return {field: value for field, value in response.items() if value}
+            stop=[tree.node_id(each) for each in sorted(nodes.stopped)],
+            outcome=_OUTCOMES.get(root.status, "OUTCOME_UNSPECIFIED"),
+            reason=root.reason if root.status in _OUTCOMES else "",
+            revisions=self._planner.case_base.revisions(),
+        )
 
     def _check_root(self, goal: str, args: dict[str, Any]) -> None:
         self._planner.case_base.goal(goal)
@@ -246,7 +269,7 @@ class Trees:
         return trees
 
     def read(self, message: Message) -> Message:
-        request = checked(message, TreePage)
+        request = decode(message, GetTreeRequest)
         self._planner.episodes.episode(request.episode_id)
         key = key_of(request.episode_id, request.agent_id)
         if key not in self._trees:
@@ -276,7 +299,9 @@ def _number(tree: Tree, node_id: str) -> int | None:
     return int(parts[2]) if parts and int(parts[1]) == tree.ordinal and int(parts[2]) < tree.end else None
 
 
-def _take_report(tree: Tree, nodes: Nodes, finished: Finished, reward: float, field: str) -> None:
+def _take_report(
+    tree: Tree, nodes: Nodes, finished: AdvanceRequestFinished, reward: float, field: str
+) -> None:
     if finished.outcome == "OUTCOME_UNSPECIFIED":
         raise InvalidArgument(f"{field}.outcome: it is required")
     number = _number(tree, finished.action_id)
@@ -292,6 +317,8 @@ def _take_report(tree: Tree, nodes: Nodes, finished: Finished, reward: float, fi
     if action.status is Status.RUNNING:
         status = Status[finished.outcome.removeprefix("OUTCOME_")]
         nodes.mark(number, status, "the game said so", reported=finished.outcome, reward=reward)
+        if finished.opponent_action:
+            nodes.update(action.parent, opponent_action=finished.opponent_action)
         if reward and status is not Status.CANCELLED:
             nodes.update(action.parent, reward=nodes[action.parent].reward + reward)
 
@@ -312,11 +339,6 @@ def _show(tree: Tree, number: int, node: Node) -> Message:
 
 
 _USUAL_REASONS = {Status.PENDING: "its turn has not come", Status.RUNNING: "a plan is running for it"}
-
-
-def advance(planner: Planner, message: Message) -> Message:
-    """Advance."""
-    return planner.layer(Trees).advance(message)
 
 
 def get_tree(planner: Planner, message: Message) -> Message:

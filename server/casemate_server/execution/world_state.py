@@ -11,7 +11,7 @@ from casemate_server.definition.conditions import Comparison
 from casemate_server.definition.definition import Definition
 from casemate_server.execution.compiled_plans import Clauses
 from casemate_server.names import unknown
-from casemate_server.planner.deep import Sight
+from casemate_server.planner.deep import Observation
 
 Args = Mapping[str, Any]
 
@@ -75,8 +75,8 @@ class ReadSet(NamedTuple):
     values: Values
     results: dict[Comparison, bool]
 
-    def unchanged(self, sight: Sight) -> bool:
-        values, pending = sight.values, sight.pending
+    def unchanged(self, observation: Observation) -> bool:
+        values, pending = observation.values, observation.pending
         for name, value in self.values.items():
             if values.get(name) != value or name in pending:
                 return False
@@ -107,8 +107,10 @@ class Vocabulary:
 
 
 class WorldState:
-    def __init__(self, vocabulary: Vocabulary, sight: Sight, objects: Mapping[str, Sequence[Args]]) -> None:
-        self.vocabulary, self.sight, self._objects = vocabulary, sight, objects
+    def __init__(
+        self, vocabulary: Vocabulary, observation: Observation, objects: Mapping[str, Sequence[Args]]
+    ) -> None:
+        self.vocabulary, self.observation, self._objects = vocabulary, observation, objects
         self.read_set = ReadSet({}, {})
         self.saw_objects = False
 
@@ -119,11 +121,11 @@ class WorldState:
     def value(self, feature: str) -> Any:
         """Parsed, or None if it is missing."""
         self._require(feature)
-        self.read_set.values[feature] = value = self.sight.values.get(feature)
+        self.read_set.values[feature] = value = self.observation.values.get(feature)
         return value
 
     def _require(self, feature: str) -> None:
-        if feature in self.sight.pending:
+        if feature in self.observation.pending:
             raise Needs([feature])
 
     def lookup(self, name: str, args: Args) -> Any:
@@ -132,7 +134,7 @@ class WorldState:
             return args[name]
         if self.value(name) is None:
             return None
-        sent = self.sight.situation.get(name)
+        sent = self.observation.situation.get(name)
         return self.vocabulary.features[name].default if sent is None else sent
 
     def feature(self, key: str, args: Args) -> str:
@@ -179,10 +181,10 @@ class WorldState:
     def _result(self, feature: str, wanted: Any, args: Args) -> _Result:
         try:
             comparison = self.vocabulary.comparison(feature, wanted)
-            values = self.sight.values
+            values = self.observation.values
             if feature in args and feature in self.vocabulary.params:
                 # What the game says comes first, so `{gold: {min: $gold}}` compares it with the parameter.
-                if self.value(feature) is None or self.sight.situation.get(feature) is None:
+                if self.value(feature) is None or self.observation.situation.get(feature) is None:
                     values = {feature: comparison.measure.parse(args[feature])}
             else:
                 self._require(feature)

@@ -10,14 +10,19 @@ import numpy as np
 
 from casemate.errors import InvalidArgument
 from casemate_server.casebase.cases import PLAN, VISITS
-from casemate_server.history.frames import by_plan
-from casemate_server.history.requests import ChoiceMap, OfGoal
+from casemate_server.history.frames import visits_by_plan
 from casemate_server.history.situations import Situation, axis, commonest, sample_of, stored
 from casemate_server.history.slices import Reading
+from casemate_server.messages import (
+    GetChoiceMapRequest,
+    GetFeatureImportanceRequest,
+    GetPreferencesRequest,
+    RetrieveCaseRequest,
+)
 from casemate_server.names import unknown
 from casemate_server.planner.candidates import NoPlanApplies
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, Retrieval, checked
+from casemate_server.planner.requests import UNBOUND, Message, decode
 
 _RANKED = 100
 # The estimates spent on all features together.
@@ -30,15 +35,20 @@ class Estimate(NamedTuple):
     uncertainty: float
 
 
-def _estimates(planner: Planner, request: OfGoal, situation: Situation) -> dict[str, Estimate]:
+def _estimates(
+    planner: Planner,
+    request: GetChoiceMapRequest | GetPreferencesRequest | GetFeatureImportanceRequest,
+    situation: Situation,
+) -> dict[str, Estimate]:
     """By plan on offer, the best first."""
-    asked = Retrieval(
+    asked = RetrieveCaseRequest(
         goal=request.goal, situation=situation, profile=request.profile, frozen=True, explain=True
     )
     try:
-        query, found = planner.estimate(asked)
+        appraisal = planner.chooser.appraise(asked, UNBOUND)
     except NoPlanApplies:
         return {}
+    query, found = appraisal.query, appraisal.estimates
     order = np.argsort(-found.value, kind="stable")[:_RANKED]
     columns = (each[order].tolist() for each in (found.value, found.evidence, found.uncertainty))
     plans = (query.goal.plan_ids[slot] for slot in query.candidates[order].tolist())
@@ -53,7 +63,7 @@ def _lead(estimates: dict[str, Estimate]) -> float:
 
 def preferences(planner: Planner, message: Message) -> Reading[Message]:
     """GetPreferences."""
-    request, case_base = checked(message, OfGoal), planner.case_base
+    request, case_base = decode(message, GetPreferencesRequest), planner.case_base
     goal = case_base.goal(request.goal)
     sample = yield from sample_of(case_base, goal)
     found, best = defaultdict[str, list[Estimate]](list), Counter[str]()
@@ -75,7 +85,7 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
             own = _estimates(planner, request, stored(case_base, goal, row)).get(plan)
             found[plan] = [own] if own else []
     yield None
-    visits, plans = by_plan(case_base, goal)[0], []
+    visits, plans = visits_by_plan(case_base, goal), []
     for plan, own_estimates in found.items():
         yield None
         means = zip(("certainty", "evidence", "uncertainty"), zip(*own_estimates, strict=True), strict=False)
@@ -87,7 +97,7 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
 
 def choice_map(planner: Planner, message: Message) -> Reading[Message]:
     """GetChoiceMap."""
-    request, case_base = checked(message, ChoiceMap), planner.case_base
+    request, case_base = decode(message, GetChoiceMapRequest), planner.case_base
     goal, columns = case_base.goal(request.goal), {column.name: column for column in case_base.columns.all}
     names = [request.x, request.y] if request.y else [request.x]
     for field, name in zip("xy", names, strict=False):
@@ -114,7 +124,7 @@ def choice_map(planner: Planner, message: Message) -> Reading[Message]:
 
 def feature_importance(planner: Planner, message: Message) -> Reading[Message]:
     """GetFeatureImportance: Breiman's permutation importance, applied to the choice."""
-    request, case_base = checked(message, OfGoal), planner.case_base
+    request, case_base = decode(message, GetFeatureImportanceRequest), planner.case_base
     sample = yield from sample_of(case_base, case_base.goal(request.goal))
     names, chance = list(case_base.definition.features), random.Random(0)
     chosen = []

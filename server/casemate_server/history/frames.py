@@ -5,12 +5,10 @@ from operator import itemgetter
 import numpy as np
 
 from casemate_server import limits
-from casemate_server.casebase.cases import CERTAINTY, PLAN, VISITS, CaseBase, Goal
+from casemate_server.casebase.cases import PLAN, CaseBase, Goal
 from casemate_server.casebase.features import Floats
 from casemate_server.history.series import Point, Series
-from casemate_server.kernels import kernel
-from casemate_server.planner.revision import Traces
-from casemate_server.retrieval.scan import Numbers
+from casemate_server.learning.value_function import Traces, ValueFunction
 
 LINES = 32
 # Early on every decision is sampled. The gap then grows with the decisions so far, up to this.
@@ -26,30 +24,14 @@ class Frame(Point, frozen=True):
     eligibilities: dict[int, float]
 
 
-def by_plan(case_base: CaseBase, goal: Goal) -> tuple[Floats, Floats]:
-    """By slot: the visits of the plan's cases, and their mean certainty by visits. NaN if it has none."""
-    return _by_plan(goal.members.rows, case_base.places.data, case_base.learned.data, len(goal.plan_ids))
-
-
-@kernel
-def _by_plan(members: Numbers, places: Numbers, learned: Floats, plans: int) -> tuple[Floats, Floats]:
-    visits, weights, means = np.zeros(plans), np.zeros(plans), np.zeros(plans)
-    for member in range(len(members)):
-        case = members[member, 0]
-        slot = places[case, PLAN]
-        if slot >= 0:
-            visits[slot] += learned[case, VISITS]
-            # Unvisited cases count only until some case has a visit.
-            weights[slot] += learned[case, VISITS] + 1e-12
-            means[slot] += (learned[case, VISITS] + 1e-12) * learned[case, CERTAINTY]
-    for slot in range(plans):
-        means[slot] /= weights[slot]
-    return visits, means
+def visits_by_plan(case_base: CaseBase, goal: Goal) -> Floats:
+    cases = case_base.live(goal)
+    return np.bincount(case_base.places.data[cases, PLAN], case_base.visits[cases], len(goal.plan_ids))
 
 
 class Frames:
-    def __init__(self, case_base: CaseBase) -> None:
-        self._case_base = case_base
+    def __init__(self, case_base: CaseBase, values: ValueFunction) -> None:
+        self._case_base, self._values = case_base, values
         self.series = Series(case_base.state, "history/frames", Frame, itemgetter(-1))
         self._limit = min(max(limits.FRAMES // len(case_base.goals), 8), limits.FRAMES_PER_GOAL)
         # By goal number, the decision from which another sample is due.
@@ -62,7 +44,12 @@ class Frames:
         return latest and latest + gap
 
     def take(self, goal: Goal, at: int, traces: Traces) -> Frame:
-        visits, certainties = by_plan(self._case_base, goal)
+        case_base, cases = self._case_base, self._case_base.live(goal)
+        # Unvisited cases count only until some case has a visit.
+        plans, weights = case_base.places.data[cases, PLAN], case_base.visits[cases] + 1e-12
+        visits = np.bincount(plans, weights, len(goal.plan_ids))
+        totals = np.bincount(plans, weights * self._values.certainties(cases), len(visits))
+        certainties = totals / np.where(visits, visits, np.nan)
         slots = goal.offered[~np.isnan(certainties[goal.offered])]
         slots = slots[np.argsort(-visits[slots], kind="stable")[:LINES]]
         eligibilities: dict[int, float] = {}

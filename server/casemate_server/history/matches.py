@@ -10,11 +10,11 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase
 from casemate_server.history.log import DECIDED, ENDED, NO_EVENT, Ended, Event, Log, unpack
 from casemate_server.history.recorder import History
-from casemate_server.history.requests import Asking, MatchPage
 from casemate_server.history.slices import Reading
+from casemate_server.messages import GetMatchRequest, ListMatchesRequest
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, checked, position_of
+from casemate_server.planner.requests import Message, decode, position_of
 
 _OPEN, _ENDED = 20, 100
 _EVENTS = 200
@@ -44,7 +44,7 @@ def _summary(entry: Ended) -> Message:
 
 
 def list_matches(planner: Planner, message: Message) -> Reading[Message]:
-    profile, log = checked(message, Asking).profile, planner.layer(History).log
+    profile, log = decode(message, ListMatchesRequest).profile, planner.layer(History).log
     latest = islice(reversed(log.open.items()), _OPEN_SEARCHED)
     own = (Ended(episode, match, 0, False) for episode, match in latest if profile in ("", match.profile))
     listed = [*islice(own, _OPEN), *_ended(log, profile)[:_ENDED]]
@@ -52,7 +52,7 @@ def list_matches(planner: Planner, message: Message) -> Reading[Message]:
     return {"matches": list(map(_summary, listed))}
 
 
-def _find(log: Log, request: MatchPage) -> Ended:
+def _find(log: Log, request: GetMatchRequest) -> Ended:
     episode = request.episode_id
     candidates = [Ended(episode, log.open[episode], 0, False)] if episode in log.open else []
     for entry in (*candidates, *_ended(log, request.profile)):
@@ -63,7 +63,7 @@ def _find(log: Log, request: MatchPage) -> Ended:
 
 
 def get_match(planner: Planner, message: Message) -> Reading[Message]:
-    request, history = checked(message, MatchPage), planner.layer(History)
+    request, history = decode(message, GetMatchRequest), planner.layer(History)
     log, token = history.log, request.page_token
     position, entry = position_of(token, "GetMatch") if token else None, _find(log, request)
     match, start = entry.match, entry.match.last_event if position is None else position

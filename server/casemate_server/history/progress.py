@@ -3,11 +3,11 @@
 from itertools import islice
 
 from casemate_server.history.recorder import History
-from casemate_server.history.requests import Asking, OfGoal, Overview
 from casemate_server.history.situations import known_values
 from casemate_server.history.slices import Reading
+from casemate_server.messages import GetLearningCurveRequest, GetOverviewRequest, GetPlanHistoryRequest
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, checked
+from casemate_server.planner.requests import Message, decode
 
 _PROFILES = 100
 _VALUES = 50
@@ -16,7 +16,7 @@ _VALUE_CHARACTERS = 1_000
 
 
 def overview(planner: Planner, message: Message) -> Reading[Message]:
-    request, history = checked(message, Overview), planner.layer(History)
+    request, history = decode(message, GetOverviewRequest), planner.layer(History)
     definition, profiles = planner.case_base.definition, history.courses.profiles
     shown = profiles.keys() & {request.profile} if request.profile else islice(reversed(profiles), _PROFILES)
     response = {
@@ -43,7 +43,7 @@ def overview(planner: Planner, message: Message) -> Reading[Message]:
 
 
 def learning_curve(planner: Planner, message: Message) -> Reading[Message]:
-    points = planner.layer(History).courses.curves.read(checked(message, Asking).profile)
+    points = planner.layer(History).courses.curves.read(decode(message, GetLearningCurveRequest).profile)
     yield None
     return {
         "ended": [point.at for point in points],
@@ -55,7 +55,10 @@ def learning_curve(planner: Planner, message: Message) -> Reading[Message]:
 
 
 def plan_history(planner: Planner, message: Message) -> Reading[Message]:
-    goal, frames = planner.case_base.goal(checked(message, OfGoal).goal), planner.layer(History).frames
+    goal, frames = (
+        planner.case_base.goal(decode(message, GetPlanHistoryRequest).goal),
+        planner.layer(History).frames,
+    )
     past, now = frames.series.read(str(goal.number)), frames.take(goal, planner.state.decisions + 1, {})
     lines: dict[int, Message] = {
         slot: {"plan_id": goal.plan_ids[slot], "decision": [], "certainty": [], "eligibility": []}

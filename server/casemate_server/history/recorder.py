@@ -6,7 +6,7 @@ import zlib
 import msgspec
 from msgspec.structs import replace
 
-from casemate_server.casebase.cases import GOAL, PLAN, CaseBase, Revised
+from casemate_server.casebase.cases import CaseBase, Revised
 from casemate_server.casebase.columns import placements
 from casemate_server.execution.trees import Trees
 from casemate_server.history.courses import EDGE, EVERYBODY, Courses
@@ -26,12 +26,16 @@ _TREE_BYTES = 256 << 10
 
 class History(Listener):
     def __init__(self, planner: Planner) -> None:
-        self._case_base, self._episodes, state = planner.case_base, planner.episodes, planner.state
-        self.log, self.courses, self.frames = Log(state), Courses(state), Frames(planner.case_base)
+        self._case_base, self._values, state = planner.case_base, planner.learning.values, planner.state
+        self.log, self.courses, self.frames = (
+            Log(state),
+            Courses(state),
+            Frames(planner.case_base, planner.learning.values),
+        )
         self.layout = zlib.crc32(msgspec.json.encode(dict(placements(state)), order="sorted"))
         self.edition = secrets.token_hex(8)
         # Most revisers make a case eligible in the step that follows its outcome.
-        self._eligible_later = not planner.learner.rules.every_retrieval
+        self._eligible_later = planner.case_base.settings.reviser != "paper"
         # The revisions of the last event's call, and how many of them its events have told.
         self._revised: Revised = []
         self._told = 0
@@ -39,13 +43,13 @@ class History(Listener):
         self._trees.on_reward.append(self._paid)
         # First, while the trees still stand.
         planner.episodes.before_end.insert(0, self._keep_trees)
-        planner.learner.listeners.append(self)
+        planner.learning.listeners.append(self)
 
     def decided(self, case_base: CaseBase, decision: Decision) -> None:
         match, profile = self.log.open.get(decision.episode), decision.profile
         if match is None:
             match = Match(decision.number, profile, self.layout, last_plan=EDGE)
-        plan, nested = self._plan(decision.case), match.nested or bool(decision.parent)
+        plan, nested = self._plan(decision), match.nested or bool(decision.parent)
         if nested:
             # A tree has a branch for each subgoal, so its line of play is the order of its decisions.
             self.courses.add_transition(profile, match.last_plan, plan, decision.number)
@@ -85,16 +89,16 @@ class History(Listener):
         event = self._add(match, outcome.kind, number, case, reward)
         self.log.open.put(decision.episode, replace(match, last_event=event, reward=match.reward + reward))
         if number == match.first_decision if match.nested else not decision.predecessor:
-            self.courses.add_transition(decision.profile, EDGE, self._plan(case), number)
-        goal = case_base.places.data.item(case, GOAL)
+            self.courses.add_transition(decision.profile, EDGE, self._plan(decision), number)
+        goal = decision.choice.goal
         if number >= self.frames.due[goal] and not decision.private:
-            traces = self._episodes.traces(decision)
+            traces = self._values.eligibilities([decision.branch_key])
             if self._eligible_later:
                 traces = traces | {case: traces.get(case, 0.0) + 1}
             self.frames.add(case_base.numbered_goals[goal], number, traces)
 
     def followed(self, case_base: CaseBase, outcomes: tuple[Outcome, ...], successor: Decision) -> None:
-        self._lead(outcomes, self._plan(successor.case))
+        self._lead(outcomes, self._plan(successor))
 
     def branch_ended(
         self, case_base: CaseBase, outcomes: tuple[Outcome, ...], final_reward: float, truncated: bool
@@ -134,16 +138,14 @@ class History(Listener):
         match = self.log.open.get(decision.episode)
         return match if match and match.first_decision <= decision.number else None
 
-    def _plan(self, case: int) -> int:
-        read = self._case_base.places.data.item
-        slot: int = read(case, PLAN)
-        return read(case, GOAL) * SLOTS + (slot if slot >= 0 else ~slot)  # type: ignore[no-any-return]
+    def _plan(self, decision: Decision) -> int:
+        return decision.choice.goal * SLOTS + decision.choice.plan
 
     def _lead(self, outcomes: tuple[Outcome, ...], target: int) -> None:
         for outcome in outcomes:
             decision = outcome.decision
             if (match := self._match(decision)) and not match.nested:
-                source = self._plan(decision.case)
+                source = self._plan(decision)
                 self.courses.add_transition(decision.profile, source, target, decision.number)
 
     def _add(

@@ -7,10 +7,10 @@ import numpy as np
 from casemate_server.casebase.cases import PLAN, ROW, VISITS, CaseBase, Goal
 from casemate_server.casebase.columns import Column
 from casemate_server.casebase.features import Floats
-from casemate_server.history.requests import OfGoal
 from casemate_server.history.slices import Reading
+from casemate_server.messages import ListSituationsRequest
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, checked
+from casemate_server.planner.requests import Message, decode
 
 Situation = dict[str, Any]
 
@@ -61,7 +61,7 @@ def commonest(case_base: CaseBase, goal: Goal, count: int) -> Reading[list[Situa
 
 def list_situations(planner: Planner, message: Message) -> Reading[Message]:
     """ListSituations."""
-    goal = planner.case_base.goal(checked(message, OfGoal).goal)
+    goal = planner.case_base.goal(decode(message, ListSituationsRequest).goal)
     return {"situations": (yield from commonest(planner.case_base, goal, _LISTED))}
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from casemate_server.history.courses import EDGE
 from casemate_server.history.recorder import SLOTS, History
-from casemate_server.history.requests import Asking
 from casemate_server.history.slices import Reading
+from casemate_server.messages import GetStrategyRequest
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, checked
+from casemate_server.planner.requests import Message, decode
 
 _PLANS = 50
 _TRANSITIONS = 500
@@ -28,7 +28,7 @@ class Transition(NamedTuple):
 
 def strategy(planner: Planner, message: Message) -> Reading[Message]:
     case_base, plans = planner.case_base, planner.case_base.definition.plans
-    recorded = planner.layer(History).courses.transitions(checked(message, Asking).profile)
+    recorded = planner.layer(History).courses.transitions(decode(message, GetStrategyRequest).profile)
 
     def name(text: str) -> str:
         goal, slot = divmod(code := int(text), SLOTS)

@@ -3,10 +3,31 @@
 import msgspec
 
 from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.names import key_of
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Stored by position: a new field goes last and has a default."""
+
+
+class Choice(Record, frozen=True):
+    """What was chosen, among what, and how. `log.records.LoggedDecision` explains most fields."""
+
+    goal: int
+    plan: int
+    version: int
+    offered: bytes
+    probability: float
+    observed: bool = False
+    among_options: bool = False
+    options: bytes = b""
+    baseline: int = -1
+    departed: bool = False
+    # Whose cooldowns it counts in. In a plan tree, that is not its branch's name.
+    agent: str = ""
+    # The number of its random draws, and the seed of its branch's exploration.
+    draw: int = 0
+    seed: int = 0
 
 
 class Decision(Record, frozen=True):
@@ -21,6 +42,7 @@ class Decision(Record, frozen=True):
     # The number of the decision before it in its branch, or 0, and the id of the one whose subgoal it serves.
     predecessor: int
     parent: str
+    # A private decision stores no case, so it has its plan's nearest, or -1.
     case: int
     # The situation as it was sent, as a row of float64.
     point: bytes
@@ -30,15 +52,18 @@ class Decision(Record, frozen=True):
     # The power ratio when it was made.
     power: float
     # Names the settings that it finishes under.
-    edition: str
+    settings_hash: str
     opened: float
     # It came from a player whom nobody trusts, and may teach its own profile alone.
     private: bool
-    # What the default learner noted of the choice, if it is to learn from it.
-    note: bytes
+    choice: Choice
     # The discounted reward of the decisions under it so far, and their count.
     reward_under: float = 0.0
     steps_under: int = 0
+
+    @property
+    def branch_key(self) -> str:
+        return key_of(self.episode, self.branch)
 
 
 class Outcome(Record, frozen=True):

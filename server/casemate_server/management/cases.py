@@ -14,10 +14,8 @@ from casemate_server.casebase.cases import (
     ROW,
     SEEDED,
     VISITS,
-    CaseBase,
 )
 from casemate_server.definition.case_list import CaseList
-from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
 from casemate_server.planner import origins, seeds
 from casemate_server.planner.planner import Planner
@@ -26,8 +24,9 @@ from casemate_server.planner.planner import Planner
 _BY_CALL = 2
 
 
-def add(case_base: CaseBase, checked: CaseList) -> tuple[list[str], int]:
+def add(planner: Planner, checked: CaseList) -> tuple[list[str], int]:
     """The id that each seed's case has, and how many were new."""
+    case_base = planner.case_base
     placed, first = seeds.place(case_base, checked), case_base.learned.size
     in_use, ids, places = case_base.in_use(), case_base.ids.rows[:, 0], case_base.places.rows
     alike = seeds.among(ids, set(placed.ids.tolist())) | np.isin(places[:, ROW], placed.places[:, ROW])
@@ -46,12 +45,13 @@ def add(case_base: CaseBase, checked: CaseList) -> tuple[list[str], int]:
     for name in seeds.retired(case_base.state).keys() & names:
         seeds.retired(case_base.state).drop(name)
     case_base.places.rows[first:, SEEDED] = _BY_CALL
-    upkeep.follow_added(case_base, first)
+    planner.learning.invalidate()
     return names, case_base.learned.size - first
 
 
-def retire(case_base: CaseBase, names: Sequence[str]) -> int:
+def retire(planner: Planner, names: Sequence[str]) -> int:
     """Counts those that were in use."""
+    case_base = planner.case_base
     ids, in_use = case_base.ids.rows[:, 0], case_base.in_use()
     named = seeds.among(ids, set(names))
     for name in sorted(set(names).difference(ids[named].tolist())):
@@ -62,7 +62,7 @@ def retire(case_base: CaseBase, names: Sequence[str]) -> int:
         place[PLAN] = ~place[PLAN]
         if place[SEEDED]:
             seeds.retired(case_base.state).put(ids[case], True)
-    upkeep.follow_retired(case_base, retired)
+    planner.learning.invalidate()
     return len(retired)
 
 
@@ -83,6 +83,8 @@ def reset(planner: Planner, plan_id: str) -> int:
     origins.forget(case_base, cases)
     for case in cases[case_base.places.data[cases, SEEDED] == 0].tolist():
         case_base.withdraw(case)
-    for listener in planner.learner.listeners:
+    planner.log.reset_plan(goal.number, slot, cases)
+    planner.learning.invalidate()
+    for listener in planner.learning.listeners:
         listener.plan_reset(case_base, goal, slot)
     return len(cases)

@@ -14,6 +14,7 @@ from casemate_server.definition.definition import Definition
 from casemate_server.formats import writing
 from casemate_server.names import quoted
 from casemate_server.planner import origins
+from casemate_server.planner.planner import Planner
 
 Document = dict[str, Any]
 
@@ -23,8 +24,11 @@ _LEARNED = {"cases": True, "experience": True}
 
 
 @heap.uncollected()
-def export(file: IO[bytes], case_base: CaseBase) -> None:
+def export(file: IO[bytes], planner: Planner) -> None:
     """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
+    case_base = planner.case_base
+    cases, certainties = case_base.in_use(), case_base.learned.data[:, CERTAINTY]
+    certainties[cases] = planner.learning.values.certainties(cases)
     learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, writing.InPieces)]}
     writing.dump(file, case_base.definition.document() | learned, as_json=True)
 

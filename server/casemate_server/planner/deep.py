@@ -1,6 +1,6 @@
 """Deep features: which of those that a game has put off computing could change a choice."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,13 @@ from casemate_server.casebase.features import Values
 from casemate_server.definition.conditions import Comparison
 from casemate_server.definition.definition import Definition
 from casemate_server.definition.logic import Formula
+from casemate_server.messages import AdvanceRequest, RetrieveCaseRequest
 from casemate_server.names import quoted, unknown
-from casemate_server.planner import candidates
-from casemate_server.planner.requests import Looking, Retrieval
+from casemate_server.planner.candidates import NoPlanApplies
+from casemate_server.planner.choosing import Chooser, best_known
+from casemate_server.planner.requests import Context
 from casemate_server.retrieval.estimators import Estimates, Query
-from casemate_server.retrieval.policies import Chance, Policy
+from casemate_server.retrieval.policies import Chance
 from casemate_server.state.state import Records
 
 Guess = dict[str, Any]
@@ -29,7 +31,7 @@ _TOLERANCE = 0.05
 _ROWS_SAMPLED, _VALUES_TRIED, _NEIGHBOURS_TRIED = 1_024, 8, 3
 
 
-class Sight(NamedTuple):
+class Observation(NamedTuple):
     """A situation with the deep features that have been computed, and the names of those that have not."""
 
     situation: dict[str, Any]
@@ -37,10 +39,10 @@ class Sight(NamedTuple):
     pending: Collection[str]
 
 
-def look(definition: Definition, request: Looking) -> Sight:
+def observation_of(definition: Definition, request: RetrieveCaseRequest | AdvanceRequest) -> Observation:
     situation, computed = request.situation or {}, request.computed or {}
     if not (request.deferred or computed):
-        return Sight(situation, definition.reader.read(situation), ())
+        return Observation(situation, definition.reader.read(situation), ())
     for name in request.deferred:
         if name not in definition.features:
             raise InvalidArgument(f"deferred: {unknown('feature', name, definition.features)}")
@@ -49,17 +51,14 @@ def look(definition: Definition, request: Looking) -> Sight:
             raise InvalidArgument(f"computed: {quoted(name)} is not among the deferred features")
     pending = {name for name in request.deferred if name not in computed and situation.get(name) is None}
     situation = computed | {name: value for name, value in situation.items() if value is not None}
-    return Sight(situation, definition.reader.read(situation), sorted(pending))
+    return Observation(situation, definition.reader.read(situation), sorted(pending))
 
 
-class Narrowing:
+class FeatureSelection:
     """Tries the estimator on values that the pending features might have."""
 
-    def __init__(
-        self, case_base: CaseBase, estimate: Callable[[Retrieval], tuple[Query, Estimates]], policy: Policy
-    ) -> None:
-        self._policy = policy
-        self._case_base, self._definition, self._estimate = case_base, case_base.definition, estimate
+    def __init__(self, case_base: CaseBase, chooser: Chooser) -> None:
+        self._case_base, self._definition, self._chooser = case_base, case_base.definition, chooser
         self._seen: Records[int] = case_base.state.records("deep features seen", int)
         self._deep = [name for name, feature in self._definition.features.items() if feature.deep]
 
@@ -70,50 +69,57 @@ class Narrowing:
                 key = f"{query.goal.number} {name}"
                 self._seen.put(key, self._seen.get(key, 0) + 1)
 
-    def needs(self, request: Retrieval, sight: Sight, seed: int) -> list[str]:
+    def needs(self, request: RetrieveCaseRequest, context: Context, observation: Observation) -> list[str]:
         """The features to ask for next."""
         features, goal = self._definition.features, self._case_base.goal(request.goal)
-        if shallow := [name for name in sight.pending if not features[name].deep]:
+        # No guess can stand for what each option's conditions, or the game's own choice, depended on.
+        guessing = not (request.options or request.observed)
+        if shallow := [name for name in observation.pending if not (guessing and features[name].deep)]:
             return shallow
-        undecided = self._undecided(goal, request.plan_ids, sight)
+        undecided = self._undecided(goal, request.plan_ids, observation)
         gates: dict[str, Guess] = {}
         for plan, parts in undecided.items():
             for part in parts:
                 if not isinstance(part, Comparison):
                     # Under `not`, a feature that was left missing could put a forbidden plan on offer.
-                    return [next(name for name in part.reads if name in sight.pending)]
+                    return [next(name for name in part.reads if name in observation.pending)]
                 gates.setdefault(plan, {})[part.name] = part.example()
-        # Private, so that no symbol gets a code.
-        probe = replace(request, situation=sight.situation, private=True, explain=False)
+        probe = replace(request, explain=False)
         try:
-            query, estimates = self._estimate(probe)
-        except candidates.NoPlanApplies:
+            appraisal = self._chooser.appraise(probe, context)
+        except NoPlanApplies:
             if not gates:
                 raise
             return min(([*witness] for witness in gates.values()), key=len)
+        query, estimates = appraisal.query, appraisal.estimates
         if len(query.candidates) + len(gates) < 2:
             return []
-        if not (request.frozen or request.private):
+        if not (request.frozen or context.private):
             # Drawn apart from the policy's chance, which must not depend on what was asked.
-            draw = Chance(~seed, self._case_base.state.decisions)()
-            seen = [self._seen.get(f"{goal.number} {name}", 0) for name in sight.pending]
-            if surveyed := [name for name, n in zip(sight.pending, seen, strict=True) if draw * n < _SURVEY]:
+            draw = Chance(~self._chooser.seed, self._chooser.draw(context))()
+            seen = [self._seen.get(f"{goal.number} {name}", 0) for name in observation.pending]
+            if surveyed := [
+                name for name, n in zip(observation.pending, seen, strict=True) if draw * n < _SURVEY
+            ]:
                 return surveyed
         # A game's rewards may be far smaller than their stated range.
         tolerance = _TOLERANCE * min(self._case_base.settings.reward_scale, np.abs(estimates.value).max())
-        choice = query.candidates.item(candidates.best_known(query, estimates))
-        samples = {name: self._samples(goal, name) for name in sight.pending}
+        choice = appraisal.offer.names[best_known(appraisal)]
+        samples = {name: self._samples(goal, name) for name in observation.pending}
         samples = {name: values for name, values in samples.items() if values}
         typical = {name: values[0] for name, values in samples.items()}
 
         def loss(guess: Guess) -> float:
-            return self._loss(replace(probe, situation=sight.situation | guess), choice)
+            return self._loss(replace(probe, situation=observation.situation | guess), context, choice)
 
         for plan, witness in gates.items():
-            if self._choice(replace(probe, situation=sight.situation | typical | witness), seed) == plan:
+            if (
+                self._choice(replace(probe, situation=observation.situation | typical | witness), context)
+                == plan
+            ):
                 return list(witness)
         # With the gated plans ruled out, only the others' values are in question.
-        probe = replace(probe, plan_ids=tuple(goal.plan_ids[slot] for slot in query.candidates.tolist()))
+        probe = replace(probe, plan_ids=[goal.plan_ids[slot] for slot in query.candidates.tolist()])
         worst, sway = 0.0, dict.fromkeys(samples, 0.0)
         for base in self._bases(typical, query, estimates) if len(query.candidates) > 1 else ():
             usual = loss(base)
@@ -125,10 +131,12 @@ class Narrowing:
                 return [max(sway, key=sway.__getitem__)]
         return []
 
-    def _undecided(self, goal: Goal, plan_ids: tuple[str, ...], sight: Sight) -> dict[str, list[Formula]]:
+    def _undecided(
+        self, goal: Goal, plan_ids: list[str], observation: Observation
+    ) -> dict[str, list[Formula]]:
         """By plan, the parts of its `requires` that pending features will decide."""
         return {
-            plan: condition.undecided(sight.values, sight.pending)
+            plan: condition.undecided(observation.values, observation.pending)
             for plan in goal.slot_of
             if (condition := self._definition.requirements.get(plan)) and (not plan_ids or plan in plan_ids)
         }
@@ -157,20 +165,19 @@ class Narrowing:
                 tried.append(base)
                 yield base
 
-    def _choice(self, probe: Retrieval, seed: int) -> str:
+    def _choice(self, probe: RetrieveCaseRequest, context: Context) -> str:
         """The plan that would be chosen, or explored, if the situation were the probe's."""
-        query, estimates = self._estimate(probe)
-        if probe.frozen:
-            chosen = candidates.best_known(query, estimates)
-        else:
-            chance = Chance(seed, self._case_base.state.decisions)
-            chosen = self._policy.choose(estimates, self._case_base.settings, chance)
-        return query.goal.plan_ids[query.candidates.item(chosen)]
+        appraisal = self._chooser.appraise(probe, context)
+        return appraisal.offer.names[self._chooser.choose(probe, context, appraisal).position]
 
-    def _loss(self, probe: Retrieval, choice: int) -> float:
+    def _loss(self, probe: RetrieveCaseRequest, context: Context, choice: str) -> float:
         """What choosing that plan would lose, if the situation were the probe's."""
-        query, estimates = self._estimate(probe)
-        best, position = candidates.best_known(query, estimates), query.candidates.tolist().index(choice)
+        appraisal = self._chooser.appraise(probe, context)
+        estimates, best, position = (
+            appraisal.estimates,
+            best_known(appraisal),
+            appraisal.offer.names.index(choice),
+        )
         loss: float = estimates.value.item(best) - estimates.value.item(position)
         # Between equal values, such as those of seeded cases, similarity decides.
         if not loss and estimates.similarity[best] > estimates.similarity[position]:

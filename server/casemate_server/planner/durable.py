@@ -91,7 +91,7 @@ class DurablePlanner:
 
     def _metered(self, planner: Planner) -> Planner:
         if self.meter is not None:
-            planner.learner.listeners.append(self.meter)
+            planner.learning.listeners.append(self.meter)
         return planner
 
     def use_plugins(self, plugins: Mapping[str, Any]) -> None:

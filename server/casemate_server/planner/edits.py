@@ -8,15 +8,16 @@ import numpy as np
 
 from casemate.errors import FailedPrecondition
 from casemate_server import heap
-from casemate_server.casebase.cases import EVIDENCE, PLAN, CaseBase
+from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, PLAN, CaseBase
 from casemate_server.casebase.columns import Placement, placements
 from casemate_server.casebase.features import Measure, Numeric
+from casemate_server.casebase.ids import unused
 from casemate_server.definition.definition import Definition, define
 from casemate_server.definition.features import Feature
-from casemate_server.learning.adaptive import upkeep
-from casemate_server.names import quoted
+from casemate_server.learning.assembly import settings_history
+from casemate_server.log.log import POINTS
+from casemate_server.names import digest, quoted
 from casemate_server.planner import origins, seeds
-from casemate_server.planner.learner import digest, editions
 from casemate_server.state.state import Records, State
 from casemate_server.state.table import Table
 
@@ -71,10 +72,10 @@ def apply(state: State, definition: Definition) -> None:
     experiences = origins.to_take_in(case_base, definition)
     seeds.apply(case_base, definition.cases)
     origins.take_in(case_base, experiences)
-    upkeep.take_over(case_base, settings.reviser == "adaptive")
-    former = editions(state).get(facts.get("edition", ""), settings)
+    _check_bound(case_base)
+    former = settings_history(state).get(facts.get("edition", ""), settings)
     _weaken(case_base, everything=former.discount != settings.discount)
-    editions(state).put(digest(settings), settings)
+    settings_history(state).put(digest(settings), settings)
     set_source(state, "")
     facts.put("definition", document)
     facts.put("seeds", seeded)
@@ -86,21 +87,49 @@ def _name_plans(state: State, definition: Definition) -> None:
     names = state.table("goals/names", 1, object)
     numbers = {name: number for number, name in enumerate(names.rows[:, 0])}
     for goal, plans in definition.plans_by_goal.items():
-        if goal not in numbers:
+        if goal not in numbers and (former_goal := _former_name(state, numbers, definition, plans)):
+            numbers[goal] = numbers.pop(former_goal)
+            names.touch(numbers[goal])[0] = goal
+        elif goal not in numbers:
             numbers[goal] = names.append(goal)
             state.table("goals/retained", 1, np.int64).append(0)
         table = state.table(f"goal/{numbers[goal]}/plans", 1, object)
         slots = {plan: slot for slot, plan in enumerate(table.rows[:, 0])}
         for plan in plans:
             former = definition.plans[plan].renamed_from
-            if former in slots and plan not in slots:
+            if former in slots:
+                if plan in slots:
+                    # A plan that had this id has been removed, and its learning is not the renamed one's.
+                    table.touch(slots[plan])[0] = unused(plan, table.rows[:, 0].tolist().__contains__)
                 table.touch(slots[former])[0] = plan
             elif plan not in slots:
                 table.append(plan)
 
 
+def _former_name(state: State, numbers: dict[str, int], definition: Definition, plans: list[str]) -> str:
+    """Of the goals that the definition no longer has, the one that had the most of these plans, if any."""
+    ids = {*plans, *(definition.plans[plan].renamed_from for plan in plans)}
+    shared = {
+        goal: len(ids.intersection(state.table(f"goal/{number}/plans", 1, object).rows[:, 0]))
+        for goal, number in numbers.items()
+        if goal not in definition.plans_by_goal
+    }
+    return max(filter(shared.get, shared), key=shared.__getitem__, default="")
+
+
+def _check_bound(case_base: CaseBase) -> None:
+    """Learning would refuse every step from a certainty that is past the bound."""
+    largest = np.abs(case_base.learned.data[:, CERTAINTY][case_base.in_use()]).max(initial=0)
+    if largest > case_base.settings.bound:
+        raise FailedPrecondition(
+            f"learning.reward_range: it is too narrow for a certainty of {largest:.3g} that has been learned."
+            " Keep it, or reset the plans first"
+        )
+
+
 def _situations(state: State, empty: bool = False) -> list[Table]:
-    tables = (table for name, table in state.tables.items() if name.endswith("/situations"))
+    """Those of the cases, and of the log."""
+    tables = (table for name, table in state.tables.items() if name.endswith("/situations") or name == POINTS)
     return [table for table in tables if table.size or empty]
 
 
@@ -155,11 +184,11 @@ def _recode(state: State, name: str, former: Placement, measure: Measure) -> Non
 
 
 def _fill_defaults(case_base: CaseBase) -> None:
-    """Situations that were stored without a feature take its default, as new ones do."""
+    """Cases that were stored without a feature take its default. The log keeps what was sent."""
     defaults = case_base.columns.point(case_base.definition.reader.defaults, {}, cap=np.inf)
     for table in _situations(case_base.state):
         gaps = np.isnan(table.rows) & ~np.isnan(defaults)
-        if gaps.any():
+        if gaps.any() and table.name != POINTS:
             table.replace(np.where(gaps, defaults, table.rows))
 
 
@@ -183,4 +212,3 @@ def _weaken(case_base: CaseBase, everything: bool) -> None:
             case_base.learned.touch_all(cases)
             learned = case_base.learned.data
             learned[cases, EVIDENCE] = np.minimum(learned[cases, EVIDENCE], _WEAKENED)
-            upkeep.weaken(case_base, goal, changed, _WEAKENED)

@@ -1,65 +1,93 @@
 """Episodes, their branches and their open decisions: what waits for what."""
 
+import math
+import secrets
+import time
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+import numpy as np
 from msgspec.structs import replace
 
 from casemate.errors import FailedPrecondition, NotFound, ResourceExhausted
 from casemate_server import limits
-from casemate_server.casebase.cases import OPEN_DECISIONS, CaseBase
-from casemate_server.learning.decisions import Decision, Outcome, Record
-from casemate_server.names import quoted
-from casemate_server.planner.answers import key_of
-from casemate_server.planner.learner import Learner
-from casemate_server.planner.revision import Loan, Revision, Traces, pooled
+from casemate_server.casebase.cases import IMMEDIATE, OPEN_DECISIONS, CaseBase
+from casemate_server.learning.assembly import Learning
+from casemate_server.learning.decisions import Choice, Decision, Outcome, Record
+from casemate_server.learning.value_function import Traces
+from casemate_server.log.log import Log
+from casemate_server.log.records import LoggedDecision, LoggedMatch, Result
+from casemate_server.messages import RetrieveCaseRequest
+from casemate_server.names import key_of, quoted
+from casemate_server.planner.requests import Context
 from casemate_server.state.state import Records
 
 # An episode's time of last use is written only this often.
 _TOUCH_SECONDS = 10.0
 _EXPIRED_AT_ONCE = 32
 
+Outcomes = tuple[Outcome, ...]
+
 
 class Episode(Record, frozen=True):
     touched: float
-    edition: str
+    settings_hash: str
     branches: int = 0
     # The branches form a list, so that adding one writes little.
     newest_branch: str | None = None
+    # The number of its first decision, and the serial of its latest row in the log.
+    match: int = 0
+    last_row: int = 0
+    # How many of its decisions have run, and what it has been paid.
+    ran: int = 0
+    reward: float = 0.0
+    # Empty also if its decisions named several.
+    profile: str = ""
+    private: bool = False
+    # As last sent.
+    variant: str = ""
+    win_rate: float | None = None
 
 
 class Branch(Record, frozen=True):
     older_branch: str | None
-    traces: Traces
+    # The number of its first decision, and the seed that its exploration keeps to.
+    number: int
+    seed: int = 0
     open: tuple[str, ...] = ()
-    waiting: tuple[Outcome, ...] = ()
-    # How many steps have changed the traces.
-    turn: int = 0
+    waiting: Outcomes = ()
     # The power ratio as last sent.
     power: float = 0.0
+    # How many of its decisions have run, and the serial of the latest one's row in the log.
+    ran: int = 0
+    last_row: int = 0
 
 
 class Open(Record, frozen=True):
     decision: Decision
-    loans: tuple[Loan, ...]
+    # The outcomes that it followed. Each group finished together.
+    preceded_by: tuple[Outcomes, ...]
 
 
 class Episodes:
-    def __init__(self, case_base: CaseBase, learner: Learner) -> None:
-        self._case_base, self._state, self._learner = case_base, case_base.state, learner
-        self._listeners = learner.listeners
-        self._revision = Revision(case_base, learner)
+    def __init__(self, case_base: CaseBase, log: Log, learning: Learning) -> None:
+        self._case_base, self._state, self._log = case_base, case_base.state, log
+        self._learning, self._listeners = learning, learning.listeners
         self.episodes: Records[Episode] = self._state.records("episodes", Episode)
         self._branches: Records[Branch] = self._state.records("branches", Branch)
         self.open: Records[Open] = self._state.records("decisions", Open)
         # Each is given an episode's id and whether it is truncated, while its decisions are still open.
         self.before_end: list[Callable[[str, bool], None]] = []
+        self.after_end: list[Callable[[str], object]] = []
         # Expiry reads them from the longest idle on, an order that the journal does not keep.
         for name in sorted(self.episodes, key=lambda name: self.episodes[name].touched):
             self.episodes[name] = self.episodes.pop(name)
+
+    def salt_ids(self) -> None:
+        """Keeps decisions' ids apart from those of an earlier case base of the same name."""
+        self._log.counts.put("salt", secrets.randbits(32))
 
     def episode(self, name: str) -> Episode:
         if name not in self.episodes:
@@ -73,23 +101,24 @@ class Episodes:
             raise NotFound(f"decision {quoted(name)} is unknown or has expired, or its episode has ended")
         return entry.decision
 
-    def eligibilities(self, name: str) -> Traces:
-        total: Counter[int] = Counter()
-        for key in self._branch_keys(self.episode(name), name):
-            total.update(self._branches[key].traces)
-        return dict(total)
+    def branch(self, episode: str, agent: str) -> Branch | None:
+        return self._branches.get(key_of(episode, agent))
 
-    def traces(self, decision: Decision) -> Traces:
-        """Those of the decision's own branch."""
-        return self._branches[key_of(decision.episode, decision.branch)].traces
+    def seed(self, episode: str, agent: str) -> int:
+        """0 until the branch has explored."""
+        branch = self.branch(episode, agent)
+        return branch.seed if branch else 0
+
+    def eligibilities(self, name: str) -> Traces:
+        return self._learning.values.eligibilities(self._branch_keys(self.episode(name), name))
 
     def touch(self, name: str) -> Episode:
         """Notes that an episode is in use, and starts it if it is new."""
-        episode, now, edition = self.episodes.get(name), self._state.clock, self._learner.edition
+        episode, now = self.episodes.get(name), self._state.clock
         if episode is None:
             if len(self.episodes) >= limits.OPEN_EPISODES:
                 self._make_room(f"{limits.OPEN_EPISODES:,} episodes")
-            episode = Episode(now, edition)
+            episode = Episode(now, self._learning.settings_hash)
         elif now - episode.touched > _TOUCH_SECONDS:
             episode = replace(self.episodes.drop(name), touched=now)
         else:
@@ -99,74 +128,76 @@ class Episodes:
 
     def decide(
         self,
-        episode: str,
-        branch_name: str,
-        profile: str,
-        parent: str,
+        request: RetrieveCaseRequest,
+        context: Context,
+        choice: Choice,
         case: int,
         point: bytes,
         value: float,
         best_value: float,
         power: float | None,
-        private: bool = False,
-        note: bytes = b"",
     ) -> Decision:
-        """Opens a decision, and learns from the outcomes that were waiting for it."""
-        state, key = self._state, key_of(episode, branch_name)
-        self._case_base.learned.add(case, OPEN_DECISIONS, 1)
-        branch = self._branch_with_room(episode, branch_name, key)
+        """Opens a decision, which the outcomes that were waiting in its branch now lead to."""
+        state, key = self._state, key_of(request.episode_id, request.agent_id)
+        self._log.check_room(request.profile)
+        if context.private:
+            self._log.count("private")
+        else:
+            self._case_base.learned.add(case, OPEN_DECISIONS, 1)
         state.decisions += 1
-        # The suffix keeps an id from an earlier life of the case base from meaning another decision.
-        name = f"{state.decisions}-{zlib.crc32(key.encode()):08x}"
+        branch = self._branch_with_room(request, context, key)
         # The branch's last decision is its newest open one, or one that waits.
         last = self.open[branch.open[-1]].decision.number if branch.open else 0
         for outcome in branch.waiting:
             last = max(last, outcome.decision.number)
         decision = Decision(
-            name,
+            f"{state.decisions}-{zlib.crc32(key.encode(), self._log.counts.get('salt', 0)):08x}",
             state.decisions,
-            episode,
-            branch_name,
-            profile,
+            request.episode_id,
+            request.agent_id,
+            request.profile,
             last,
-            parent,
+            context.parent,
             case,
             point,
             value,
             best_value,
             branch.power if power is None else power,
-            self._learner.edition,
+            self._learning.settings_hash,
             state.clock,
-            private,
-            note,
+            context.private,
+            choice,
         )
-        traces, turn = branch.traces, branch.turn
-        loans: tuple[Loan, ...] = ()
-        if branch.waiting or self._learner.rules.every_retrieval:
-            loan, traces = self._revision.lend(branch.waiting, decision, traces, turn)
-            turn, loans = turn + 1, (loan,)
-        self.open.put(name, Open(decision, loans))
-        self._branches.put(
-            key, Branch(branch.older_branch, traces, (*branch.open, name), (), turn, decision.power)
-        )
+        outcomes = pooled(branch.waiting)
+        self._learning.values.precede(outcomes, decision, still_open=True)
+        self.open.put(decision.id, Open(decision, (outcomes,) if outcomes else ()))
+        still_open, seed = (*branch.open, decision.id), branch.seed or choice.seed
+        self._branches.put(key, replace(branch, open=still_open, waiting=(), power=decision.power, seed=seed))
         for listener in self._listeners:
             listener.decided(self._case_base, decision)
         return decision
 
-    def _branch_with_room(self, name: str, branch_name: str, key: str) -> Branch:
-        episode, branch = self.touch(name), self._branches.get(key)
+    def _branch_with_room(self, request: RetrieveCaseRequest, context: Context, key: str) -> Branch:
+        name, number = request.episode_id, self._state.decisions
+        before, branch = self.touch(name), self._branches.get(key)
         if len(self.open) >= limits.OPEN_DECISIONS:
             self._make_room(f"{limits.OPEN_DECISIONS:,} decisions")
-        if episode.edition != self._learner.edition:
-            episode = replace(episode, edition=self._learner.edition)
-            self.episodes.put(name, episode)
+        episode = replace(
+            before,
+            settings_hash=self._learning.settings_hash,
+            match=before.match or number,
+            profile=request.profile if request.profile == before.profile or not before.match else "",
+            private=context.private,
+            variant=request.variant or before.variant,
+            win_rate=before.win_rate if request.win_rate is None else request.win_rate,
+        )
         if branch is None:
             if episode.branches >= limits.BRANCHES_PER_EPISODE:
                 raise ResourceExhausted(f"an episode has at most {limits.BRANCHES_PER_EPISODE:,} branches")
-            self.episodes.put(
-                name, replace(episode, branches=episode.branches + 1, newest_branch=branch_name)
-            )
-            return Branch(episode.newest_branch, {})
+            branch = Branch(episode.newest_branch, number)
+            episode = replace(episode, branches=episode.branches + 1, newest_branch=request.agent_id)
+        if episode != before:
+            self.episodes.put(name, episode)
         if len(branch.open) < limits.OPEN_DECISIONS_PER_BRANCH:
             return branch
         oldest = self.open[branch.open[0]].decision
@@ -177,13 +208,56 @@ class Episodes:
         self.cancel(oldest)
         return self._branches[key]
 
-    def _close(self, decision: Decision) -> tuple[str, Branch, tuple[str, ...], tuple[Loan, ...]]:
-        """The branch's key, the branch, its decisions that are still open, and the decision's loans."""
-        key = key_of(decision.episode, decision.branch)
-        branch = self._branches[key]
-        position = branch.open.index(decision.id)
-        still_open = branch.open[:position] + branch.open[position + 1 :]
-        return key, branch, still_open, self.open.drop(decision.id).loans
+    def _close(
+        self, decision: Decision, result: Result, global_reward: float, case_reward: float, action: str
+    ) -> tuple[Branch, tuple[Outcomes, ...]]:
+        """Logs a decision. Returns its branch without it, still to be stored, and what it followed."""
+        episode, branch = self.episodes[decision.episode], self._branches[decision.branch_key]
+        choice, ran, width = decision.choice, result != Result.CANCELLED, self._case_base.columns.width
+        point = np.frombuffer(decision.point)
+        if len(point) < width:
+            # An edit has added features since.
+            point = np.pad(point, (0, width - len(point)), constant_values=np.nan)
+        row = LoggedDecision(
+            serial=0,
+            tick=0,
+            number=decision.number,
+            match=episode.match,
+            branch=branch.number,
+            parent=int(decision.parent.partition("-")[0] or 0),
+            previous_in_match=episode.last_row,
+            previous_in_branch=branch.last_row,
+            previous_in_profile=0,
+            step=branch.ran,
+            goal=choice.goal,
+            plan=choice.plan,
+            version=choice.version,
+            case=decision.case,
+            profile=0,
+            result=result,
+            global_reward=global_reward,
+            case_reward=case_reward,
+            reward_under=decision.reward_under,
+            steps_under=decision.steps_under,
+            probability=choice.probability,
+            value=decision.value,
+            explored=decision.value < decision.best_value and not choice.observed,
+            private=decision.private,
+            observed=choice.observed,
+            among_options=choice.among_options,
+            baseline=choice.baseline,
+            departed=choice.departed,
+            opponent_action=self._log.code(action),
+        )
+        serial = self._log.add_decision(row, decision.profile, point, choice.offered, choice.options)
+        paid = episode.reward + global_reward + case_reward
+        self.episodes.put(
+            decision.episode, replace(episode, last_row=serial, ran=episode.ran + ran, reward=paid)
+        )
+        still_open = tuple(name for name in branch.open if name != decision.id)
+        last_row = serial if ran else branch.last_row
+        branch = replace(branch, open=still_open, ran=branch.ran + ran, last_row=last_row)
+        return branch, self.open.drop(decision.id).preceded_by
 
     def finish(
         self,
@@ -192,97 +266,117 @@ class Episodes:
         global_reward: float,
         case_reward: float,
         power: float | None = None,
+        opponent_action: str = "",
     ) -> None:
         """Closes a decision that ran. Its outcome waits."""
-        key, branch, still_open, loans = self._close(decision)
-        outcome = self._revision.outcome(decision, kind, global_reward, case_reward)
-        waiting, ratio = (*branch.waiting, outcome), branch.power if power is None else power
-        self._branches.put(
-            key, Branch(branch.older_branch, branch.traces, still_open, waiting, branch.turn, ratio)
+        case_base, usual = self._case_base, 0.0
+        branch, preceded_by = self._close(
+            decision, Result.of(kind), global_reward, case_reward, opponent_action
         )
-        if decision.private:
-            self._case_base.withdraw(decision.case)
+        if not decision.private:
+            usual = case_base.learned.data.item(decision.case, IMMEDIATE)
+            case_base.count_visit(decision.case)
+        discount = self._learning.settings_of(decision.settings_hash).discount ** (decision.steps_under or 1)
+        outcome = Outcome(decision, global_reward, case_reward + decision.reward_under, discount, kind, usual)
+        ratio = branch.power if power is None else power
+        self._branches.put(
+            decision.branch_key, replace(branch, waiting=(*branch.waiting, outcome), power=ratio)
+        )
         if decision.parent:
             self.credit(decision.parent, global_reward + case_reward)
         for listener in self._listeners:
-            for loan in loans:
-                if loan.outcomes:
-                    listener.followed(self._case_base, loan.outcomes, decision)
-            listener.finished(self._case_base, outcome)
+            for outcomes in preceded_by:
+                listener.followed(case_base, outcomes, decision)
+            listener.finished(case_base, outcome)
 
     def credit(self, name: str, reward: float, steps: int = 1, upward: bool = True) -> None:
         """Adds a reward earned under an open decision to it and, if `upward`, to each one above it."""
         while (entry := self.open.get(name)) is not None:
             decision = entry.decision
             worth = (
-                reward * self._learner.rules_of(decision.edition).settings.discount ** decision.steps_under
+                reward * self._learning.settings_of(decision.settings_hash).discount ** decision.steps_under
             )
             decision = replace(
                 decision, reward_under=decision.reward_under + worth, steps_under=decision.steps_under + steps
             )
-            self.open.put(name, Open(decision, entry.loans))
+            self.open.put(name, Open(decision, entry.preceded_by))
             name = decision.parent if upward else ""
+
+    def pay(self, name: str, reward: float) -> None:
+        """Adds to an episode's total a reward that no outcome shows by itself."""
+        self.episodes.put(name, replace(self.episodes[name], reward=self.episodes[name].reward + reward))
 
     def cancel(self, decision: Decision) -> bool:
         """Closes a decision that never ran. True if outcomes now wait in its branch."""
-        key, branch, still_open, loans = self._close(decision)
-        self._case_base.learned.add(decision.case, OPEN_DECISIONS, -1)
-        traces, turn, orphans = branch.traces, branch.turn, tuple[Outcome, ...]()
-        for loan in reversed(loans):
-            self._revision.repay(loan)
-            orphans = loan.outcomes + orphans
-            if turn == loan.turn + 1:
-                traces, turn = loan.traces, loan.turn
-            elif decision.case in traces:
-                # Later steps have built on the traces, so only the case's own gain can be taken out.
-                own = min(traces[decision.case], loan.traces.get(decision.case, 0.0))
-                traces = traces | {decision.case: own}
-        branch = replace(branch, traces=traces, open=still_open, turn=turn)
-        if orphans:
+        branch, preceded_by = self._close(decision, Result.CANCELLED, 0.0, 0.0, "")
+        self._learning.values.take_back(decision)
+        if orphans := tuple(outcome for outcomes in preceded_by for outcome in outcomes):
             branch = self._find_successor(branch, orphans, decision.number)
-        self._branches.put(key, branch)
-        self._case_base.withdraw(decision.case)
+        self._branches.put(decision.branch_key, branch)
+        if not decision.private:
+            self._case_base.learned.add(decision.case, OPEN_DECISIONS, -1)
+            self._case_base.withdraw(decision.case)
         for listener in self._listeners:
             listener.cancelled(self._case_base, decision)
         return bool(branch.waiting)
 
-    def _find_successor(self, branch: Branch, orphans: tuple[Outcome, ...], after: int) -> Branch:
+    def _find_successor(self, branch: Branch, orphans: Outcomes, after: int) -> Branch:
         """Gives outcomes whose successor was cancelled the next decision, or lets them wait for one."""
         live = [self.open[name].decision for name in branch.open] + [each.decision for each in branch.waiting]
         successor = min((each for each in live if each.number > after), key=_number, default=None)
         if successor is None:
             return replace(branch, waiting=orphans + branch.waiting)
+        outcomes, entry = pooled(orphans), self.open.get(successor.id)
         # A step past the bound is left out, so that a decision can always be cancelled.
         with suppress(FailedPrecondition):
-            loan, traces = self._revision.lend(orphans, successor, branch.traces, branch.turn)
-            if successor.id in self.open:
-                self.open.put(successor.id, Open(successor, (*self.open[successor.id].loans, loan)))
-            else:
-                for listener in self._listeners:
-                    listener.followed(self._case_base, loan.outcomes, successor)
-            return replace(branch, traces=traces, turn=branch.turn + 1)
+            self._learning.values.precede(outcomes, successor, still_open=entry is not None)
+            if entry:
+                self.open.put(successor.id, Open(successor, (*entry.preceded_by, outcomes)))
+            for listener in () if entry else self._listeners:
+                listener.followed(self._case_base, outcomes, successor)
         return branch
 
     def end(self, name: str, final_reward: float, truncated: bool) -> None:
         for prepare in self.before_end:
             prepare(name, truncated)
+        for key in reversed(list(self._branch_keys(self.episodes[name], name))):
+            self._end_branch(key, final_reward, truncated)
         episode = self.episodes.drop(name)
-        if not episode.branches:
-            # It made no decision, as when all its plan trees were frozen.
-            return
-        for key in reversed(list(self._branch_keys(episode, name))):
-            for open_id in reversed(self._branches[key].open):
-                if truncated:
-                    self.cancel(self.open[open_id].decision)
-                else:
-                    self.finish(self.open[open_id].decision, "", 0.0, 0.0)
-            branch = self._branches.drop(key)
-            if outcomes := pooled(tuple(sorted(branch.waiting, key=lambda each: each.decision.number))):
-                self._revision.finish(outcomes, branch.traces, final_reward, truncated)
-                for listener in self._listeners:
-                    listener.branch_ended(self._case_base, outcomes, final_reward, truncated)
-        for listener in self._listeners:
-            listener.ended(self._case_base, name, final_reward, truncated)
+        # It may have made no decision, as when all its plan trees were frozen.
+        if episode.branches:
+            match = LoggedMatch(
+                serial=0,
+                tick=0,
+                match=episode.match,
+                last_decision=episode.last_row,
+                previous_in_profile=0,
+                profile=0,
+                decisions=episode.ran,
+                final_reward=final_reward,
+                reward=episode.reward + final_reward,
+                truncated=truncated,
+                private=episode.private,
+                variant=self._log.code(episode.variant),
+                win_rate=math.nan if episode.win_rate is None else episode.win_rate,
+                time=time.time(),
+            )
+            self._log.add_match(match, episode.profile, name)
+            for listener in self._listeners:
+                listener.ended(self._case_base, name, final_reward, truncated)
+        for tidy in self.after_end:
+            tidy(name)
+
+    def _end_branch(self, key: str, final_reward: float, truncated: bool) -> None:
+        for open_id in reversed(self._branches[key].open):
+            if truncated:
+                self.cancel(self.open[open_id].decision)
+            else:
+                self.finish(self.open[open_id].decision, "", 0.0, 0.0)
+        waiting = sorted(self._branches.drop(key).waiting, key=lambda each: each.decision.number)
+        if outcomes := pooled(tuple(waiting)):
+            for listener in self._listeners:
+                listener.branch_ended(self._case_base, outcomes, final_reward, truncated)
+        self._learning.values.drop_branch(key)
 
     def _branch_keys(self, episode: Episode, name: str) -> Iterator[str]:
         branch_name = episode.newest_branch
@@ -301,6 +395,15 @@ class Episodes:
     def _make_room(self, what: str) -> None:
         if not self.expire(limits.CROWDED_IDLE_SECONDS):
             raise ResourceExhausted(f"{what} are open in this case base, the limit; end some episodes")
+
+
+def pooled(outcomes: Outcomes) -> Outcomes:
+    """Plans that finished together share the mean of the Rs that were reported."""
+    if len(outcomes) < 2:
+        return outcomes
+    rewards = [outcome.global_reward for outcome in outcomes if outcome.kind]
+    mean = sum(rewards) / len(rewards) if rewards else 0.0
+    return tuple([replace(outcome, global_reward=mean) for outcome in outcomes])
 
 
 def _number(decision: Decision) -> int:

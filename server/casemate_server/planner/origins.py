@@ -2,9 +2,7 @@
 
 import math
 import secrets
-from bisect import bisect_left
-from collections.abc import Iterable
-from operator import itemgetter
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -16,10 +14,7 @@ from casemate_server.casebase.showing import pieces
 from casemate_server.definition import experience
 from casemate_server.definition.definition import Definition
 from casemate_server.definition.experience import Counts, Experience, Known
-from casemate_server.definition.validation import at
-from casemate_server.learning import portable
-from casemate_server.planner import seeds
-from casemate_server.planner.learner import digest
+from casemate_server.names import digest
 from casemate_server.planner.seeds import Numbers
 from casemate_server.state.state import Records, State
 from casemate_server.state.table import TEXT, Table
@@ -87,18 +82,12 @@ def _revisions(state: State) -> Counts:
     return dict(facts.get("revisions", {})) | ({facts["source"]: state.revision} if playing else {})
 
 
-def _source_of(state: State) -> portable.SourceOf:
-    facts = _facts(state)
-    former = [*facts.get("former", ()), (math.inf, facts.get("source", ""))]
-    return lambda number: str(former[bisect_left(former, number, key=itemgetter(0))][1])
-
-
 def _visits(case_base: CaseBase, cases: Numbers) -> list[Counts]:
     (by_case, distinct), source = _inherited(case_base.state), _facts(case_base.state).get("source", "")
     rows = np.full(len(cases), -1)
     rows[cases < by_case.size] = by_case.data[cases[cases < by_case.size], 0]
     totals, played = case_base.learned.data[cases[:, None], [VISITS, PLAYED]].astype(np.int64).T.tolist()
-    written, found = seeds.starts(case_base, cases)[:, 0].tolist(), []
+    written, found = case_base.seeded_with(cases)[:, 0].tolist(), []
     for row, total, here, certainty in zip(rows.tolist(), totals, played, written, strict=True):
         if row >= 0:
             visits = msgspec.json.decode(distinct.data[row, 0])
@@ -120,12 +109,11 @@ def _as_one(mappings: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return {name: value for each in mappings for name, value in each.items()}
 
 
-def own(case_base: CaseBase, join: portable.Join = _as_one) -> Experience:
+def own(case_base: CaseBase, join: Callable[[Iterable[dict[str, Any]]], Any] = _as_one) -> Experience:
     """All that this copy knows. `join` makes one mapping of the pieces of a long one."""
     return {
         "revisions": _revisions(case_base.state),
         "cases": join(_known(case_base, some) for some in pieces(case_base.in_use())),
-        "learner": portable.dump(case_base, _source_of(case_base.state), join),
     }
 
 
@@ -183,6 +171,3 @@ def take_in(case_base: CaseBase, experiences: list[Experience]) -> None:
     others = ({name: count for name, count in each.items() if name != source} for each in visits)
     _inherit(state, cases[totals > 0], others)
     _facts(state).put("revisions", experience.joined(each["revisions"] for each in experiences))
-    parts = [portable.Part(each["learner"], each["cases"]) for each in experiences if each.get("learner")]
-    with at("experience", "learner"):
-        portable.load(case_base, parts, _source_of(state))

@@ -1,89 +1,68 @@
-"""The planner's requests, checked. Each has the fields of its message in the protos."""
+"""Decodes a request once, and checks what the protos' types cannot say."""
 
-from typing import Annotated, Any, Literal, TypeVar
+import math
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+import numpy as np
 
 from casemate.errors import InvalidArgument
-from casemate_server import limits
 from casemate_server.definition.settings import Settings
 from casemate_server.definition.validation import check_encodes
+from casemate_server.messages import Message as Typed
+from casemate_server.messages import Power, RetrieveCaseRequest
 from casemate_server.names import unknown
-from casemate_server.retrieval.measures import number
 
+# A message as plain values, with the protos' field names.
 Message = dict[str, Any]
-Id = Annotated[str, msgspec.Meta(max_length=limits.NAME_LENGTH)]
-OutcomeName = Literal[
-    "OUTCOME_UNSPECIFIED", "OUTCOME_SUCCEEDED", "OUTCOME_FAILED", "OUTCOME_INTERRUPTED", "OUTCOME_CANCELLED"
-]
+R = TypeVar("R", bound=Typed)
+
 _pack = msgspec.msgpack.Encoder().encode
-R = TypeVar("R", bound="Request")
 
 
-class Request(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
-    case_base: str = ""
+class Context(NamedTuple):
+    """What is known of a call besides its request: its caller's rights, and its place in a plan tree."""
 
-
-class Looking(Request, kw_only=True):
-    """What a request that may choose plans has."""
-
-    episode_id: Id = ""
-    goal: str = ""
-    situation: dict[Any, Any] | None = None
-    request_id: Id = ""
-    frozen: bool = False
-    agent_id: Id = ""
-    profile: Id = ""
-    power: dict[str, Any] | None = None
-    # Set from the caller's token, and not in the protos: the decision teaches its profile alone.
-    private: bool = False
-    deferred: tuple[str, ...] = ()
-    computed: dict[Any, Any] | None = None
-
-
-class Retrieval(Looking, kw_only=True):
-    explain: bool = False
-    plan_ids: tuple[str, ...] = ()
-
-
-class Report(Request, kw_only=True):
-    decision_id: Id = ""
-    outcome: OutcomeName = "OUTCOME_UNSPECIFIED"
-    global_reward: Any = None
-    case_reward: Any = None
-    end_episode: bool = False
-    power: dict[str, Any] | None = None
-    # Set from the caller's token, and not in the protos: what the decision's episode id must start with.
+    # What the ids of the caller's episodes start with. Empty: it may use any.
     owner: str = ""
+    # Its decisions teach their profile alone.
+    private: bool = False
+    # The open decision whose subgoal this is, and the tree's agent. The request names the subgoal's branch.
+    parent: str = ""
+    agent: str | None = None
+
+    def agent_of(self, request: RetrieveCaseRequest) -> str:
+        return request.agent_id if self.agent is None else self.agent
 
 
-class Ending(Request, kw_only=True):
-    episode_id: Id = ""
-    final_reward: Any = None
-    truncated: bool = False
-    request_id: Id = ""
+UNBOUND = Context()
 
 
-class Page(Request, kw_only=True):
-    goal: str = ""
-    episode_id: Id = ""
-    profile: Id = ""
-    page_size: Annotated[int, msgspec.Meta(ge=0)] = 0
-    page_token: Id = ""
-
-
-def checked(message: Message, kind: type[R]) -> R:
+def decode(message: Message, kind: type[R]) -> R:
     try:
         _pack(message)
-    except Exception:  # Something in it is unusual, and may be text that no store can hold.
+    except Exception:  # Something in it is unusual: NumPy values, or text that no store can hold.
         check_encodes(message)
+        message = _without_numpy(message)
     try:
         return msgspec.convert(message, kind)
     except msgspec.ValidationError as error:
         for field in message.keys() - kind.__struct_fields__:
             raise InvalidArgument(unknown("field", field, kind.__struct_fields__)) from None
         cause, _, place = str(error).partition(" - at `$.")
-        raise InvalidArgument(f"{place.rstrip('`')}: {cause[:200]}") from None
+        cause = cause.replace("`float | null`", "a number").replace("`float`", "a number")
+        raise InvalidArgument(f"{place.rstrip('`')}: {cause[:1].lower()}{cause[1:200]}") from None
+
+
+def _without_numpy(value: Any, depth: int = 0) -> Any:
+    """Deep enough for every typed field. What lies deeper is read by a feature's measure."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if depth < 3 and isinstance(value, dict):
+        return {key: _without_numpy(each, depth + 1) for key, each in value.items()}
+    if depth < 3 and isinstance(value, list | tuple):
+        return [_without_numpy(each, depth + 1) for each in value]
+    return value
 
 
 def position_of(token: str, giver: str) -> int:
@@ -93,16 +72,16 @@ def position_of(token: str, giver: str) -> int:
     return int(token)
 
 
-def finite(field: str, value: Any) -> float:
+def finite(field: str, value: float | None) -> float:
     """Absent counts as 0."""
-    try:
-        return 0.0 if value is None else number(value)
-    except ValueError as error:
-        raise InvalidArgument(f"{field}: {error}") from None
+    if value is not None and not math.isfinite(value):
+        raise InvalidArgument(f"{field}: {value} is not a finite number")
+    # Adding turns -0.0 into 0.0.
+    return (value or 0.0) + 0.0
 
 
-def in_range(field: str, amount: float, settings: Settings) -> float:
-    low, high = settings.reward_range
+def checked_reward(field: str, value: float | None, settings: Settings) -> float:
+    (low, high), amount = settings.reward_range, finite(field, value)
     if not low <= amount <= high:
         raise InvalidArgument(
             f"{field}: {amount!r} is outside the case base's reward_range [{low:g}, {high:g}]"
@@ -110,14 +89,17 @@ def in_range(field: str, amount: float, settings: Settings) -> float:
     return amount
 
 
-def power_ratio(power: dict[str, Any] | None) -> float | None:
+def check_win_rate(win_rate: float | None) -> None:
+    if win_rate is not None and not 0 <= win_rate <= 1:
+        raise InvalidArgument(f"win_rate: {win_rate!r} is not a share from 0 to 1")
+
+
+def power_ratio(power: Power | None) -> float | None:
     """(own - enemy) / (own + enemy), and 0 for 0/0."""
     if power is None:
         return None
-    for side in power.keys() - {"own", "enemy"}:
-        raise InvalidArgument(f"power: {unknown('field', side, ('own', 'enemy'))}")
     # Halved, so that the sum of two finite numbers is finite.
-    own, enemy = (finite(f"power.{side}", power.get(side)) / 2 for side in ("own", "enemy"))
+    own, enemy = finite("power.own", power.own) / 2, finite("power.enemy", power.enemy) / 2
     if min(own, enemy) < 0:
         raise InvalidArgument(f"power.{'own' if own < 0 else 'enemy'}: power cannot be negative")
     return (own - enemy) / (own + enemy) if own + enemy else 0.0

@@ -23,12 +23,11 @@ from casemate_server.casebase.cases import (
     Goal,
 )
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.ids import IdFilter, unused
+from casemate_server.casebase.ids import unused
 from casemate_server.definition.case_checks import parsed
 from casemate_server.definition.case_list import CaseList, case_id
 from casemate_server.definition.definition import Definition
 from casemate_server.state.state import Records, State
-from casemate_server.state.table import Table
 
 Numbers = NDArray[Any]
 # Rows that are worked on together stay in the cache.
@@ -57,16 +56,9 @@ def retired(state: State) -> Records[bool]:
     return state.records("cases/retired seeds", bool)
 
 
-def starts(case_base: CaseBase, cases: Numbers) -> Floats:
-    """The certainty and the visits that each of these cases started with."""
-    table, found = _starts(case_base), np.tile(_plain_start(case_base), (len(cases), 1))
-    found[cases < table.size] = table.data[cases[cases < table.size]]
-    return found
-
-
 def advice(case_base: CaseBase, cases: Numbers) -> Floats:
     """These cases' certainties when nothing is learned: their seeds', unless those came with visits."""
-    certainties, visits = starts(case_base, cases).T
+    certainties, visits = case_base.seeded_with(cases).T
     return np.where(visits, case_base.settings.initial_certainty, certainties)
 
 
@@ -74,13 +66,8 @@ def _plain_start(case_base: CaseBase) -> Floats:
     return np.array([case_base.settings.initial_certainty, 0.0])
 
 
-def _starts(case_base: CaseBase) -> Table:
-    """By case, up to the last one whose seed gave a certainty or visits."""
-    return case_base.state.table("cases/starts", 2)
-
-
 def _set_starts(case_base: CaseBase, cases: Numbers, given: Floats) -> None:
-    table, changed = _starts(case_base), (starts(case_base, cases) != given).any(axis=1)
+    table, changed = case_base.starts, (case_base.seeded_with(cases) != given).any(axis=1)
     cases, given = cases[changed], given[changed]
     table.touch_all(cases[cases < table.size].tolist())
     if (missing := int(cases.max(initial=-1)) + 1 - table.size) > 0:
@@ -266,6 +253,6 @@ def add(case_base: CaseBase, seeds: Placed) -> None:
     _set_starts(case_base, np.arange(first, first + count), seeds.starts)
     case_base.places.extend(count, seeds.places)
     case_base.ids.extend(count, seeds.ids[:, None])
-    case_base.views.pop(IdFilter, None)
+    case_base.id_filter = None
     for goal, positions in _by_goal(case_base, seeds.places):
         goal.members.extend(len(positions), first + positions[:, None])

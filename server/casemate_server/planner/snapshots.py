@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from casemate.errors import Aborted, InvalidArgument
 from casemate_server import limits
-from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
+from casemate_server.casebase.cases import VISITS, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.showing import show_all
-from casemate_server.learning.adaptive.profiles import adjustments
+from casemate_server.learning.assembly import Learning
+from casemate_server.learning.value_function import Traces
+from casemate_server.messages import SnapshotRequest
 from casemate_server.planner.episodes import Episodes
-from casemate_server.planner.requests import Message, Page, checked, position_of
-from casemate_server.planner.revision import Traces
+from casemate_server.planner.requests import Message, decode, position_of
 
 # What protobuf may spend on a value beyond its length as msgpack.
 _BYTES_PER_VALUE = 20
@@ -50,13 +51,13 @@ class _Pinned:
 
 
 class Snapshots:
-    def __init__(self, case_base: CaseBase, episodes: Episodes) -> None:
-        self._case_base, self._episodes = case_base, episodes
+    def __init__(self, case_base: CaseBase, learning: Learning, episodes: Episodes) -> None:
+        self._case_base, self._learning, self._episodes = case_base, learning, episodes
         self._pinned: dict[str, _Pinned] = {}
 
     def page(self, message: Message) -> Generator[None, None, Message]:
         """Yields wherever play may go on."""
-        request, now = checked(message, Page), time.monotonic()
+        request, now = decode(message, SnapshotRequest), time.monotonic()
         self._pinned = {
             name: each for name, each in self._pinned.items() if now - each.used < limits.PINNED_SECONDS
         }
@@ -81,7 +82,7 @@ class Snapshots:
     def _claim_to_stay(self, name: str) -> tuple[bool, float]:
         return self._pinned[name].readers > 0, self._pinned[name].used
 
-    def _pin(self, request: Page) -> tuple[str, _Pinned, int]:
+    def _pin(self, request: SnapshotRequest) -> tuple[str, _Pinned, int]:
         case_base, filters = self._case_base, _filters(request)
         for name, pinned in self._pinned.items():
             if (pinned.filters, pinned.revision, pinned.dropped) == (filters, case_base.state.revision, 0):
@@ -89,9 +90,7 @@ class Snapshots:
                 return name, pinned, 0
         goals = [case_base.goal(request.goal)] if request.goal else list(case_base.goals.values())
         cases = case_base.live(goals[0]) if request.goal else case_base.in_use()
-        certainties = case_base.learned.data[:, CERTAINTY][cases]
-        if request.profile:
-            certainties += adjustments(case_base, request.profile)[cases]
+        certainties = self._learning.values.certainties(cases)
         pinned = _Pinned(
             filters,
             case_base.state.revision,
@@ -104,7 +103,7 @@ class Snapshots:
         )
         return secrets.token_hex(8), pinned, 0
 
-    def _resume(self, request: Page) -> tuple[str, _Pinned, int]:
+    def _resume(self, request: SnapshotRequest) -> tuple[str, _Pinned, int]:
         name, _, position = request.page_token.partition(".")
         start, pinned = position_of(name and position, "a Snapshot"), self._pinned.get(name)
         if pinned is None or start < pinned.dropped:
@@ -137,5 +136,5 @@ class Snapshots:
         return cases
 
 
-def _filters(request: Page) -> tuple[str, ...]:
+def _filters(request: SnapshotRequest) -> tuple[str, ...]:
     return request.goal, request.episode_id, request.profile

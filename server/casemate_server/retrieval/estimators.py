@@ -1,9 +1,10 @@
 """Estimators give each candidate plan a value, and say how much evidence is behind it."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, ROW, CaseBase, Goal
 from casemate_server.casebase.features import Floats, Values
@@ -24,8 +25,20 @@ class Query(msgspec.Struct, gc=False):
     candidates: Ints
     profile: str
     frozen: bool
-    # Whether the uncertainties will be shown, even if no policy needs them.
-    explained: bool = False
+    # Gives the estimates of the case base's learner, which an estimator may build on.
+    learned: "Estimator"
+    # The same throughout a branch. None if play will not explore.
+    seed: int | None = None
+    # If the candidates have features of their own: the values of each, and its point with those laid over.
+    overlays: list[Values] | None = None
+    points: Floats | None = None
+
+    def only(self, position: int) -> "Query":
+        """For one candidate alone, with its own features in the situation."""
+        alone = replace(self, candidates=self.candidates[position : position + 1], overlays=None, points=None)
+        if self.overlays is not None and self.points is not None:
+            alone.values, alone.point = self.values | self.overlays[position], self.points[position]
+        return alone
 
     def search(self, k: int = 1, weights: Floats | None = None) -> Neighbours:
         """Each plan's `k` most similar cases."""
@@ -59,8 +72,18 @@ class Estimates(msgspec.Struct, gc=False):
     start: Floats | None = None
     # What an optimistic policy adds to each value. None: the uncertainty.
     optimism: Floats | None = None
-    # The default learner's workings, for its own use.
-    workings: Any = None
+    # The means and standard deviations that `thompson` draws from. None: the value, and the uncertainty.
+    centre: Floats | None = None
+    spread: Floats | None = None
+
+    @classmethod
+    def joined(cls, each: list["Estimates"]) -> "Estimates":
+        """One candidate's after another's. What concerns retention is the first one's."""
+        joined = replace(each[0], start=None)
+        for name in ("value", "evidence", "uncertainty", "similarity", "optimism", "centre", "spread"):
+            arrays = [getattr(one, name) for one in each]
+            setattr(joined, name, None if any(it is None for it in arrays) else np.concatenate(arrays))
+        return joined
 
 
 class Estimator(Protocol):
@@ -69,7 +92,7 @@ class Estimator(Protocol):
 
 
 @loop
-def read_case(
+def _read_case(
     case: int, similarity: float, learned: Floats, places: Numbers, row: int, initial: float
 ) -> tuple[float, float]:
     """The value and evidence that a plan's nearest case gives, where `row` stands in, or none if -1."""
@@ -92,7 +115,7 @@ def _read_cases(
     scale: float,
 ) -> None:
     for position, plan in enumerate(candidates):
-        value, evidence = read_case(cases[plan, 0], similarities[plan, 0], learned, places, row, initial)
+        value, evidence = _read_case(cases[plan, 0], similarities[plan, 0], learned, places, row, initial)
         read[0, position], read[1, position] = value, evidence
         read[2, position], read[3, position] = scale / np.sqrt(evidence + 0.25), similarities[plan, 0]
 

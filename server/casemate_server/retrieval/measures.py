@@ -206,6 +206,9 @@ class Taxonomy:
     def parse(self, value: Any) -> str:
         return _declared(value, self._lineages)
 
+    def lineage(self, value: str) -> tuple[str, ...]:
+        return tuple(sorted(self._lineages.get(value, [value])))
+
     def matches(self, value: str, wanted: str) -> bool:
         return wanted in self._lineages[value]
 
@@ -274,3 +277,30 @@ class Position:
         radius = self.radius or math.hypot(*(high - low for low, high in self.range))
         gaps = np.minimum(np.abs(column - query), radius) / radius
         return np.maximum(0.0, 1 - np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Vector:
+    """A list of numbers, such as an embedding of text. Similarity is the cosine, or 0 if that is negative."""
+
+    size: Annotated[int, Field(ge=2, le=limits.VECTOR_SIZE)]
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        return [(-1.0, 1.0)] * self.size
+
+    def parse(self, value: Any) -> tuple[float, ...]:
+        if not isinstance(value, list | tuple | np.ndarray) or len(value) != self.size:
+            raise ValueError(f"expected a list of {self.size:,} numbers, but found {quoted(value)}")
+        numbers = tuple(map(number, value))
+        length = math.hypot(*numbers)
+        if not 0 < length < math.inf:
+            raise ValueError("a vector's length must be finite and above 0")
+        # One that is already of unit length stays as it is, so that an export gives the same numbers.
+        return numbers if abs(length - 1) < 1e-12 else tuple([each / length for each in numbers])
+
+    def show(self, value: tuple[float, ...]) -> list[float]:
+        return list(value)
+
+    def compare(self, query: tuple[float, ...], column: Floats) -> Floats:
+        return np.round(column @ np.array(query), 12).clip(0, 1)

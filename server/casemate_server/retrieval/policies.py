@@ -1,8 +1,8 @@
 """Policies pick one of the candidates, given their values and evidence."""
 
-from typing import Protocol
+import math
+from typing import Protocol, runtime_checkable
 
-import msgspec
 import numpy as np
 
 from casemate_server.casebase.features import Floats
@@ -28,6 +28,10 @@ class Chance:
     def __init__(self, seed: int, decision: int) -> None:
         self._seed, self._draws = seed, decision << 20
 
+    def seed(self) -> int:
+        """A number for another generator, apart from the draws."""
+        return _mix(_mix(~self._seed * _GOLDEN & _MASK) + self._draws * _GOLDEN & _MASK) >> 2
+
     def __call__(self) -> float:
         self._draws += 1
         return (_mix(_mix(self._seed * _GOLDEN & _MASK) + self._draws * _GOLDEN & _MASK) >> 11) / (1 << 53)
@@ -36,6 +40,14 @@ class Chance:
 class Policy(Protocol):
     def choose(self, estimates: Estimates, settings: Settings, chance: Chance) -> int:
         """The position of the chosen candidate. All randomness comes from `chance`."""
+
+
+@runtime_checkable
+class Stochastic(Protocol):
+    """A policy that can say how likely each choice is. Its logs can be evaluated."""
+
+    def probabilities(self, estimates: Estimates, settings: Settings) -> Floats:
+        """With which `choose` picks each candidate."""
 
 
 @kernel
@@ -57,26 +69,75 @@ def best(scores: Floats, estimates: Estimates, chance: Chance) -> int:
     return tied[int(chance() * len(tied)) if len(tied) > 1 else 0]
 
 
-def dithered(estimates: Estimates, chance: Chance) -> Estimates:
-    """Scales the optimism of each plan that has been tried by a chance factor from 0.5 to 1.5.
+def chances_of_best(scores: Floats, estimates: Estimates) -> Floats:
+    """With which `best` picks each."""
+    tied, probabilities = leaders(scores, estimates.similarity), np.zeros(len(scores))
+    probabilities[tied] = 1 / len(tied)
+    return probabilities
 
-    Subgoals or agents that share one result would otherwise explore in step, and never find out whose
-    choice earned it. The best score among those plans stays, so an untried plan gets its turn as before.
+
+@kernel
+def sample(probabilities: Floats, draw: float) -> int:
+    """The position in which a draw from [0, 1) falls."""
+    last = 0
+    for position in range(len(probabilities)):
+        if probabilities[position] > 0:
+            last, draw = position, draw - probabilities[position]
+            if draw < 0:
+                break
+    return last
+
+
+@kernel
+def chances_of_highest(centre: Floats, spread: Floats, cells: int, reach: float) -> Floats:
+    """P(Xi is the highest) = ∫ fi(x) Π Fj(x) dx, for independent normal Xi, summed over a grid of x.
+
+    Thompson (1933). The grid has so many `cells`, and ends `reach` deviations from the leaders.
     """
-    tried = np.flatnonzero(estimates.evidence > 0)
-    if estimates.optimism is None or len(tried) < 2:
-        return estimates
-    value, optimism = estimates.value[tried], estimates.optimism.copy()
-    scaled = optimism[tried] * [0.5 + chance() for _ in tried]
-    optimism[tried] = scaled + (value + optimism[tried]).max() - (value + scaled).max()
-    return msgspec.structs.replace(estimates, optimism=optimism)
+    low, high = -math.inf, -math.inf
+    for each in range(len(centre)):
+        low = max(low, centre[each] - reach * spread[each])
+        high = max(high, centre[each] + reach * spread[each])
+    # Each one's distribution function at the cell's lower edge, and at its upper one.
+    chances, below, above = np.zeros(len(centre)), np.zeros(len(centre)), np.ones(len(centre))
+    for cell in range(cells):
+        edge, none_higher = low + (high - low) * (cell + 1) / cells, 1.0
+        for each in range(len(centre)):
+            if centre[each] + reach * spread[each] < low:
+                below[each] = 1.0
+            elif below[each] < 1:
+                gap = (edge - centre[each]) / spread[each] if spread[each] else math.inf
+                above[each] = 1.0 if gap > reach else math.erfc(-gap / math.sqrt(2)) / 2
+            none_higher = max(none_higher * (below[each] + above[each]) / 2, 1e-300)
+        for each in range(len(centre)):
+            chances[each] += (above[each] - below[each]) * none_higher / (below[each] + above[each])
+            below[each] = above[each]
+    total = 0.0
+    for chance in chances:
+        total += chance
+    for each in range(len(centre)):
+        chances[each] /= total
+    return chances
 
 
 class Greedy:
     """Always the highest value."""
 
+    def scores(self, estimates: Estimates) -> Floats:
+        return estimates.value
+
     def choose(self, estimates: Estimates, settings: Settings, chance: Chance) -> int:
-        return best(estimates.value, estimates, chance)
+        return best(self.scores(estimates), estimates, chance)
+
+    def probabilities(self, estimates: Estimates, settings: Settings) -> Floats:
+        return chances_of_best(self.scores(estimates), estimates)
+
+
+class Optimistic(Greedy):
+    """The highest value after a bonus that falls with evidence."""
+
+    def scores(self, estimates: Estimates) -> Floats:
+        return estimates.value + (estimates.uncertainty if estimates.optimism is None else estimates.optimism)
 
 
 class EpsilonGreedy:
@@ -87,10 +148,18 @@ class EpsilonGreedy:
             return int(chance() * len(estimates.value))
         return best(estimates.value, estimates, chance)
 
+    def probabilities(self, estimates: Estimates, settings: Settings) -> Floats:
+        greedy = chances_of_best(estimates.value, estimates)
+        return greedy * (1 - settings.exploration) + settings.exploration / len(greedy)
 
-class Optimistic:
-    """The highest value after a bonus that falls with evidence."""
+
+class Thompson:
+    """Each candidate with the probability that it is the best."""
 
     def choose(self, estimates: Estimates, settings: Settings, chance: Chance) -> int:
-        bonus = estimates.uncertainty if estimates.optimism is None else estimates.optimism
-        return best(estimates.value + bonus, estimates, chance)
+        return sample(self.probabilities(estimates, settings), chance())
+
+    def probabilities(self, estimates: Estimates, settings: Settings) -> Floats:
+        centre = estimates.value if estimates.centre is None else estimates.centre
+        spread = estimates.uncertainty if estimates.spread is None else estimates.spread
+        return chances_of_highest(centre, spread, cells=24, reach=3.5)

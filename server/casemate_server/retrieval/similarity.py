@@ -120,6 +120,10 @@ class Index:
         return Neighbours(cases, similarities, row, row_similarity)
 
 
+# By the goal's name.
+Indexes = dict[str, Index]
+
+
 def similarity(columns: Columns, values: Values, stored: Floats, weights: Floats | None = None) -> float:
     """Between parsed values and one stored point."""
     points = stored.reshape(1, -1)

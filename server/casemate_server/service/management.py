@@ -13,9 +13,8 @@ from casemate_server.definition.case_list import CaseList
 from casemate_server.definition.definition import Definition, define
 from casemate_server.formats import files
 from casemate_server.management import backups, cases, exports
-from casemate_server.names import quoted
+from casemate_server.names import key_of, quoted
 from casemate_server.planner import edits, origins
-from casemate_server.planner.answers import key_of
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -106,6 +105,7 @@ def _definition(service: "Service", request: Message) -> Definition:
 def create(service: "Service", request: Message) -> Message:
     definition = _definition(service, request)
     service.define(definition, exists=False)
+    service.planner(definition.name).run(lambda planner: planner.change(planner.episodes.salt_ids))
     return _done(service, "created", definition.name)
 
 
@@ -152,14 +152,14 @@ def add_cases(planner: Planner, request: Message) -> Message:
     listed = CaseList.of(given)
     seeds = definition.checked(listed)
     without_repeats(seeds, listed.ids)
-    names, added = planner.change(cases.add, planner.case_base, seeds)
+    names, added = planner.change(cases.add, planner, seeds)
     _note("cases added", definition.name, cases=added)
     return {"case_ids": names, "added": added}
 
 
 def retire_cases(planner: Planner, request: Message) -> Message:
     _require(request, "confirm", "drop what these cases have learned")
-    retired = planner.change(cases.retire, planner.case_base, request.get("case_ids", ()))
+    retired = planner.change(cases.retire, planner, request.get("case_ids", ()))
     _note("cases retired", planner.case_base.definition.name, cases=retired)
     return {"retired": retired}
 
@@ -178,7 +178,7 @@ def reset_plan(planner: Planner, request: Message) -> Message:
         _note("plan reset", planner.case_base.definition.name, plan=plan)
         return response
 
-    first: Message | None = planner.answers.first(key, 0, "")
+    first = planner.answers.first(key, 0, "", Message)
     return first or planner.change(reset)
 
 
@@ -186,7 +186,7 @@ def write_export(file: IO[bytes], planner: DurablePlanner) -> None:
     # From a copy, so that play need not wait.
     state = backups.state_of(planner.entries())
     try:
-        exports.export(file, Planner.of(state).case_base)
+        exports.export(file, Planner.of(state))
     finally:
         state.discard()
 

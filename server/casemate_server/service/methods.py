@@ -1,30 +1,24 @@
 """The table of methods: what runs each, and who may call it."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from casemate.errors import CasemateError, InvalidArgument, PermissionDenied, ResourceExhausted
-from casemate_server import limits
+from casemate.errors import PermissionDenied
 from casemate_server.access import callers
 from casemate_server.access.callers import Caller, Role
 from casemate_server.execution import trees
 from casemate_server.history import choices, matches, progress, situations, strategy
 from casemate_server.history.slices import Reading
-from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
-from casemate_server.service import demonstrations, management, profiles
-from casemate_server.service.replies import ReplyFull, Room
-
-log = logging.getLogger(__name__)
+from casemate_server.service import demonstrations, management, play, profiles
 
 
 @dataclass(frozen=True)
 class Method:
-    # Takes the planner of the request's case base, and the request.
-    handler: Callable[[Any, Message], Any]
+    # Takes the planner of the request's case base, and the request. None: it is one of `play`'s.
+    handler: Callable[[Any, Message], Any] | None
     role: Role
     _: KW_ONLY
     # Holds a request to the one profile that a token is bound to. None: such a token is refused.
@@ -53,63 +47,10 @@ def admit(name: str, request: Message, caller: Caller) -> Message:
     return request
 
 
-def fitted(planner: Planner, name: str, request: Message) -> Message:
-    """Runs a method, unless its reply would be too large for a client to receive."""
-    if name == "Batch":
-        return batch(planner, request, Room())
-    if name in OPERATIONS.values():
-        return Room().run(name, METHODS[name].handler, planner, request)
-    response: Message = METHODS[name].handler(planner, request)
-    return response
-
-
-def batch(planner: Planner, request: Message, room: Room | None = None) -> Message:
-    operations, results = _operations(request), []
-    try:
-        for operation in operations:
-            results.append(_operate(planner, operation, room))
-    except ReplyFull as full:
-        results.append({"error": {"code": full.code, "message": str(full)}})
-        # Those after it may count on it, so none of them runs.
-        unrun = {"code": full.code, "message": "not run: the reply is full; send it again"}
-        results += [{"error": unrun}] * (len(operations) - len(results))
-    return {"results": results}
-
-
-def _operations(request: Message) -> list[Message]:
-    operations: list[Message] = request.get("operations", [])
-    if len(operations) > limits.BATCH_OPERATIONS:
-        raise ResourceExhausted(f"a batch has at most {limits.BATCH_OPERATIONS:,} operations")
-    return operations
-
-
-def _operate(planner: Planner, operation: Message, room: Room | None) -> Message:
-    try:
-        if len(operation) != 1 or next(iter(operation)) not in OPERATIONS:
-            raise InvalidArgument(f"an operation has exactly one of {', '.join(OPERATIONS)}")
-        [(kind, request)] = operation.items()
-        if (named := request.get("case_base")) and named != planner.case_base.definition.name:
-            raise InvalidArgument(f"case_base: {quoted(named)} is not the batch's")
-        name = OPERATIONS[kind]
-        handler = METHODS[name].handler
-        return {kind: room.run(name, handler, planner, request) if room else handler(planner, request)}
-    except ReplyFull:
-        raise
-    except CasemateError as error:
-        code, message = error.code, str(error)
-    except Exception:
-        # The operations before it stand, so their results must still be returned.
-        log.exception("an operation in a batch failed")
-        code, message = CasemateError.code, "internal error; see the server's log"
-    if room:
-        room.take(len(code) + len(message.encode(errors="replace")))
-    return {"error": {"code": code, "message": message}}
-
-
 def _admit_each(caller: Caller, request: Message) -> Message:
     operations = [
-        {kind: admit(OPERATIONS[kind], each, caller) for kind, each in operation.items()}
-        for operation in _operations(request)
+        {kind: admit(play.OPERATIONS[kind].method, each, caller) for kind, each in operation.items()}
+        for operation in play.operations_of(request)
     ]
     return request | {"operations": operations}
 
@@ -119,8 +60,12 @@ def _frozen(request: Message) -> bool:
 
 
 def _all_frozen(request: Message) -> bool:
-    operations = _operations(request)
+    operations = play.operations_of(request)
     return bool(operations) and all(_frozen(each.get("retrieve_case", {})) for each in operations)
+
+
+def _snapshot(planner: Planner, request: Message) -> Reading[Message]:
+    return planner.snapshots.page(request)
 
 
 def _insight(handler: Callable[[Planner, Message], Reading[Message]]) -> Method:
@@ -130,15 +75,13 @@ def _insight(handler: Callable[[Planner, Message], Reading[Message]]) -> Method:
 
 
 METHODS: dict[str, Method] = {
-    "RetrieveCase": Method(
-        Planner.retrieve, Role.PLAY, confine=callers.playing_own_profile, only_reads=_frozen
-    ),
-    "ReportOutcome": Method(Planner.report, Role.PLAY, confine=callers.on_own_decision),
-    "EndEpisode": Method(Planner.end_episode, Role.PLAY, confine=callers.in_own_episode),
-    "Advance": Method(trees.advance, Role.PLAY, confine=callers.playing_own_profile),
+    "RetrieveCase": Method(None, Role.PLAY, confine=callers.as_own_profile, only_reads=_frozen),
+    "ReportOutcome": Method(None, Role.PLAY, confine=lambda caller, request: request),
+    "EndEpisode": Method(None, Role.PLAY, confine=callers.in_own_episode),
+    "Advance": Method(None, Role.PLAY, confine=callers.as_own_profile),
     "GetTree": Method(trees.get_tree, Role.READ, confine=callers.in_own_episode),
-    "Batch": Method(batch, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
-    "Snapshot": Method(Planner.snapshot, Role.READ, confine=callers.as_own_profile, sliced=True),
+    "Batch": Method(None, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
+    "Snapshot": Method(_snapshot, Role.READ, confine=callers.as_own_profile, sliced=True),
     "GetOverview": _insight(progress.overview),
     "GetLearningCurve": _insight(progress.learning_curve),
     "GetPreferences": _insight(choices.preferences),
@@ -166,12 +109,4 @@ METHODS: dict[str, Method] = {
     "RestoreCaseBase": Method(management.restore, Role.ADMIN, on_service=True),
     "LearnPlans": Method(demonstrations.learn_plans, Role.ADMIN, on_service=True),
     "Upload": Method(management.upload, Role.ADMIN, on_service=True),
-}
-
-# The methods that a batch may hold, by their field in an operation. None needs more than the play role.
-OPERATIONS = {
-    "retrieve_case": "RetrieveCase",
-    "report_outcome": "ReportOutcome",
-    "end_episode": "EndEpisode",
-    "advance": "Advance",
 }

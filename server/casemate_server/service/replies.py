@@ -1,13 +1,10 @@
 """Keeps a reply within what gRPC clients accept, so that no call takes effect and then fails to arrive."""
 
-from collections.abc import Callable
-
 import msgspec
 
 from casemate import wire
 from casemate.errors import ResourceExhausted
 from casemate_server import limits
-from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
 
 # Protobuf takes at most this many times the bytes that msgpack does: 11 for 1, for a number in a list.
@@ -20,28 +17,18 @@ class ReplyFull(ResourceExhausted):
     """The operation's result does not fit, and it was undone."""
 
 
-class Room:
+class ResponseBudget:
     """What is left of one reply. Only a large one pays for an exact count."""
 
     def __init__(self) -> None:
         self._exact = self._bound = 0
         self._uncounted: list[tuple[str, Message]] = []
 
-    def run(
-        self, name: str, handler: Callable[[Planner, Message], Message], planner: Planner, request: Message
-    ) -> Message:
-        if name == "RetrieveCase" and request.get("frozen"):
-            return self._attempt(name, handler, planner, request)
-        return planner.change(self._attempt, name, handler, planner, request)
-
-    def _attempt(
-        self, name: str, handler: Callable[[Planner, Message], Message], planner: Planner, request: Message
-    ) -> Message:
-        response = handler(planner, request)
-        self._uncounted.append((name, response))
+    def spend(self, method: str, response: Message) -> None:
+        """Raises ReplyFull if the response does not fit."""
+        self._uncounted.append((method, response))
         self._bound += len(_pack(response)) * _MOST_GROWTH
         self.take(0)
-        return response
 
     def take(self, size: int) -> None:
         self._exact += size + _FRAMING_BYTES

@@ -20,14 +20,14 @@ from casemate_server.definition.settings import PRESETS, Settings
 from casemate_server.execution.trees import Trees
 from casemate_server.history import slices
 from casemate_server.history.recorder import History
-from casemate_server.learning.adaptive import upkeep
 from casemate_server.names import quoted, unknown
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
-from casemate_server.planner.requests import Message
+from casemate_server.planner.requests import UNBOUND, Message
 from casemate_server.service import file_history
 from casemate_server.service.file_history import FileHistory
-from casemate_server.service.methods import METHODS, admit, fitted
+from casemate_server.service.methods import METHODS, admit
+from casemate_server.service.play import play
 from casemate_server.service.transfers import Transfers
 from casemate_server.state.state import State
 from casemate_server.storage import OwnedElsewhere, SharedStore, Store
@@ -242,6 +242,9 @@ class Service:
             raise InvalidArgument(unknown("method", method, METHODS))
         if caller is not None:
             request = admit(method, request, caller)
+        if entry.handler is None:
+            context = caller.context if caller else UNBOUND
+            return self.planner(request.get("case_base", "")).run(play, method, request, context, sent)
         if entry.on_service:
             if self.shared and entry.role is Role.ADMIN:
                 # Uploads and pages stay on one replica, so all of them must go to the owner.
@@ -253,7 +256,8 @@ class Service:
         planner = self.planner(request.get("case_base", ""))
         if entry.sliced:
             return slices.read(planner, entry.handler, request)
-        return planner.run(fitted, method, request) if sent else planner.run(entry.handler, request)
+        response = planner.run(entry.handler, request)
+        return response
 
     def warm_up(self, every_preset: bool = False) -> None:
         """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that.
@@ -273,7 +277,7 @@ class Service:
                     }
                 )
             )
-            for turn in range(8):
+            for turn in range(48):
                 asked = {"episode_id": "e", "goal": "g", "situation": {"x": turn % 3 / 2}, "explain": True}
                 asked["profile"] = "p" * (turn % 2)
                 scratch.call("RetrieveCase", asked | {"frozen": True})
@@ -284,7 +288,6 @@ class Service:
                     "end_episode": turn % 4 == 3,
                 }
                 scratch.call("ReportOutcome", report | {"decision_id": decision})
-            scratch.planner("").run(lambda planner: upkeep.warm_up(planner.case_base))
 
     def close(self) -> None:
         if self._forks.in_child:

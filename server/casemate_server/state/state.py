@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from casemate_server.state.table import Rows, Table
 
@@ -23,8 +23,6 @@ _PART_BYTES = 256 << 10
 # What a table counts for in a part, however small it is.
 _TABLE_BYTES = 1 << 10
 _PART_RECORDS = 1_000
-# In a kernel's log, a number's address is its table's position times this, plus its spot in the table.
-TABLE_SPAN = 1 << 32
 
 
 class Change(msgspec.Struct, array_like=True, gc=False):
@@ -38,13 +36,6 @@ class Change(msgspec.Struct, array_like=True, gc=False):
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Change).decode
-
-
-def _unwrite(tables: tuple[Table, ...], log: NDArray[np.float64]) -> None:
-    addresses, first = np.unique(log[:, 0].astype(np.int64), return_index=True)
-    for position, table in enumerate(tables):
-        own = addresses // TABLE_SPAN == position
-        table.data.put(addresses[own] % TABLE_SPAN, log[first[own], 1])
 
 
 class Records(dict[str, T]):
@@ -92,7 +83,6 @@ class State:
         self.tables: dict[str, Table] = {}
         self._records: dict[str, Records[Any]] = {}
         self.in_call = False
-        self._logs: defaultdict[tuple[Table, ...], list[NDArray[np.float64]]] = defaultdict(list)
 
     def table(self, name: str, width: int = 1, dtype: DTypeLike = np.float64) -> Table:
         """The table of that name, empty at first. A table of `object` holds plain values."""
@@ -116,12 +106,6 @@ class State:
         if name not in self._records:
             self._records[name] = Records(self, name)
         return self._records[name]
-
-    def wrote(self, tables: tuple[Table, ...], log: NDArray[np.float64]) -> None:
-        """Announces a kernel's writes: see `write_log`. No table is in two different tuples."""
-        self.undo.append((_unwrite, tables, log))
-        if self.journaled:
-            self._logs[tables].append(log)
 
     def atomically(self, call: Callable[..., T], *arguments: Any) -> T:
         """Runs `call`, and undoes its writes if it raises. Calls may nest."""
@@ -150,15 +134,7 @@ class State:
 
     def take_change(self) -> bytes:
         """The journal entry for everything written since the last one."""
-        spots = {}
-        for logged, logs in self._logs.items():
-            addresses = np.unique(np.concatenate(logs)[:, 0]).astype(np.int64)
-            edges = addresses.searchsorted(np.arange(len(logged) + 1) * TABLE_SPAN).tolist()
-            within = addresses.astype(np.uint32)
-            for table, start, stop in zip(logged, edges, edges[1:], strict=False):
-                if start < stop:
-                    self.changed_tables[table.name], spots[table.name] = table, within[start:stop]
-        tables = [table.take_change(spots.get(name)) for name, table in self.changed_tables.items()]
+        tables = [table.take_change() for table in self.changed_tables.values()]
         entry = self._entry(tables, self.changed_records)
         self._forget_changes()
         return entry
@@ -172,7 +148,6 @@ class State:
     def _forget_changes(self) -> None:
         self.changed_tables.clear()
         self.changed_records.clear()
-        self._logs.clear()
 
     def blank_entry(self) -> bytes:
         """An entry that changes nothing."""

@@ -23,7 +23,7 @@ class Rows(msgspec.Struct, array_like=True, gc=False):
     positions: list[int]
     start: int
     content: bytes | list[Any]
-    # Single numbers in other rows: their places in the flattened table, as uint32, and their values.
+    # Only in store format 1: single numbers, as uint32 places in the flattened table and their values.
     spots: bytes = b""
     values: bytes = b""
 
@@ -124,13 +124,9 @@ class Table:
         content = rows.ravel().tolist() if data.dtype.hasobject else rows.tobytes()
         return Rows(self.name, _type_of(data), data.shape[1], self.size, positions, start, content)
 
-    def take_change(self, spots: NDArray[np.uint32] | None) -> Rows:
-        """`spots`, in rising order, are those that kernels have written."""
+    def take_change(self) -> Rows:
         saved = self._saved
         rows = self.copy_rows([row for row in self._touched if row < saved], saved, self.size)
-        if spots is not None:
-            spots = spots[: spots.searchsorted(saved * rows.width)]
-            rows.spots, rows.values = spots.tobytes(), self.data.take(spots).tobytes()
         self.mark_saved()
         return rows
 

@@ -7,14 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from casemate.errors import FailedPrecondition
 from casemate_server.definition.definition import Definition, define
 from casemate_server.definition.settings import Settings
 from casemate_server.definition.validation import Fault
 from casemate_server.formats import files
+from casemate_server.messages import RetrieveCaseRequest
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message
+from casemate_server.planner.requests import UNBOUND, Message
 from casemate_server.state.state import State
 from casemate_server.tables.importing import number_feature
 
@@ -89,8 +92,9 @@ class _Preferences:
             }
         candidates = []
         with suppress(FailedPrecondition, Fault):
-            asked = {"goal": goal, "situation": known, "frozen": True, "explain": True}
-            candidates = self._planner.retrieve(asked)["explanation"]["candidates"]
+            asked = RetrieveCaseRequest(goal=goal, situation=known, frozen=True, explain=True)
+            explanation = self._planner.retrieving.retrieve(asked, UNBOUND).explanation
+            candidates = msgspec.to_builtins(explanation)["candidates"]
         if self._side.is_snapshot:
             candidates = [
                 each

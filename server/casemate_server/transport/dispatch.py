@@ -12,7 +12,8 @@ from casemate_server import limits, protojson
 from casemate_server.access import proxies
 from casemate_server.access.callers import Caller
 from casemate_server.access.tokens import Gate, Grant
-from casemate_server.service.methods import METHODS, OPERATIONS
+from casemate_server.service.methods import METHODS
+from casemate_server.service.play import OPERATIONS
 from casemate_server.service.service import Service
 from casemate_server.transport.forwarding import FORWARDED, Forwarder
 from casemate_server.transport.metrics import TRANSPORT_LABEL, Metrics
@@ -86,7 +87,8 @@ class Dispatcher:
         if method.name == "Batch":
             for operation, result in zip(plain.get("operations", ()), response["results"], strict=True):
                 if "error" in result:
-                    name = OPERATIONS.get(next(iter(operation), ""), method.name)
+                    known = OPERATIONS.get(next(iter(operation), ""))
+                    name = known.method if known else method.name
                     self.metrics.refused(name, result["error"]["code"])
         return response
 

@@ -9,19 +9,18 @@ from casemate_server.retrieval.estimators import Estimates, Query
 
 
 def retain(
-    query: Query, estimates: Estimates, chosen: int, spellings: Mapping[str, Any], private: bool = False
+    query: Query, estimates: Estimates, chosen: int, spellings: Mapping[str, Any]
 ) -> tuple[int, float, bool]:
     """The chosen plan's case for this situation, stored now if there is none.
 
-    Also its similarity, and whether the goal's cap kept a new situation out. A private decision stores
-    no situation while any can stand in, since all profiles share them and their cap.
+    Also its similarity, and whether the goal's cap kept a new situation out.
     """
     case_base, goal, neighbours = query.case_base, query.goal, estimates.neighbours
     plan = query.candidates.item(chosen)
     row, similarity = neighbours.row, neighbours.row_similarity
     full = estimates.new and row >= 0 and case_base.is_full(goal)
     values = None
-    if estimates.new and not full and not (private and row >= 0):
+    if estimates.new and not full:
         values, point = query.values, query.point
         if case_base.columns.symbolic:
             # A stored situation's symbols all get codes.
@@ -31,7 +30,7 @@ def retain(
     case = neighbours.cases.item(plan, 0)
     if case < 0 or case_base.places.data.item(case, ROW) != row:
         start = case_base.settings.initial_certainty
-        if estimates.start is not None and not private:
+        if estimates.start is not None:
             start = estimates.start.item(chosen)
         case = case_base.add(goal, row, plan, start, values)
     return case, similarity, full

@@ -2,15 +2,23 @@
 
 import zlib
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from casemate.errors import AlreadyExists
 from casemate_server import limits
-from casemate_server.planner.requests import Looking, Request
+from casemate_server.messages import (
+    AdvanceRequest,
+    EndEpisodeRequest,
+    ReportOutcomeRequest,
+    RetrieveCaseRequest,
+)
 from casemate_server.state.state import Records, State
+
+T = TypeVar("T")
+PlayRequest = RetrieveCaseRequest | ReportOutcomeRequest | EndEpisodeRequest | AdvanceRequest
 
 REUSED = "request_id: it was already used in this episode"
 # What Python spends on an entry besides its content.
@@ -27,15 +35,10 @@ encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
 _decode = msgspec.msgpack.Decoder(tuple[float, int, Any]).decode
 
 
-def key_of(episode: str, name: str) -> str:
-    """A key for something that is named within an episode. No two pairs share one."""
-    return f"{len(episode)}:{episode}{name}"
-
-
-def fingerprint(request: Request) -> int:
+def fingerprint(request: PlayRequest) -> int:
     """Of a request's content. The default case base may be named or not."""
     request.case_base = ""
-    if isinstance(request, Looking) and request.computed is not None:
+    if isinstance(request, RetrieveCaseRequest | AdvanceRequest) and request.computed is not None:
         # Every round of asking for deep features is the same request.
         request = msgspec.structs.replace(request, computed=None)
     try:
@@ -44,13 +47,13 @@ def fingerprint(request: Request) -> int:
         return -1
 
 
-class Answers:
+class IdempotencyCache:
     def __init__(self, state: State) -> None:
         self._state = state
         self._kept: Records[bytes] = state.records("answers", bytes)
         self._bytes = sum(map(len, self._kept.values())) + _OVERHEAD_BYTES * len(self._kept)
 
-    def first(self, key: str, fingerprint: int, what: str) -> Any:
+    def first(self, key: str, fingerprint: int, what: str, kind: type[T]) -> T | None:
         """The answer that was given under `key`, or None."""
         kept = self._kept.get(key)
         if kept is None:
@@ -58,9 +61,10 @@ class Answers:
         _, original, answer = _decode(kept)
         if original != fingerprint:
             raise AlreadyExists(f"{what} with different content; the first stands")
-        return answer
+        return msgspec.convert(answer, kind)
 
-    def keep(self, key: str, fingerprint: int, answer: Any) -> None:
+    def keep(self, key: str, fingerprint: int, answer: Any, owner: str = "") -> None:
+        """`owner` is what the episode ids of a bound player start with."""
         kept = encode((self._state.clock, fingerprint, answer))
         self._kept.put(key, kept)
         self._add_bytes(len(kept) + _OVERHEAD_BYTES)
@@ -68,6 +72,13 @@ class Answers:
 
     def _add_bytes(self, count: int) -> None:
         self._bytes += count
+
+    def forget(self, owner: str) -> None:
+        """Drops a bound player's, whose keys hold its name."""
+        for key in [key for key in self._kept if owner in key]:
+            size = len(self._kept.drop(key)) + _OVERHEAD_BYTES
+            self._add_bytes(-size)
+            self._state.undo.append((self._add_bytes, size))
 
     @property
     def crowded(self) -> bool:

@@ -1,0 +1,138 @@
+"""Values that a `Learner` has fitted from the log, with the seeded cases laid over them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server.casebase.cases import GOAL, PLAN, ROW, SEEDED, CaseBase, Goal
+from casemate_server.casebase.features import Floats
+from casemate_server.learning.decisions import Outcome
+from casemate_server.learning.fitting import Fitting
+from casemate_server.learning.priors import Prior, Priors
+from casemate_server.learning.protocol import Ints, Learner, Model, Scores
+from casemate_server.learning.value_function import ValueFunction
+from casemate_server.log.log import Log
+from casemate_server.retrieval.estimators import Estimates, Query
+from casemate_server.retrieval.similarity import Indexes, Neighbours
+
+# The end of a match lists the changes in so many of its last cases.
+_LISTED = 16
+_POINTS_AT_ONCE = 4_096
+
+
+class FittedValues(ValueFunction):
+    avoids_stalled_plans = True
+
+    def __init__(self, learner: Learner, case_base: CaseBase, log: Log, indexes: Indexes) -> None:
+        self._case_base, self._log, self._indexes = case_base, log, indexes
+        self._fitting, self._priors = Fitting(learner, case_base, log), Priors(case_base)
+        # The log's ticks before the current call. A model cannot unlearn, so it reads no further.
+        self._committed = log.ticks
+        # The last cases of the match that is ending.
+        self._ending: list[int] = []
+
+    def begin_call(self) -> None:
+        self._committed, self._ending = self._log.ticks, []
+
+    def invalidate(self) -> None:
+        self._forget()
+        self._case_base.state.undo.append((self._forget,))
+
+    def _forget(self) -> None:
+        self._fitting.invalidate()
+        self._priors = Priors(self._case_base)
+
+    def model(self) -> Model:
+        return self._fitting.model(self._committed if self._case_base.state.in_call else self._log.ticks)
+
+    def estimate(self, query: Query) -> Estimates:
+        goal, slots = query.goal, query.candidates
+        seeded = self._priors.of(goal)
+        found = query.index.search(query.point, query.values, subset=seeded)
+        if query.points is None:
+            scores = self.model().score(
+                goal.position, query.point[None], goal.plan_numbers[slots], query.seed
+            )
+            estimates = _estimates(scores, 0, found.similarity[slots, 0], query, found)
+        else:
+            plans, columns = np.unique(goal.plan_numbers[slots], return_inverse=True)
+            scores = self.model().score(goal.position, query.points, plans, query.seed)
+            estimates = _estimates(
+                scores, (np.arange(len(slots)), columns), np.zeros(len(slots)), query, found
+            )
+        if len(seeded.counts):
+            if query.points is None:
+                prior = self._priors.nearest(goal, found, slots)
+            else:
+                prior = self._nearest_seeded(goal, query.points, slots)
+            self._priors.apply(prior, estimates)
+        return estimates
+
+    def _nearest_seeded(self, goal: Goal, points: Floats, slots: Ints) -> Prior:
+        """For each point, that of its own plan."""
+        columns, index, seeded = self._case_base.columns, self._indexes[goal.name], self._priors.of(goal)
+        found = (index.search(point, columns.values(point), subset=seeded) for point in points)
+        each = [self._priors.nearest(goal, one, slots[row : row + 1]) for row, one in enumerate(found)]
+        return Prior(*map(np.concatenate, zip(*each, strict=True)))
+
+    def certainty(self, case: int) -> float:
+        goal, row, slot = self._case_base.place(case)
+        points, plans = goal.situations.data[row : row + 1], goal.plan_numbers[slot : slot + 1]
+        if plans.item() < 0 or len(self._priors.of(goal).counts):
+            return super().certainty(case)
+        return self.model().score(goal.position, points, plans).value.item()
+
+    def certainties(self, cases: NDArray[Any]) -> Floats:
+        case_base, places = self._case_base, self._case_base.places.data[cases].astype(np.int64)
+        certainties = np.full(len(cases), case_base.settings.initial_certainty)
+        plans = places[:, GOAL] << 32 | np.maximum(places[:, PLAN], ~places[:, PLAN])
+        order = np.argsort(plans, kind="stable")
+        for same in np.split(order, np.flatnonzero(np.diff(plans[order])) + 1):
+            for start in range(0, len(same), _POINTS_AT_ONCE):
+                some = same[start : start + _POINTS_AT_ONCE]
+                goal, _, slot = case_base.place(cases[some[0]])
+                if goal.plan_numbers[slot] >= 0:
+                    certainties[some] = self._of_one_plan(goal, slot, cases[some])
+        return certainties
+
+    def _of_one_plan(self, goal: Goal, slot: int, cases: NDArray[Any]) -> Floats:
+        places = self._case_base.places.data[cases]
+        points = goal.situations.data[places[:, ROW]]
+        scores = self.model().score(goal.position, points, goal.plan_numbers[slot : slot + 1])
+        if not len(self._priors.of(goal).counts):
+            return scores.value[:, 0]
+        # A seeded case is its own nearest.
+        prior, retained = Prior(cases.astype(np.int64), np.ones(len(cases))), places[:, SEEDED] == 0
+        if retained.any():
+            nearest = self._nearest_seeded(goal, points[retained], np.full(retained.sum(), slot))
+            prior.cases[retained], prior.similarity[retained] = nearest
+        certainty, _, share = self._priors.shares(prior, scores.evidence[:, 0])
+        return (1 - share) * scores.value[:, 0] + share * certainty
+
+    def branch_ended(
+        self, case_base: CaseBase, outcomes: tuple[Outcome, ...], final_reward: float, truncated: bool
+    ) -> None:
+        self._ending += [each.decision.case for each in outcomes if not each.decision.private]
+
+    def list_revisions(self) -> None:
+        cases, self._ending = list(dict.fromkeys(self._ending))[-_LISTED:], []
+        if not cases:
+            return
+        before = list(map(self.certainty, cases))
+        self._committed = self._log.ticks
+        self._case_base.state.undo.append((self._forget,))
+        self._case_base.revised += zip(cases, before, map(self.certainty, cases), strict=True)
+
+
+def _estimates(scores: Scores, cells: Any, similarity: Floats, query: Query, found: Neighbours) -> Estimates:
+    return Estimates(
+        scores.value[cells],
+        scores.evidence[cells],
+        scores.uncertainty[cells],
+        similarity,
+        found,
+        query.is_new(found),
+        centre=None if scores.centre is None else scores.centre[cells],
+        spread=None if scores.spread is None else scores.spread[cells],
+    )

@@ -1,0 +1,59 @@
+"""What the planner asks of learning. It never asks which learner answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server.casebase.features import Floats
+from casemate_server.learning.decisions import Decision, Listener, Outcome
+from casemate_server.retrieval.estimators import Estimates, Query
+
+# Eligibilities, by case.
+Traces = dict[int, float]
+
+
+class ValueFunction(Listener, ABC):
+    """The papers' rules keep their values in the cases, and a `Learner` has them fitted from the log."""
+
+    # Whether play may be steered away from plans that never get a result. The papers' rules do not.
+    avoids_stalled_plans = False
+
+    @abstractmethod
+    def estimate(self, query: Query) -> Estimates:
+        """What everybody's play has taught of each candidate. Changes nothing."""
+
+    @abstractmethod
+    def certainties(self, cases: NDArray[Any]) -> Floats:
+        """The value of each case's plan at that case's situation."""
+
+    def certainty(self, case: int) -> float:
+        return self.certainties(np.array([case])).item()
+
+    def begin_call(self) -> None:
+        """A call begins whose changes may yet be undone."""
+
+    def invalidate(self) -> None:
+        """The seeded cases or the log have changed, other than by play."""
+
+    def precede(self, outcomes: tuple[Outcome, ...], successor: Decision, still_open: bool) -> None:
+        """A decision follows these outcomes, of which there may be none. If open, it may be cancelled."""
+
+    def take_back(self, decision: Decision) -> None:
+        """Undoes what `precede` learned from a decision that never ran."""
+
+    def eligibilities(self, branches: Iterable[str]) -> Traces:
+        """Summed over the branches that have these keys."""
+        return {}
+
+    def drop_branch(self, key: str) -> None:
+        """The branch has ended."""
+
+    def list_revisions(self) -> None:
+        """After an end that a reply reports: adds to the call's revisions those that it has not announced."""
+
+    def pays_power_level(self, settings_hash: str) -> bool:
+        """Whether R is the power ratio itself, and not its change."""
+        return False

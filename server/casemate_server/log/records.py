@@ -1,0 +1,123 @@
+"""The log's records. A column that is added goes last, with a default."""
+
+import math
+from enum import IntEnum
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+Int32 = Annotated[int, "<i4"]
+Int8 = Annotated[int, "i1"]
+
+
+class Result(IntEnum):
+    """How a decision was closed."""
+
+    # It was still open when its match ended.
+    UNREPORTED = 0
+    SUCCEEDED = 1
+    FAILED = 2
+    INTERRUPTED = 3
+    # It never ran, and teaches nothing.
+    CANCELLED = 4
+
+    @classmethod
+    def of(cls, outcome: str) -> "Result":
+        """From a report's outcome, such as OUTCOME_FAILED, or from none."""
+        return cls[outcome.removeprefix("OUTCOME_") or "UNREPORTED"]
+
+
+class LoggedDecision(NamedTuple):
+    serial: int
+    # The log's count of ticks once this was in it. See `Log.ticks`.
+    tick: int
+    # Counts up through the case base's life, in the order in which decisions were made.
+    number: int
+    # The numbers of the first decision of its match and of its branch, and of the one whose subgoal it is.
+    match: int
+    branch: int
+    parent: int
+    # Serials of the rows before it, or 0: in its match, among its branch's that ran, and among its profile's.
+    previous_in_match: int
+    previous_in_branch: int
+    previous_in_profile: int
+    # How many of its branch's decisions ran before it.
+    step: Int32
+    # The goal's number and the plan's slot, which outlive edits, and a checksum of the plan's steps then.
+    goal: Int32
+    plan: Int32
+    version: Int32
+    # The case that stood in, or -1.
+    case: Int32
+    # 0: nobody in particular, or a profile that was deleted.
+    profile: Int32
+    result: Int8
+    # R, r, and the discounted reward of the decisions under it, with their count.
+    global_reward: float
+    case_reward: float
+    reward_under: float = 0.0
+    steps_under: Int32 = 0
+    # With which the plan was chosen. NaN: not known.
+    probability: float = math.nan
+    # The value that it was chosen on, and whether another candidate's was higher.
+    value: float = 0.0
+    explored: bool = False
+    # It teaches its own profile alone.
+    private: bool = False
+    # The game chose it.
+    observed: bool = False
+    # The candidates had features of their own, and the point has those of the chosen one.
+    among_options: bool = False
+    # The slot of the game's own choice, or -1, and whether another was made.
+    baseline: Int32 = -1
+    departed: bool = False
+    # See `Log.name`. 0: not known.
+    opponent_action: int = 0
+
+    @property
+    def reward(self) -> float:
+        return self.global_reward + self.case_reward + self.reward_under
+
+    @property
+    def shared(self) -> bool:
+        """Whether it teaches everybody."""
+        return not self.private and self.result != Result.CANCELLED
+
+
+class LoggedMatch(NamedTuple):
+    serial: int
+    tick: int
+    # The number of its first decision, and the serial of its last row.
+    match: int
+    last_decision: int
+    # The serial of its profile's match before it, or 0.
+    previous_in_profile: int
+    # 0 also if its decisions named several.
+    profile: Int32
+    # How many of its decisions ran.
+    decisions: Int32
+    final_reward: float
+    # All that it was paid, with the final reward.
+    reward: float
+    truncated: bool = False
+    private: bool = False
+    # See `Log.name`. 0: none.
+    variant: int = 0
+    # NaN: none was asked for.
+    win_rate: float = math.nan
+    # When it ended, in Unix time. 0: not known.
+    time: float = 0.0
+
+    @property
+    def shared(self) -> bool:
+        return not self.private and self.decisions > 0
+
+
+class Profile(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    # No two profiles ever have the same.
+    number: int
+    # How many of its decisions ran.
+    decisions: int = 0
+    # The serials of its latest decision that ran, and of its latest match.
+    last_decision: int = 0
+    last_match: int = 0

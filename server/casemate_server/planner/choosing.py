@@ -1,0 +1,155 @@
+"""From a request to a choice: what is on offer, what each candidate is worth, and which is taken."""
+
+import math
+
+import msgspec
+import numpy as np
+
+from casemate.errors import InvalidArgument
+from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.casebase.features import Floats
+from casemate_server.learning.assembly import Learning
+from casemate_server.log.log import Log
+from casemate_server.messages import Observed, RetrieveCaseRequest
+from casemate_server.names import quoted, unknown
+from casemate_server.planner.candidates import Offer, on_offer, unknown_plan
+from casemate_server.planner.episodes import Episodes
+from casemate_server.planner.repeats import Repeats
+from casemate_server.planner.requests import Context
+from casemate_server.planner.stalls import Stalls
+from casemate_server.retrieval.estimators import Estimates, Query
+from casemate_server.retrieval.policies import Chance, Stochastic, Thompson, leaders, sample
+from casemate_server.retrieval.similarity import Indexes
+
+
+class Appraisal(msgspec.Struct, gc=False):
+    """The candidates of one request, and what each is worth."""
+
+    offer: Offer
+    query: Query
+    estimates: Estimates
+    # The position of the game's own choice, or -1.
+    baseline: int
+
+
+class Chosen(msgspec.Struct, gc=False):
+    position: int
+    # With which it was chosen, and with which each candidate would be. None: not known.
+    probability: float | None
+    probabilities: Floats | None = None
+
+
+class Chooser:
+    def __init__(
+        self,
+        case_base: CaseBase,
+        log: Log,
+        learning: Learning,
+        episodes: Episodes,
+        indexes: Indexes,
+        seed: int,
+    ) -> None:
+        self._case_base, self._log, self._learning = case_base, log, learning
+        self._episodes, self._indexes, self.seed = episodes, indexes, seed
+        self.repeats, self.stalls = Repeats(case_base), Stalls(case_base)
+        learning.listeners.append(self.repeats)
+        if learning.values.avoids_stalled_plans:
+            learning.listeners.append(self.stalls)
+        self._stochastic = isinstance(learning.policy, Stochastic)
+
+    def draw(self, context: Context) -> int:
+        """Numbers the next decision's draws. Private play has a count of its own, and moves nobody's."""
+        private = self._log.counts.get("private", 0)
+        return (1 << 40) + private if context.private else self._case_base.state.decisions - private
+
+    def chance(self, context: Context) -> Chance:
+        return Chance(self.seed, self.draw(context))
+
+    def appraise(self, request: RetrieveCaseRequest, context: Context, codes: bool = False) -> Appraisal:
+        """Changes nothing, unless new symbols are to get `codes`."""
+        case_base, situation = self._case_base, request.situation or {}
+        goal = case_base.goal(request.goal)
+        values = case_base.definition.reader.read(situation)
+        ruled_out = self.repeats.ruled_out(request.episode_id, context.agent_of(request), goal)
+        offer = on_offer(case_base, goal, values, request, ruled_out, self._avoided(goal, request, context))
+        point, seed = case_base.columns.point(values, situation if codes else None), None
+        if not (request.frozen or request.observed):
+            seed = self._episodes.seed(request.episode_id, request.agent_id) or self.chance(context).seed()
+        query = Query(
+            case_base,
+            goal,
+            self._indexes[goal.name],
+            values,
+            point,
+            offer.slots,
+            request.profile,
+            request.frozen,
+            self._learning.values,
+            seed,
+            offer.overlays,
+            offer.overlays and case_base.columns.overlay(point, offer.overlays),  # type: ignore[arg-type]
+        )
+        return Appraisal(offer, query, self._learning.estimate(query), _baseline(goal, offer, request))
+
+    def _avoided(self, goal: Goal, request: RetrieveCaseRequest, context: Context) -> dict[int, str]:
+        if request.observed or not self._learning.values.avoids_stalled_plans:
+            return {}
+        stalled = self.stalls.of(goal, None if request.frozen or context.private else self.draw(context))
+        return {slot: f"its last {count} decisions got no result" for slot, count in stalled.items()}
+
+    def choose(self, request: RetrieveCaseRequest, context: Context, appraisal: Appraisal) -> Chosen:
+        if request.observed:
+            return _observed(request.observed, appraisal.offer)
+        if request.frozen:
+            return _certain(best_known(appraisal), appraisal)
+        policy, settings, chance = self._learning.policy, self._case_base.settings, self.chance(context)
+        if not self._stochastic:
+            return Chosen(policy.choose(appraisal.estimates, settings, chance), None)
+        probabilities: Floats = policy.probabilities(appraisal.estimates, settings)  # type: ignore[attr-defined]
+        if type(policy) is Thompson:
+            position = sample(probabilities, chance())
+        else:
+            position = policy.choose(appraisal.estimates, settings, chance)
+        return Chosen(position, probabilities.item(position), probabilities)
+
+
+def best_known(appraisal: Appraisal) -> int:
+    """The frozen choice. Ties go to the game's own, then to the more similar case, then to the lowest id."""
+    query, estimates = appraisal.query, appraisal.estimates
+    if appraisal.baseline >= 0 and estimates.value[appraisal.baseline] == estimates.value.max():
+        return appraisal.baseline
+    tied = leaders(estimates.value, estimates.similarity)
+
+    def ids(position: int) -> tuple[bool, str, str]:
+        case = estimates.neighbours.cases[query.candidates[position], 0]
+        return case < 0, query.case_base.id(case) if case >= 0 else "", appraisal.offer.names[position]
+
+    return tied[0] if len(tied) == 1 else min(tied, key=ids)
+
+
+def _certain(position: int, appraisal: Appraisal) -> Chosen:
+    probabilities = np.zeros(len(appraisal.offer.slots))
+    probabilities[position] = 1.0
+    return Chosen(position, 1.0, probabilities)
+
+
+def _observed(observed: Observed, offer: Offer) -> Chosen:
+    if observed.choice in offer.excluded:
+        raise InvalidArgument(f"observed.choice: {quoted(observed.choice)} is not in plan_ids")
+    if observed.choice not in offer.names:
+        kind = "option" if offer.options else "plan"
+        raise InvalidArgument(f"observed.choice: {unknown(kind, observed.choice, offer.names)}")
+    probability = observed.probability
+    if probability is not None and not (math.isfinite(probability) and 0 < probability <= 1):
+        raise InvalidArgument(f"observed.probability: {probability!r} is not above 0 and at most 1")
+    return Chosen(offer.names.index(observed.choice), probability)
+
+
+def _baseline(goal: Goal, offer: Offer, request: RetrieveCaseRequest) -> int:
+    name = request.baseline
+    if not name or name in offer.excluded:
+        return -1
+    if name not in offer.names:
+        cause = unknown("option", name, offer.names) if offer.options else unknown_plan(goal, name)
+        raise InvalidArgument(f"baseline: {cause}")
+    return offer.names.index(name)

@@ -1,0 +1,96 @@
+"""Tables whose columns have names and types."""
+
+from bisect import bisect_left
+from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate.errors import FailedPrecondition
+from casemate_server.state.state import Records, State
+
+R = TypeVar("R", bound=NamedTuple)
+
+_TYPES = {int: "<i8", float: "<f8", bool: "?"}
+Schema = list[tuple[str, str]]
+
+
+def schema_of(record: type[NamedTuple]) -> Schema:
+    """A field may choose a narrower type, as in `Annotated[int, "<i4"]`."""
+    hints = get_type_hints(record, include_extras=True)
+    return [(name, _TYPES.get(hint) or hint.__metadata__[0]) for name, hint in hints.items()]
+
+
+class RecordTable(Generic[R]):
+    """Rows of one named tuple, whose first field is a serial number that rises from 1.
+
+    The schema is stored with the rows. Those of an older schema are converted by column name, and a
+    column that they lack takes the field's default.
+    """
+
+    def __init__(self, state: State, name: str, record: type[R]) -> None:
+        self._record, schema = record, schema_of(record)
+        self.dtype = np.dtype(schema)
+        self.table = state.table(name, self.dtype.itemsize, np.uint8)
+        self._viewed: NDArray[Any] | None = None
+        schemas: Records[Schema] = state.records("schemas", Schema)
+        if (stored := schemas.get(name)) != schema:
+            if stored and self.table.size:
+                self._convert(np.dtype(stored))
+            schemas.put(name, schema)
+
+    def _convert(self, stored: np.dtype[Any]) -> None:
+        old, new = self.table.rows.view(stored)[:, 0], np.zeros(self.table.size, self.dtype)
+        if unknown := set(stored.names or ()).difference(self._record._fields):
+            raise FailedPrecondition(f"{self.table.name} has the column {min(unknown)} of a newer release")
+        for name in self._record._fields:
+            new[name] = old[name] if name in (stored.names or ()) else self._record._field_defaults[name]
+        self.replace(new)
+
+    def __len__(self) -> int:
+        return self.table.size
+
+    def __getitem__(self, position: int) -> R:
+        return self._record._make(self._data().item(position))
+
+    def _data(self) -> NDArray[Any]:
+        if self.table.data is not self._viewed:
+            self._viewed, self._view = self.table.data, self.table.data.view(self.dtype)[:, 0]
+        return self._view
+
+    @property
+    def rows(self) -> NDArray[Any]:
+        """A structured array: `rows["goal"]` is a column."""
+        return self._data()[: self.table.size]
+
+    @property
+    def last_serial(self) -> int:
+        size = self.table.size
+        return int(self._data()[size - 1][0]) if size else 0
+
+    def position(self, serial: int) -> int:
+        """Of the row with this serial number, or -1 if there is none."""
+        data, size = self._data(), self.table.size
+        # Only old rows are ever dropped, so counting back from the end nearly always finds it.
+        position = size - 1 - (self.last_serial - serial)
+        if not (0 <= position < size and data[position][0] == serial):
+            position = bisect_left(data["serial"], serial, hi=size)
+        return position if position < size and data[position][0] == serial else -1
+
+    def append(self, record: R) -> int:
+        position = self.table.grow()
+        self._data()[position] = record
+        return position
+
+    def extend(self, rows: NDArray[Any]) -> None:
+        self.table.extend(len(rows), self._bytes(rows))
+
+    def replace(self, rows: NDArray[Any]) -> None:
+        self.table.replace(self._bytes(rows))
+
+    def _bytes(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
+        return np.ascontiguousarray(rows, self.dtype).view(np.uint8).reshape(-1, self.dtype.itemsize)
+
+    def assign(self, positions: NDArray[Any], column: str, values: Any) -> None:
+        self.table.touch_all(positions.tolist())
+        self._data()[column][positions] = values
