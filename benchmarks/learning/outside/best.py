@@ -1,14 +1,16 @@
 """Works out best known scores: python -m benchmarks.learning.outside.best [GAME...]"""
 
 import sys
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from benchmarks.learning.outside.entry import Entry
 from benchmarks.learning.outside.games import GAMES
-from benchmarks.learning.outside.learners import Chance
+from benchmarks.learning.outside.learners import RESULTS, Chance, tune
+from benchmarks.learning.outside.tuned import TileCodedSarsa
+from benchmarks.learning.records import Records
 from benchmarks.reporting import heading, row
 from open_spiel.python.algorithms.best_response import BestResponsePolicy
 from open_spiel.python.policy import UniformRandomPolicy
@@ -112,28 +114,26 @@ def _collect(seen: Situation) -> int:
     return min(range(5), key=cost)
 
 
-def _shoot(seen: Situation) -> int:
-    """Space Invaders (none, left, right, fire): dodge, or else fire from under the aliens."""
-    if seen["bullet_dx"] == 0 and 0 < seen["bullet_height"] <= 3:
-        return 1 if seen["x"] == 9 or (seen["x"] and seen["heading"] == "<") else 2
-    if seen["loaded"] == "y" and abs(seen["alien_dx"]) <= 1:
-        return 3
-    toward = np.sign(seen["alien_dx"])
-    return 0 if seen["bullet_dx"] == toward and seen["bullet_height"] <= 3 else (0, 2, 1)[toward]
-
-
 def scripted(entry: Entry) -> float:
     """The mean of 500 matches of a rule that sees only the features."""
-    player, rule = Chance(entry.game, 0), {"asterix": _collect, "space-invaders": _shoot}[entry.name]
-    player.choose = lambda seen, legal: rule(seen)
+    player = Chance(entry.game, 0)
+    player.choose = lambda seen, legal: _collect(seen)
     return np.mean([result.score for result in entry.play(player, 0, 500)])
+
+
+def long_run(entry: Entry) -> float:
+    """The best stretch of 100 matches, in a run of tuned Sarsa(λ) that is eight times as long."""
+    settings = tune(TileCodedSarsa, partial(Records(RESULTS).get, entry.name, "sarsa"))
+    results = entry.play(TileCodedSarsa(entry.game, 0, **settings), 0, 8 * entry.matches)
+    return np.convolve([result.score for result in results], np.ones(100) / 100, "valid").max()
 
 
 METHODS = {
     **dict.fromkeys(("tic-tac-toe", "dots-and-boxes", "goofspiel", "oshi-zumo"), expectimax),
     **dict.fromkeys(("kuhn", "leduc", "liars-dice"), best_response),
     **dict.fromkeys(("mancala", "connect-four"), tree_search),
-    **dict.fromkeys(("asterix", "space-invaders"), scripted),
+    **dict.fromkeys(("breakout", "space-invaders"), long_run),
+    "asterix": scripted,
     "pig": pig,
     "pendulum": pendulum,
 }

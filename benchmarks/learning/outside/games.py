@@ -7,6 +7,7 @@ _SOLVED = "computed: optimal play against this opponent"
 _ALWAYS_WINS = "solved: the first player can force a win"
 _SEARCHED = "computed: about what tree search scores"
 _SCRIPTED = "computed: a hand-written rule on the same features"
+_LONG_RUN = "computed: the best stretch of a long run"
 _ZOO = "published: about what the trained agents of RL Baselines3 Zoo score"
 
 # The games on which release 0.1.0 was first measured.
@@ -15,7 +16,14 @@ FIRST_EIGHT = [
     Entry("pig", "dice", tabletop.pig, 600, 0.287, _SOLVED),
     Entry("leduc", "card", tabletop.leduc, 4000, 2.09, _SOLVED),
     Entry("connect-four", "board", tabletop.connect_four, 400, 0.99, _SEARCHED),
-    Entry("breakout", "arcade", environments.breakout, 300, 25, "about the best stretch of any long run"),
+    Entry(
+        "breakout",
+        "arcade",
+        environments.breakout,
+        300,
+        25,
+        "estimated: good matches pass it, and long runs average 17",
+    ),
     Entry("lander", "control", environments.lander, 100, 250, _ZOO),
     Entry("acrobot", "control", environments.acrobot, 60, -75, _ZOO),
     Entry("digits", "bandit", environments.digits, 1500, 1, "solved: every label right"),
@@ -38,7 +46,7 @@ SET_ASIDE = [
     Entry("goofspiel", "card", tabletop.goofspiel, 1200, 0.8015, _SOLVED),
     Entry("liars-dice", "dice", tabletop.liars_dice, 2500, 0.7955, _SOLVED),
     Entry("oshi-zumo", "board", tabletop.oshi_zumo, 1000, 0.9695, _SOLVED),
-    Entry("space-invaders", "arcade", environments.space_invaders, 120, 18.8, _SCRIPTED),
+    Entry("space-invaders", "arcade", environments.space_invaders, 120, 20.2, _LONG_RUN),
     Entry("pendulum", "control", environments.pendulum, 50, -140, "computed: value iteration on a grid"),
 ]
 GAMES = {entry.name: entry for entry in (*DEVELOPMENT, *SET_ASIDE)}

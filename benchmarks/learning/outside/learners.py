@@ -2,7 +2,8 @@
 
 import importlib
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,20 +76,19 @@ def peer_class(name: str) -> Any:
     return getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
 
 
+def tune(peer: Any, trial: Callable[[Settings, int], Run]) -> Settings:
+    grid = getattr(peer, "GRID", [{}])
+    return best_settings(grid, lambda *each: -trial(*each).tenths.sum(), TUNING_SEEDS, keep=1 / 4)
+
+
 def run_of(runner: Runner, learner: str, entry: Entry, seed: int) -> Run | None:
-    """A peer plays with the best settings of its grid."""
     if learner in (OURS, RELEASE):
-        return runner.run(
-            entry.name, learner, seed, lambda default, seed: play_casemate(entry, seed, **default)
-        )
+        return runner.run(entry.name, learner, seed, lambda args, seed: play_casemate(entry, seed, **args))
     if learner in _FOR_CONTROL and entry.kind != "control":
         return None
     peer = peer_class(learner)
 
-    def tune(trial: Any) -> Settings:
-        grid = getattr(peer, "GRID", [{}])
-        return best_settings(grid, lambda *each: -trial(*each).tenths.sum(), TUNING_SEEDS, keep=1 / 4)
+    def play(settings: Settings, seed: int) -> Run:
+        return _run(entry, peer, seed, **settings)
 
-    return runner.run(
-        entry.name, learner, seed, lambda settings, seed: _run(entry, peer, seed, **settings), tune
-    )
+    return runner.run(entry.name, learner, seed, play, partial(tune, peer))

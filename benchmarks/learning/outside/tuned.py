@@ -1,8 +1,8 @@
 """Two peers that pick the best of a grid of settings for each game."""
 
+import itertools
 import random
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from benchmarks.learning.outside.log import DISCOUNT
@@ -14,22 +14,32 @@ from casemate_games.adapters import Game, Situation
 class TileCodedSarsa:
     """Sarsa(λ) with replacing traces on hashed tile coding (Sutton and Barto, 2018, sections 9.5.4 and 12.7).
 
-    A tiling covers `span` features, drawn at random, and cuts each number into `bins`. ε halves every 500
-    decisions. With no ε it explores by an optimistic start, at the highest reward.
+    A tiling covers `span` features, drawn at random, and cuts each number into `bins`. ε halves every
+    `half_life` decisions. With no ε it explores by an optimistic start, at `start` times the highest reward.
     """
 
-    GRID: ClassVar = [
-        shape | rest
-        for shape in (*grid(span=[1, 3], bins=[6]), *grid(span=[6], bins=[3, 8]), {"span": 64, "bins": 5})
-        for rest in (
-            *grid(rate=[0.1, 0.4], epsilon=[0.0, 0.2], decay=[0.9]),
-            *grid(rate=[0.3], epsilon=[0.05], decay=[0.5]),
-        )
-    ]
+    _SHAPES = (*grid(span=[1, 3], bins=[6]), *grid(span=[6], bins=[3, 8]), {"span": 64, "bins": 5})
+    _RULES = (
+        *grid(rate=[0.1, 0.4], epsilon=[0.0, 0.2], decay=[0.9]),
+        {"rate": 0.3, "epsilon": 0.05, "decay": 0.5},
+        {"rate": 0.4, "epsilon": 0.0, "decay": 0.8, "start": 40},
+        {"rate": 0.4, "epsilon": 0.0, "decay": 0.8, "start": 5},
+        {"rate": 0.05, "epsilon": 0.2, "decay": 0.8, "half_life": 1500},
+    )
+    GRID = tuple(shape | rule for shape, rule in itertools.product(_SHAPES, _RULES))
     _WEIGHTS, _LONGEST_MATCH = 2**18, 1000
 
     def __init__(
-        self, game: Game, seed: int, span: int, bins: int, rate: float, epsilon: float, decay: float
+        self,
+        game: Game,
+        seed: int,
+        span: int,
+        bins: int,
+        rate: float,
+        epsilon: float,
+        decay: float,
+        start: float = 1,
+        half_life: int = 500,
     ) -> None:
         rng, self.chance = np.random.default_rng(seed), random.Random(seed + 1)
         features = list(game.features.values())
@@ -44,9 +54,10 @@ class TileCodedSarsa:
         self.hashes = rng.integers(1, 2**30, order.shape) * (order.argsort(axis=1).argsort(axis=1) < span)
         self.bases = rng.integers(0, 2**30, tilings)
         self.weights = np.full(
-            (self._WEIGHTS, game.actions), 0 if epsilon else game.reward_range[1] / tilings, float
+            (self._WEIGHTS, game.actions), 0 if epsilon else start * game.reward_range[1] / tilings, float
         )
         self.rate, self.epsilon, self.decay = rate / tilings, epsilon, decay * DISCOUNT
+        self.cooling = 0.5 ** (1 / half_life)
         self.memory = int(np.log(0.02) / np.log(self.decay))
         self.used = np.zeros((self._LONGEST_MATCH, tilings), np.int64)
         self.taken = np.zeros(self._LONGEST_MATCH, np.int64)
@@ -71,7 +82,7 @@ class TileCodedSarsa:
             self._learn(self.reward + DISCOUNT * values[action])
         self.used[self.steps], self.taken[self.steps] = tiles, action
         self.steps += 1
-        self.epsilon *= 0.5 ** (1 / 500)
+        self.epsilon *= self.cooling
         return action
 
     def _learn(self, target: float) -> None:
@@ -93,15 +104,14 @@ class VowpalWabbit:
     Returns are standardised. With `bins`, a number is also given as the indicator of its bin.
     """
 
-    GRID = grid(
-        explore=["--squarecb --gamma_scale 10", "--squarecb --gamma_scale 300"], rate=[0.05, 0.5], bins=[0, 8]
-    )
-    GRID += grid(explore=["--epsilon 0.05"], rate=[0.15], bins=[0, 8])
+    _EXPLORERS = (*(f"--squarecb --gamma_scale {scale}" for scale in (10, 100, 1000)), "--epsilon 0.05")
+    GRID = grid(options=_EXPLORERS, rate=[0.03, 0.15, 0.7], bins=[0, 8])
+    GRID += grid(options=[f"{_EXPLORERS[1]} --cubic ssa"], rate=[0.03, 0.15], bins=[0, 8])
 
-    def __init__(self, game: Game, seed: int, explore: str, rate: float, bins: int) -> None:
+    def __init__(self, game: Game, seed: int, options: str, rate: float, bins: int) -> None:
         from vowpalwabbit import Workspace
 
-        self.model = Workspace(f"--cb_explore_adf -q sa --quiet {explore} -l {rate}")
+        self.model = Workspace(f"--cb_explore_adf -q sa --quiet {options} -l {rate}")
         self.game, self.bins, self.chance = game, bins, random.Random(seed + 1)
         self.moments = np.zeros(3)
 

@@ -55,9 +55,8 @@ def read_value(text: str) -> object:
         return text
 
 
-def curve(scores: Sequence[float]) -> "RenderableType":
+def curve(scores: Sequence[float], block: str) -> "RenderableType":
     """The mean score in each tenth of the games, with bars from the lowest mean to the highest."""
-    from rich.progress_bar import ProgressBar
     from rich.table import Column, Table
 
     rows = min(len(scores), _CURVE_ROWS)
@@ -68,7 +67,7 @@ def curve(scores: Sequence[float]) -> "RenderableType":
     table = Table(Column("games", justify="right"), Column("mean score", justify="right"), "", box=None)
     for (start, end), mean in zip(spans, means, strict=True):
         length = 1 + (_BAR_WIDTH - 1) * ((mean - low) / (high - low) if high > low else 0)
-        bar = ProgressBar(_BAR_WIDTH + 1, length, _BAR_WIDTH + 1, style="conceal", complete_style="cyan")
+        bar = block * round(length)
         table.add_row(f"{start + 1:,} to {end:,}" if end > start + 1 else f"{end:,}", f"{mean:{style}}", bar)
     return table
 
@@ -84,6 +83,7 @@ def train(session: Session, game: "Game", games: int | None, fps: float, frozen:
 
     player = adapters.PlannerPlayer(session.planner(adapters.case_base(game)), frozen)
     console, bar = Console(highlight=False, markup=False), Progress()
+    block = "#" if console.options.ascii_only else "■"
     task = bar.add_task("Playing", total=games or DEFAULT_DECISIONS)
     results: list[Result] = []
     drawn = 0.0
@@ -94,11 +94,11 @@ def train(session: Session, game: "Game", games: int | None, fps: float, frozen:
             bar.advance(task)
         if console.is_terminal and (fps or time.monotonic() > drawn + _REFRESH_SECONDS):
             board = [Text.from_ansi(game.draw())] if fps else []
-            view.update(Group(*board, curve([each.score for each in results]), bar), refresh=True)
+            view.update(Group(*board, curve([each.score for each in results], block), bar), refresh=True)
             time.sleep(1 / fps if fps else 0)
             drawn = time.monotonic()
 
-    console.print(f"{game.name}: {len(game.features):,} features, {game.actions:,} plans", soft_wrap=True)
+    console.print(f"{game.name} (features: {len(game.features):,}, plans: {game.actions:,})", soft_wrap=True)
     try:
         with Live(console=console, auto_refresh=False, transient=True) as view:
             while not bar.finished:
@@ -108,7 +108,7 @@ def train(session: Session, game: "Game", games: int | None, fps: float, frozen:
     finally:
         if results:
             scores, decisions = [each.score for each in results], sum(each.decisions for each in results)
-            console.print(curve(scores))
+            console.print(curve(scores, block))
             console.print(
                 f"Mean score {fmean(scores):,.2f} over {len(scores):,} games, {decisions:,} decisions."
             )
