@@ -5,6 +5,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from casemate_server import compile_notice
+
+compile_notice.install()
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}

@@ -1,4 +1,6 @@
+import socket
 import ssl
+from contextlib import ExitStack
 
 import pytest
 import trustme
@@ -61,3 +63,15 @@ def test_a_faulty_certificate_is_refused_with_its_cause(host, authority, files, 
     ]:
         with pytest.raises(casemate.InvalidArgument, match=cause):
             host(tls_cert=tls_cert, tls_key=tls_key)
+
+
+def test_handshakes_that_never_come_give_way_to_players(host, authority, files):
+    server = host(duel(), max_connections=2, **files)
+    context = ssl.create_default_context(cadata=authority.cert_pem.bytes().decode())
+    with ExitStack() as stack:
+        silent = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.http_port), 120))
+            for _ in range(4)
+        ]
+        assert fetch(f"{server.url}/healthz", context=context)[0] == 200
+        assert [each.recv(1) for each in silent[:3]] == [b""] * 3

@@ -40,7 +40,7 @@ def compiled_late():
 def test_a_server_that_has_warmed_up_compiles_nothing_in_play():
     # In a process of its own, since other tests have loaded the kernels in this one.
     run = subprocess.run([sys.executable, __file__], capture_output=True, text=True, timeout=600)
-    assert (run.stdout, run.stderr) == ("[]\n", "")
+    assert run.stdout == "[]\n" and all("is compiling" in line for line in run.stderr.splitlines())
 
 
 if __name__ == "__main__":

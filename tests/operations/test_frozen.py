@@ -7,11 +7,14 @@ import sys
 import urllib.request
 from pathlib import Path
 
+import pytest
+
 import casemate
 
 BUILD = Path(__file__).parents[2] / "deploy" / "frozen" / "build.py"
 
 
+@pytest.mark.slow
 def test_the_frozen_server_plays_elsewhere_and_compiles_nothing(require, tmp_path):
     require("pyinstaller")
     subprocess.run([sys.executable, BUILD, tmp_path / "built"], check=True)

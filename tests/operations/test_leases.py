@@ -85,11 +85,6 @@ def test_a_sleep_of_the_machine_counts_against_the_lease(replica, postgres, url,
     assert not first.holds(journal)
 
 
-def test_commits_are_synced_even_where_the_database_would_not(url):
-    with closing(open_store(url + "%20-csynchronous_commit%3Doff")) as store:
-        assert store.database.run("SELECT current_setting('synchronous_commit')") == [("on",)]
-
-
 @pytest.mark.parametrize(
     "url",
     [

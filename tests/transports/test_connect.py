@@ -60,6 +60,15 @@ def test_a_charset_and_a_byte_order_mark_are_taken(server):
     assert send(server, b"\xef\xbb\xbf" + FROZEN, headers).body == send(server).body
 
 
+def test_every_spelling_that_protojson_allows_is_taken(server):
+    assert send(server, b'{"pageSize": "1e2"}', path=f"{SERVICE}/Snapshot").status == 200
+    for data in ("+/8=", "+/8", "-_8"):
+        body = json.dumps({"uploadId": "u", "data": data}).encode()
+        assert send(server, body, path="/casemate.v1.ManagementService/Upload").status == 200
+        with server.service.transfers.received("u") as file:
+            assert file.read() == b"\xfb\xff"
+
+
 @pytest.mark.parametrize(
     ("body", "words"),
     [

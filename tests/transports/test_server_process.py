@@ -168,7 +168,7 @@ def test_exit_with_parent_leaves_no_orphan(tmp_path, launched):
         parent = cleanup.enter_context(game(WAITS, command, tmp_path))
         cleanup.callback(parent.kill)
         ready = json.loads(parent.stdout.readline())
-        assert casemate.connect(ready["address"], timeout=120).snapshot().cases
+        assert cleanup.enter_context(casemate.connect(ready["address"], timeout=120)).snapshot().cases
         parent.kill()
         # The pipe ends only when the server, which shares it, has gone too.
         assert parent.communicate(timeout=60)[0] == b""
@@ -196,8 +196,11 @@ def test_it_serves_with_no_standard_streams(tmp_path):
     with subprocess.Popen(command, cwd=tmp_path) as server:
         try:
             while server.poll() is None:
-                with suppress(casemate.Unavailable, casemate.DeadlineExceeded):
-                    assert casemate.connect(f"127.0.0.1:{port}", timeout=1).snapshot().cases
+                with (
+                    suppress(casemate.Unavailable, casemate.DeadlineExceeded),
+                    casemate.connect(f"127.0.0.1:{port}", timeout=1) as planner,
+                ):
+                    assert planner.snapshot().cases
                     break
             assert server.poll() is None
         finally:

@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 # A call passes between threads several times, and waits this long at each while another thread computes.
 _SWITCH_SECONDS = 0.0001
-_NOTICE_SECONDS = 1.0
 
 
 def command(
@@ -198,7 +197,7 @@ def command(
         service = outer.enter_context(closing(Service(open_store(location))))
         with _notice("Loading. A large file takes a while, unless it is unchanged since the last start"):
             names = serve_files(service, paths or [files.bundled("wargus")])
-        with _notice("Compiling. Only the first start after an install does this"):
+        with progress.step("Compiling"):
             service.warm_up(every_preset=True)
         # A full collection would otherwise pause every call while it looks through all that was loaded.
         gc.collect()
@@ -213,7 +212,7 @@ def command(
 @contextmanager
 def _notice(message: str) -> Iterator[None]:
     """Shows the message on a terminal, or else logs it, if the block takes long."""
-    notice = threading.Timer(_NOTICE_SECONDS, log.info, [message])
+    notice = threading.Timer(3, log.info, [message])
     if not progress.enabled():
         notice.start()
     try:
