@@ -46,9 +46,8 @@ def test_the_release_is_on_file_for_every_game_and_below_the_best_known_score():
         assert total / 4 / entry.matches < entry.best
 
 
-def test_the_command_sets_casemate_beside_the_release(capsys, monkeypatch):
-    monkeypatch.setattr(GAMES["kuhn"], "matches", 50)
-    command.main(["--games", "kuhn", "--seeds", "2"])
+def test_the_command_sets_casemate_beside_the_release(capsys):
+    command.main(["--games", "catch", "--seeds", "1"])
     printed = capsys.readouterr().out
     assert "| game | casemate | release |" in printed
     assert "geometric mean: the development games, 1 of 16" in printed

@@ -50,6 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
     runs = collect(runner, options, LEARNERS)
     tables.show_scores(runs)
     tables.show_ratios(runs)
+    tables.show_gaps(runs)
     if options.curves:
         report.plot(tables.curves(runs), options.curves)
     if options.ablation and OURS in runner.playing:

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's DQN and PPO, for the control games."""
+"""Stable-Baselines3's DQN and PPO, for the control games. They need: pip install stable-baselines3"""
 
 import random
 from typing import Any

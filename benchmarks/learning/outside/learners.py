@@ -28,7 +28,6 @@ PEERS = {
     "dqn": "deep:Dqn",
     "ppo": "deep:Ppo",
 }
-_FOR_CONTROL = ("dqn", "ppo")
 
 
 class Chance:
@@ -76,6 +75,10 @@ def peer_class(name: str) -> Any:
     return getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
 
 
+def plays(learner: str, entry: Entry) -> bool:
+    return entry.kind == "control" or learner not in ("dqn", "ppo")
+
+
 def tune(peer: Any, trial: Callable[[Settings, int], Run]) -> Settings:
     grid = getattr(peer, "GRID", [{}])
     return best_settings(grid, lambda *each: -trial(*each).tenths.sum(), TUNING_SEEDS, keep=1 / 4)
@@ -84,7 +87,7 @@ def tune(peer: Any, trial: Callable[[Settings, int], Run]) -> Settings:
 def run_of(runner: Runner, learner: str, entry: Entry, seed: int) -> Run | None:
     if learner in (OURS, RELEASE):
         return runner.run(entry.name, learner, seed, lambda args, seed: play_casemate(entry, seed, **args))
-    if learner in _FOR_CONTROL and entry.kind != "control":
+    if not plays(learner, entry):
         return None
     peer = peer_class(learner)
 

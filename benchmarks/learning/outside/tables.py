@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from benchmarks.learning.outside.entry import Entry
 from benchmarks.learning.outside.games import DEVELOPMENT, FIRST_EIGHT, GAMES, SET_ASIDE
-from benchmarks.learning.outside.learners import PEERS
+from benchmarks.learning.outside.learners import PEERS, plays
 from benchmarks.learning.records import PARTS, Run
 from benchmarks.learning.report import Results
 from benchmarks.learning.runner import OURS, RELEASE
@@ -69,7 +69,8 @@ def show_ratios(runs: Runs) -> None:
             for column, rival in zip(ratios, (RELEASE, peer), strict=True):
                 if rival in regrets and rival != ours:
                     column[name] = ratio_of(regrets[rival], regrets[ours])
-            cpu = 1000 * np.mean([run.cpu_seconds / run.decisions for run in found[ours]])
+            # The median, since a process's first run also compiles.
+            cpu = 1000 * np.median([run.cpu_seconds / run.decisions for run in found[ours]])
             cells = (f"{column[name]:.2f}" if name in column else "" for column in ratios)
             row(name, f"{regrets[ours]:.3f}", *cells, peer, f"{cpu:.2f}")
     shown = []
@@ -80,6 +81,13 @@ def show_ratios(runs: Runs) -> None:
             part = f", {len(names)} of {len(entries)}" * (len(names) < len(entries))
             cells = (_summary([column[name] for name in names if name in column]) for column in ratios)
             row(f"**geometric mean: {title}{part}**", "", *cells, "", "")
+
+
+def show_gaps(runs: Runs) -> None:
+    """A peer that is missing would flatter Casemate."""
+    for who in (RELEASE, *PEERS):
+        if games := [name for name, found in runs.items() if plays(who, GAMES[name]) and who not in found]:
+            print(f"\nNo runs of {who} are on file for: {', '.join(games)}. Add them with --learners {who}.")
 
 
 def _summary(ratios: list[Estimate]) -> str:

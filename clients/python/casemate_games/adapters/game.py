@@ -98,7 +98,7 @@ class PlannerPlayer:
         return int(self.decision.plan.id[1:])
 
     def report(self, reward: float, opponent_action: str | None) -> None:
-        self.decision.succeeded(global_reward=reward)
+        self.decision.succeeded(global_reward=reward, opponent_action=opponent_action)
 
     def end(self, truncated: bool) -> None:
         self.match.end(truncated=truncated)
