@@ -244,3 +244,24 @@ def test_a_whole_match_is_a_plan_only_for_the_goal_that_is_named():
     assert {"HaveBarracks", "wall", "attack"} < set(names(plans(learned, "Triumph")[0]))
     with pytest.raises(InvalidArgument, match="did you mean 'Triumph'"):
         learn(rush(), domain=domain, goal="Trumph")
+
+
+def test_conditions_that_say_the_same_with_connectives_give_the_same_plans():
+    actions = DOMAIN["actions"] | {
+        "build": {"requires": {"not": {"gold": {"below": 2}}}, "achieves": {"barracks": {"above": 0}}},
+        "scout": {"achieves": {"scouted": {"not": False}}},
+        "attack": {
+            "requires": {"any": [{"$unit": {"min": "$with"}}, {"archer": 9}], "not": {"scouted": False}},
+            "achieves": {"enemy": 0},
+        },
+    }
+    domain = FLAT | {"actions": actions, "goals": {"Win": {"success": {"not": {"enemy": {"above": 0}}}}}}
+    assert plans(learn(rush(), domain=domain), "Win") == plans(learn(rush(), domain=FLAT), "Win")
+
+
+def test_a_goal_with_a_strict_bound_is_learned_for_amounts_that_were_never_shown():
+    more = {"params": ["unit", "count"], "success": {"$unit": {"above": "$count"}}}
+    actions = DOMAIN["actions"] | {"train": {"achieves": {"$unit": {"above": "$until"}}}}
+    lines = moments([act("train", unit="footman", until=0)], {"footman": 1})
+    [plan] = plans(learn(lines, domain=DOMAIN | {"goals": {"More": more}, "actions": actions}), "More")
+    assert plan["steps"] == [{"action": "train", "bind": {"unit": "$unit", "until": "$count"}}]

@@ -51,6 +51,17 @@ def test_a_slip_is_refused_when_a_condition_is_what_reads_the_argument():
         Game(case_base({"p": plan("Win", step)}, "gold")).tick(objects={"unit": UNITS})
 
 
+@pytest.mark.parametrize(
+    ("step", "success"), [(act("a", bind={"count": "$n"}), {}), (act("a"), {"gold": {"min": "$n"}})]
+)
+def test_a_root_without_a_parameter_that_it_uses_is_refused(step, success):
+    goals = {"Win": {"params": ["n"], "success": success}}
+    game = Game(case_base({"p": plan("Win", step)}, "gold n", goals=goals))
+    with pytest.raises(casemate.InvalidArgument, match="args: goal 'Win' needs its parameter 'n'"):
+        game.tick()
+    assert game.certainties() == {} and game.tick(args={"n": 1}) == ["a"]
+
+
 def test_a_member_that_a_goal_cannot_take_as_its_parameter_is_refused():
     plans = {"p": plan("Win", sub("Use", bind={"n": {"among": "units", "take": "type"}})), "q": plan("Use")}
     with pytest.raises(casemate.InvalidArgument, match=r"objects\.units: as 'n' of Use, expected a number"):

@@ -11,7 +11,7 @@ from casemate_server.definition.bindings import Binding
 from casemate_server.definition.member_filters import AttributeComparison, is_number, member_filter
 from casemate_server.execution.arguments import plain
 from casemate_server.execution.nodes import Node, Status
-from casemate_server.execution.world_state import Args, ObjectsFault, WorldState
+from casemate_server.execution.world_state import Args, RequestFault, WorldState
 from casemate_server.names import quoted, unknown
 from casemate_server.retrieval.measures import whole
 from casemate_server.state.state import Records
@@ -27,13 +27,13 @@ _KINDS = {
 
 
 class Members:
-    """One list in `objects`. Whatever shows that the game and the file disagree raises ObjectsFault."""
+    """One list in `objects`. Whatever shows that the game and the file disagree raises RequestFault."""
 
     def __init__(self, world: WorldState, among: str) -> None:
         lists, self._among = world.objects(), among
         if among not in lists:
             cause = unknown("list", among, lists)
-            raise ObjectsFault(f"objects: a step binds among an {cause} (send [] if there are none)")
+            raise RequestFault(f"objects: a step binds among an {cause} (send [] if there are none)")
         try:
             self.all: list[Args] = plain(lists[among])
         except ValueError as error:
@@ -82,8 +82,8 @@ class Members:
                 f"{quoted(name)} is {min(found)}, but a step's `{key}` has {kind_of(wanted[-1])}"
             )
 
-    def _fault(self, cause: str) -> ObjectsFault:
-        return ObjectsFault(f"objects.{self._among}: {cause}")
+    def _fault(self, cause: str) -> RequestFault:
+        return RequestFault(f"objects.{self._among}: {cause}")
 
 
 def _kind(value: Any) -> str:

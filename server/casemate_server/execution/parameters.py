@@ -16,6 +16,14 @@ class Unbound(Exception):
     """An argument has no value in this situation."""
 
 
+class Missing(Unbound):
+    """A `$name` is neither an argument nor in the situation."""
+
+    def __init__(self, message: str, name: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
 class AllTaken(Unbound):
     """An argument has no value until another step lets go of an object."""
 
@@ -71,14 +79,15 @@ class StepArguments(Mapping[str, Any]):
         args = dict(self._goal_args if self._task.whole_plan else self._task.args)
         for name, binding in self._task.bindings.items():
             args[name] = self._shortfall(name) if binding.missing else self[name]
-            if name in self._faults:
-                raise type(self._faults[name])(f"{name} has no value: {self._faults[name]}")
+            if fault := self._faults.get(name):
+                fault.args = (f"{name} has no value: {fault}",)
+                raise fault
         return args
 
     def _lookup(self, name: str) -> Any:
         value = self._world.lookup(name, self._goal_args)
         if value is None:
-            raise Unbound(f"{name} is missing")
+            raise Missing(f"{name} is missing", name)
         return plain(value)
 
     def _bind(self, name: str, binding: Binding) -> Any:

@@ -6,14 +6,15 @@ from typing import Any
 
 from casemate.errors import ResourceExhausted
 from casemate_server import limits
+from casemate_server.definition import templates
 from casemate_server.execution.compiled_plans import CompiledPlans, Task
 from casemate_server.execution.decision_recorder import DecisionRecorder, parameters
 from casemate_server.execution.nodes import DONE, NO_PARENT, UNDONE, Kind, Node, Nodes, Status
 from casemate_server.execution.objects import Reservations
-from casemate_server.execution.parameters import AllTaken, StepArguments, Taken, Unbound
+from casemate_server.execution.parameters import AllTaken, Missing, StepArguments, Taken, Unbound
 from casemate_server.execution.stopping import ENDINGS, Stopping
 from casemate_server.execution.structure import Providers, Pruning
-from casemate_server.execution.world_state import ObjectsFault, Unmet, WorldState, reasons
+from casemate_server.execution.world_state import RequestFault, Unmet, WorldState, reasons
 from casemate_server.messages import AdvanceRequest, RetrieveCaseResponse
 from casemate_server.names import digest, quoted
 from casemate_server.planner.candidates import NoPlanApplies
@@ -58,7 +59,12 @@ class Tick(Stopping):
         self.nodes.clear()
         self._make_room(1)
         root = self.nodes.add(Node(Kind.GOAL, goal, NO_PARENT))
-        if self.world.holds(self.compiled_plans.success(goal), args):
+        success = self.compiled_plans.success(goal)
+        used = dict(success)
+        for name in (*templates.nested_key_references(used), *templates.references(used)):
+            if name not in self.world.observation.pending and self.world.lookup(name, args) is None:
+                self._check_given(root, name)
+        if self.world.holds(success, args):
             self.nodes.mark(root, Status.SKIPPED, "it already holds", args=args)
         else:
             self.nodes.mark(root, Status.RUNNING, "", args=args, branch=self._request.agent_id)
@@ -262,6 +268,8 @@ class Tick(Stopping):
             self._wait_for_object(number, task, str(taken))
             return
         except (Unbound, ValueError) as fault:
+            if isinstance(fault, Missing):
+                self._check_given(next(self.nodes.above(number, Kind.GOAL)), fault.name)
             self.nodes.mark(number, Status.FAILED, str(fault))
             return
         if arguments.reserves:
@@ -284,10 +292,17 @@ class Tick(Stopping):
                 self._definition.features[name].measure.parse(value)
             except ValueError as error:
                 if name in task.bind and (among := task.bindings[name].among):
-                    raise ObjectsFault(
+                    raise RequestFault(
                         f"objects.{among}: as {quoted(name)} of {task.name}, {error}"
                     ) from None
                 raise
+
+    def _check_given(self, goal: int, missing: str) -> None:
+        """A feature may well be missing, but the root's parameters are for the caller to give."""
+        name = self.nodes[goal].name
+        declared = self._definition.goals.get(name)
+        if goal == self.nodes.root and declared and missing in declared.params:
+            raise RequestFault(f"args: goal {quoted(name)} needs its parameter {quoted(missing)}")
 
     # Listed objects
 

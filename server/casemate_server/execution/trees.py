@@ -18,7 +18,7 @@ from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status
 from casemate_server.execution.objects import Reservation, Reservations
 from casemate_server.execution.structure import Providers
 from casemate_server.execution.tick import Tick
-from casemate_server.execution.world_state import ObjectsFault, ReadSet, Vocabulary, WorldState
+from casemate_server.execution.world_state import ReadSet, RequestFault, Vocabulary, WorldState
 from casemate_server.messages import (
     AdvanceRequest,
     AdvanceRequestFinished,
@@ -101,7 +101,7 @@ class Trees:
             return first
         try:
             response = self._advance(request, context)
-        except ObjectsFault as fault:
+        except RequestFault as fault:
             raise InvalidArgument(str(fault)) from None
         if request.request_id:
             answers.keep(key, content, response, context.owner)

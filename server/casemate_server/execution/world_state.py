@@ -25,8 +25,8 @@ class Needs(Exception):
         self.names = names
 
 
-class ObjectsFault(Exception):
-    """The request's `objects` do not fit a binding. That is the caller's mistake, and no plan's failure."""
+class RequestFault(Exception):
+    """The request's `objects` or `args` do not fit a binding: the caller's mistake, not a plan's failure."""
 
 
 class Wanted(NamedTuple):

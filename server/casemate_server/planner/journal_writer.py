@@ -17,7 +17,7 @@ UNKNOWN_EFFECT = "a write to the store failed, so the effect of this call is unk
 _REST_SECONDS = 0.002
 _RETRY_SECONDS = 5.0
 # Checkpoints that only save room take at most this share of a core.
-_EARLY_CHECKPOINT_LOAD = 0.2
+_EARLY_CHECKPOINT_LOAD = 1 / 3
 
 
 def write_whole(journal: Journal, parts: Iterable[bytes], blank: bytes, listed: bool) -> None:
