@@ -13,8 +13,10 @@ from pathlib import Path
 
 from benchmarks.learning.records import Missing, Records, Run, Settings
 
+import casemate_server
+
 OURS, RELEASE = "casemate", "release"
-_ROOT = Path(__file__).parents[2]
+_ROOT = Path(__file__).resolve().parents[2]
 _UNDER_RELEASE = "CASEMATE_BENCHMARK_RELEASE"
 
 
@@ -43,7 +45,8 @@ def _repeat_under(python: str, module: str) -> None:
         shutil.copytree(_ROOT / "clients/python/casemate_games", Path(folder, "casemate_games"))
         paths = {"PYTHONPATH": os.pathsep.join([folder, str(_ROOT)]), _UNDER_RELEASE: "1"}
         command = [python, "-m", module, *sys.argv[1:]]
-        subprocess.run(command, env=os.environ | paths, stdout=subprocess.DEVNULL, check=True)
+        if status := subprocess.call(command, env=os.environ | paths, stdout=subprocess.DEVNULL):
+            sys.exit(status)
 
 
 class Runner:
@@ -52,6 +55,8 @@ class Runner:
         self.playing, self.default = set(options.learners), options.default
         self.own = Records(None)
         if _UNDER_RELEASE in os.environ:
+            if Path(casemate_server.__file__).resolve().is_relative_to(_ROOT / "server"):
+                sys.exit("That interpreter has this checkout installed, not the release.")
             self.playing = {RELEASE}
         else:
             self.own = Records(options.keep)

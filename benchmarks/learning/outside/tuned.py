@@ -104,9 +104,9 @@ class VowpalWabbit:
     Returns are standardised. With `bins`, a number is also given as the indicator of its bin.
     """
 
-    _EXPLORERS = (*(f"--squarecb --gamma_scale {scale}" for scale in (10, 100, 1000)), "--epsilon 0.05")
-    GRID = grid(options=_EXPLORERS, rate=[0.03, 0.15, 0.7], bins=[0, 8])
-    GRID += grid(options=[f"{_EXPLORERS[1]} --cubic ssa"], rate=[0.03, 0.15], bins=[0, 8])
+    _SQUARE_CB = ("--squarecb --gamma_scale 30", "--squarecb --gamma_scale 300")
+    GRID = grid(options=_SQUARE_CB, rate=[0.05, 0.5], bins=[0, 8])
+    GRID += grid(options=["--epsilon 0.05"], rate=[0.15], bins=[0, 8])
 
     def __init__(self, game: Game, seed: int, options: str, rate: float, bins: int) -> None:
         from vowpalwabbit import Workspace
