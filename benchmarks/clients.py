@@ -27,13 +27,13 @@ def drivers(folder):
     if (cmake := shutil.which("cmake")) and shutil.which("grpc_cpp_plugin"):
         yield "C++", "grpc", [toolchains.cpp(cmake) / "driver"]
     if dotnet := shutil.which("dotnet"):
-        yield "C#", "http", [dotnet, toolchains.csharp(dotnet) / "Driver/release/Driver.dll", "pool"]
+        yield "C#", "http", [dotnet, toolchains.csharp(dotnet) / "Driver/release_net8.0/Driver.dll", "pool"]
     if npm := shutil.which("npm"):
         node = [shutil.which("node"), toolchains.typescript(npm) / "test/node.js"]
         yield "TypeScript", "http", [*node, "connect"]
         yield "TypeScript", "grpc", [*node, "grpc"]
-    if godot := shutil.which("godot3-server"):
-        yield "Godot 3", "http", [godot, "--path", toolchains.godot_3(folder), "-s", "test/driver.gd"]
+    if godot := shutil.which("godot"):
+        yield "Godot", "http", [*toolchains.godot(godot, folder), "test/driver.gd", "--"]
 
 
 def through_driver(command, url, path, frames, size, rounds):

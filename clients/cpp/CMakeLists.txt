@@ -15,7 +15,7 @@ find_package(Threads REQUIRED)
 get_filename_component(protos "${CMAKE_CURRENT_SOURCE_DIR}/../../protos" ABSOLUTE)
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
-add_library(casemate_client STATIC src/planner.cc src/queue.cc src/session.cc src/tree.cc)
+add_library(casemate_client STATIC src/choices.cc src/planner.cc src/queue.cc src/session.cc src/tree.cc)
 foreach(proto casemate/v1/planner casemate/v1/management)
   set(stem "${generated}/${proto}")
   add_custom_command(

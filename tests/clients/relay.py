@@ -1,6 +1,7 @@
 """Stands between a client and the server, notes the requests, and spoils replies that are on their way."""
 
 import contextlib
+import json
 import socket
 import socketserver
 import threading
@@ -10,7 +11,9 @@ import hpack
 
 H2_PREFACE = 24
 DATA, HEADERS = 0, 1
-PRIORITY_FLAG = 0x20
+PRIORITY_FLAG, LAST_HEADERS_FLAGS = 0x20, 0x05
+# Errors in place of a reply: gRPC's number, and Connect's status and code.
+ERRORS = {"cancel": (1, 499, "canceled"), "refuse": (3, 400, "invalid_argument")}
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -21,9 +24,13 @@ class Relay(socketserver.ThreadingTCPServer):
         self.upstream = ("127.0.0.1", port)
         self.faults = list(faults)
         self.requests = []  # the headers of each
-        self.sent = bytearray()
+        self.bodies = []
         self.down_until = 0
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def sent(self):
+        return b"".join(self.bodies)
 
     def note(self, headers):
         """Returns the fault for this request's reply."""
@@ -70,7 +77,8 @@ class Http1(Connection):
             lines = list(iter(lambda: stream.readline().rstrip(b"\r\n"), b""))
             headers = {k.lower(): v for k, v in (line.decode().split(": ", 1) for line in lines)}
             body = stream.read(int(headers.get("content-length", 0)))
-            self.server.sent += body
+            self.server.bodies += [body] if body else []
+            self.origin = headers.get("origin", "*")
             self.fault = self.server.note(headers) if first.startswith(b"POST") else "pass"
             yield first + b"\r\n".join([*lines, b"", body])
 
@@ -80,11 +88,19 @@ class Http1(Connection):
                 return
             if self.fault == "pass":
                 yield data
+            elif self.fault in ERRORS:
+                _, status, code = ERRORS[self.fault]
+                body = json.dumps({"code": code, "message": "as scripted"})
+                yield (
+                    f"HTTP/1.1 {status} Error\r\ncontent-type: application/json\r\nconnection: close\r\n"
+                    f"access-control-allow-origin: {self.origin}\r\ncontent-length: {len(body)}\r\n\r\n{body}"
+                ).encode()
+                return
 
 
 class Http2(Connection):
     def setup(self):
-        self.faults = {}
+        self.faults, self.bodies = {}, {}
 
     def requests(self, stream):
         yield stream.read(H2_PREFACE)
@@ -93,8 +109,10 @@ class Http2(Connection):
             if kind == HEADERS:
                 block = payload[5:] if head[4] & PRIORITY_FLAG else payload
                 self.faults[call] = self.server.note(dict(decoder.decode(block)))
+                self.bodies[call] = bytearray()
+                self.server.bodies.append(self.bodies[call])
             elif kind == DATA:
-                self.server.sent += payload
+                self.bodies[call] += payload
             yield head + payload
 
     def replies(self, stream):
@@ -105,7 +123,16 @@ class Http2(Connection):
             headers = decoder.decode(payload, raw=True) if kind == HEADERS else None
             if fault == "cut" and kind == HEADERS:
                 return
-            if fault == "pass":
+            if fault in ERRORS and kind == HEADERS:
+                self.faults[call] = "hang"
+                trailers = {
+                    ":status": "200",
+                    "content-type": "application/grpc",
+                    "grpc-status": ERRORS[fault][0],
+                }
+                payload = encoder.encode(trailers)
+                yield len(payload).to_bytes(3) + bytes([HEADERS, LAST_HEADERS_FLAGS]) + head[5:] + payload
+            elif fault == "pass":
                 payload = payload if headers is None else encoder.encode(headers)
                 yield len(payload).to_bytes(3) + head[3:] + payload
 

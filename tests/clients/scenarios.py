@@ -9,6 +9,8 @@ import pytest
 from relay import Relay
 from toolchains import CLIENTS, lines_of, run
 
+from casemate import wire
+from casemate_server import protojson
 from casemate_server.access.keys import Keys
 from casemate_server.access.tokens import mint
 from casemate_server.formats import files
@@ -22,11 +24,22 @@ KEYS = Keys(
     {"play-token": "play-token-of-the-scenarios", "signing-key": "signing-key-of-the-scenarios-alone"}
 )
 
+GRPC_PREFIX = 5
+
 each_scenario = pytest.mark.parametrize("name", SCENARIOS)
 
 
 def frames_of(scenario):
     return [[call for call in frame for _ in range(call.get("times", 1))] for frame in scenario["frames"]]
+
+
+def operations(relay):
+    """The request of each operation that crossed the wire, in order."""
+    batch = wire.method("Batch")
+    for body in relay.bodies:
+        data = protojson.reader(batch.descriptor.input_type)(body) if body[:1] == b"{" else body[GRPC_PREFIX:]
+        for operation in batch.decode_request(bytes(data))["operations"]:
+            yield from operation.values()
 
 
 @dataclass
@@ -35,12 +48,16 @@ class Played:
     clients: dict
     relays: dict
     cases: dict
+    services: dict
 
     def check(self, name):
         scenario, line = SCENARIOS[name], self.lines[name]
         calls = [call for frame in frames_of(scenario) for call in frame]
         for call, result in zip(calls, line["results"], strict=True):
             expected = {"error": None, **call["expect"]}
+            if expected.pop("lost", False):
+                assert result.get("error") in ("UNAVAILABLE", "DEADLINE_EXCEEDED"), (call, result)
+                continue
             assert expected.pop("message", "") in result.get("message", ""), (call, result)
             assert {key: result.get(key) for key in expected} == expected, (call, result)
         assert line["ticks"] >= scenario.get("min_ticks", 0)
@@ -54,6 +71,13 @@ class Played:
                 assert "authorization" not in headers
             for text in scenario.get("sent", []):
                 assert text.encode() in relay.sent or json.dumps(text)[1:-1].encode() in relay.sent.lower()
+            if "operations" in scenario:
+                for expected, sent in zip(scenario["operations"], operations(relay), strict=True):
+                    assert {field: sent.get(field) for field in expected} == expected, sent
+
+        if "profiles" in scenario:
+            listed = self.services[name].call("ListProfiles", {"case_base": name})["profiles"]
+            assert [profile["name"] for profile in listed] == scenario["profiles"]
 
         cases = self.cases[name]
         if "visits" in scenario:
@@ -73,11 +97,17 @@ def for_the_driver(name, scenario, url):
         [{key: call[key] for key in call.keys() - {"expect", "times"}} for call in frame]
         for frame in frames_of(scenario)
     ]
-    return {"name": name, "client": client, "episode": scenario.get("episode", {}), "frames": frames}
+    closing = {"end_and_close": True} if scenario.get("end_and_close") else {}
+    return {
+        "name": name,
+        "client": client,
+        "episode": scenario.get("episode", {}),
+        "frames": frames,
+    } | closing
 
 
-def play(command, servers, door, path=None):
-    """Runs a driver against new servers. `door` is "grpc" or "http"; `path` is for the driver's file."""
+def play(command, servers, door, env=None):
+    """Runs a driver against new servers. `door` is "grpc" or "http"."""
     case_bases = [definition(name, scenario) for name, scenario in SCENARIOS.items()]
     common = {"allowed_origins": (servers.origin,)}
     hosts = {
@@ -103,11 +133,18 @@ def play(command, servers, door, path=None):
             else:
                 url = f"https://localhost:{port}"
             script.append(for_the_driver(name, scenario, url))
-        path = path or servers.folder / "scenarios.json"
+        path = servers.folder / "scenarios.json"
         path.write_text(json.dumps(script, ensure_ascii=False), encoding="utf-8")
-        lines = lines_of(run(*command, path, env=servers.trust))
+        # A call to this machine must not go to a proxy, which here would refuse it.
+        port = nobody.getsockname()[1]
+        proxied = {f"{kind}_proxy": f"http://127.0.0.1:{port}" for kind in ("http", "https", "grpc")}
+        proxied |= {"no_proxy": "", "NO_PROXY": "", "no_grpc_proxy": ""}
+        proxied["JAVA_TOOL_OPTIONS"] = (
+            f"-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={port} -Dhttp.nonProxyHosts="
+        )
+        lines = lines_of(run(*command, path, env=servers.trust | proxied | (env or {})))
     cases = {
         name: services[name].call("Snapshot", {"case_base": name}).get("cases", []) for name in SCENARIOS
     }
     clients = {each["name"]: each["client"] for each in script}
-    return Played({line["name"]: line for line in lines}, clients, relays, cases)
+    return Played({line["name"]: line for line in lines}, clients, relays, cases, services)

@@ -29,3 +29,7 @@ def test_the_example_learns_the_wargus_lesson(script, host):
 def test_the_official_connect_client_works_on_the_json_door(script, host):
     output = toolchains.run(*script("test/official"), host().url)
     assert output.splitlines() == ["json ok", "binary ok"]
+
+
+def test_a_games_own_values_are_sent_as_the_api_takes_them(script):
+    assert toolchains.run(*script("test/values")).strip() == "ok"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,22 +10,6 @@ from filelock import FileLock
 
 CLIENTS = Path(__file__).parents[2] / "clients"
 QUIET_DOTNET = {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1"}
-
-# How Godot 3 spells what the addon, the example and the drivers say outside engine.gd.
-GODOT_3 = {
-    r"@(export|onready)\b": r"\1",
-    r"await self\.process_frame": 'yield(self, "idle_frame")',
-    r"await (.+)\.(\w+)$": r'yield(\1, "\2")',
-    r"FileAccess\.get_file_as_string": 'preload("res://addons/casemate/engine.gd").read',
-    r"\.instantiate\(": ".instance(",
-    r"(connect\(.+, )Callable\((.+)\)\)": r"\1\2)",
-    r"Callable\(": "funcref(",
-    r"format=3": "format=2",
-    r'id="(\d)"': r"id=\1",
-    r'ExtResource\("(\d)"\)': r"ExtResource(\1)",
-    r"PackedVector2Array": "PoolVector2Array",
-    r"^offset_": "margin_",
-}
 
 
 def run(*command, cwd=None, env=None):
@@ -73,17 +56,11 @@ def typescript(npm):
     return build("typescript", [npm, "install", "--no-audit", "--no-fund", "--prefer-offline"])
 
 
-def godot_3(folder, authority=""):
-    """Copies the Godot 4 project into `folder` as a Godot 3 project, which runs frames at full speed."""
+def godot(program, folder, authority=""):
+    """Copies the project into `folder`, to run frames at full speed. The command takes a script's path."""
     shutil.copytree(CLIENTS / "godot", folder, ignore=shutil.ignore_patterns(".*"))
-    for path in [*folder.rglob("*.gd"), *folder.rglob("*.tscn")]:
-        text = path.read_text(encoding="utf-8")
-        for pattern, spelling in GODOT_3.items():
-            text = re.sub(pattern, spelling, text, flags=re.MULTILINE)
-        path.write_text(text, encoding="utf-8")
-    shutil.copy(folder / "test/engine.gd3", folder / "addons/casemate/engine.gd")
-    (folder / "project.godot").write_text(
-        "config_version=4\n[application]\nrun/low_processor_mode_sleep_usec=100\n"
-        f'[network]\nssl/certificates="{authority}"\n'
+    (folder / "override.cfg").write_text(
+        "[application]\nrun/low_processor_mode_sleep_usec=100\n"
+        f'[network]\ntls/certificate_bundle_override="{authority}"\n'
     )
-    return folder
+    return [program, "--headless", "--path", folder, "-s"]

@@ -3,6 +3,7 @@
 #include <random>
 #include <utility>
 
+#include "choices.h"
 #include "session.h"
 
 namespace casemate {
@@ -26,9 +27,10 @@ void Decision::Interrupted(const Rewards& rewards, Receipt done) const { Report(
 void Decision::Cancelled(Receipt done) const { Report(v1::OUTCOME_CANCELLED, {}, done); }
 
 void Decision::Report(v1::Outcome outcome, const Rewards& rewards, Receipt done) const {
-  const auto queue = queue_.lock();
+  const auto queue = session_ ? session_->queue.lock() : nullptr;
   if (!queue) return;
-  auto answer = [done = OrComplain(queue.get(), done)](const Error& error, const Result& result) {
+  auto answer = [session = session_, done = Owed(queue.get(), done)](const Error& error, const Result& result) {
+    if (error.away()) ++session->unanswered;
     done(error, result.report_outcome());
   };
   if (response_.decision_id().empty()) return queue->Answer({}, answer);
@@ -38,6 +40,7 @@ void Decision::Report(v1::Outcome outcome, const Rewards& rewards, Receipt done)
   request->set_outcome(outcome);
   if (rewards.global_reward) request->set_global_reward(*rewards.global_reward);
   if (rewards.case_reward) request->set_case_reward(*rewards.case_reward);
+  request->set_opponent_action(rewards.opponent_action);
   SetPower(request, rewards.power);
   queue->Call(std::move(operation), answer);
 }
@@ -46,6 +49,21 @@ std::string Episode::id() const { return session_ ? session_->id : ""; }
 
 void Episode::Retrieve(const std::string& goal, const Situation& situation, const RetrieveOptions& options,
                        Callback<Decision> done) const {
+  Decide(goal, situation, options, nullptr, done);
+}
+
+void Episode::Observe(const std::string& goal, const Situation& situation, const std::string& choice,
+                      const ObserveOptions& options, Callback<Decision> done) const {
+  v1::Observed observed;
+  observed.set_choice(choice);
+  if (options.probability) observed.set_probability(*options.probability);
+  RetrieveOptions question{"", options.plan_ids, options.agent_id, options.power};
+  question.options = options.options;
+  Decide(goal, situation, question, &observed, done);
+}
+
+void Episode::Decide(const std::string& goal, const Situation& situation, const RetrieveOptions& options,
+                     const v1::Observed* observed, Callback<Decision> done) const {
   const auto queue = session_ ? session_->queue.lock() : nullptr;
   if (!queue) return;
   Operation operation;
@@ -53,21 +71,25 @@ void Episode::Retrieve(const std::string& goal, const Situation& situation, cons
   session_->Describe(request, goal, situation, options.deep);
   request->set_agent_id(options.agent_id);
   request->set_explain(options.explain);
-  for (const std::string& plan_id : options.plan_ids) request->add_plan_ids(plan_id);
+  request->set_baseline(options.baseline);
+  if (observed) *request->mutable_observed() = *observed;
+  SetPlans(request, options.plan_ids);
+  SetOptions(request, options.options);
   SetPower(request, options.power);
   done = OrComplain(queue.get(), done);
-  auto answer = [session = session_, fallback = options.fallback, done](const Error& error, const Result& result) {
+  auto answer = [session = session_, via = queue.get(), asked = *request, fallback = options.fallback,
+                 opponent = options.opponent, done](const Error& error, const Result& result) {
     Decision decision;
-    decision.queue_ = session->queue;
+    decision.session_ = session;
     decision.response_ = result.retrieve_case();
     if (!error && !session->options.frozen) session->started = true;
     if (error.away() && !session->options.frozen) ++session->unanswered;
-    if (error.away() && !fallback.empty()) {
+    if (const auto local = error.away() && !via->closing ? ChooseLocally(asked, fallback, opponent) : std::nullopt) {
       decision.fallback_ = true;
-      decision.response_.mutable_plan()->set_id(fallback);
+      decision.response_ = *local;
       return done({}, decision);
     }
-    if (session->ended) {
+    if (session->ended && !asked.has_observed()) {
       decision.Cancelled();
       decision.response_.clear_decision_id();
     }
@@ -79,7 +101,7 @@ void Episode::Retrieve(const std::string& goal, const Situation& situation, cons
 void Episode::End(const EndOptions& options, Callback<v1::EndEpisodeResponse> done) const {
   const auto queue = session_ ? session_->queue.lock() : nullptr;
   if (!queue) return;
-  done = OrComplain(queue.get(), done);
+  done = Owed(queue.get(), done);
   if (std::exchange(session_->ended, true)) {
     return queue->Answer({}, [done](const Error&, const Result&) { done({}, {}); });
   }
@@ -89,12 +111,24 @@ void Episode::End(const EndOptions& options, Callback<v1::EndEpisodeResponse> do
   session_->held_end = send;
 }
 
-Planner::Planner(const Options& options) : queue_(std::make_shared<Queue>(options)) {}
+Planner::Planner(const Options& options) {
+  // Episodes refer to the inner owner, which lets them finish their calls while the queue closes.
+  const auto inner = std::make_shared<Queue>(options);
+  queue_.reset(inner.get(), [inner](Queue* queue) { queue->Close(); });
+}
+
+void Planner::ExportProfile(const std::string& profile, Callback<std::string> done) {
+  queue_->ExportProfile(profile, OrComplain(queue_.get(), done));
+}
+
+void Planner::ImportProfile(const std::string& data, const std::string& profile, Callback<std::string> done) {
+  queue_->ImportProfile(data, profile, Owed(queue_.get(), done));
+}
 
 Episode Planner::StartEpisode(const EpisodeOptions& options) {
   Episode episode;
   episode.session_ = std::make_shared<Session>();
-  episode.session_->queue = queue_;
+  episode.session_->queue = queue_->weak_from_this();
   episode.session_->options = options;
   std::random_device chance;
   for (int part = 0; part < 4; ++part) episode.session_->id += (part ? "-" : "") + std::to_string(chance());

@@ -7,9 +7,11 @@
 #include <cstring>
 #include <future>
 #include <iostream>
+#include <regex>
 #include <thread>
 #include <utility>
 
+#include "casemate/v1/management.grpc.pb.h"
 #include "casemate/v1/planner.grpc.pb.h"
 
 namespace casemate {
@@ -32,8 +34,11 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Options& options) {
   // Or a new planner would inherit the back-off of an old one.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   std::string address = options.address;
+  const std::regex loopback(R"((https?://)?(localhost|127(\.\d+){3}|\[::1\]):\d+/*)", std::regex::icase);
+  const bool local = std::regex_match(address, loopback);
+  if (local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetMaxReceiveMessageSize(-1);
   // Unless told otherwise, a token leaves this machine only under TLS.
-  const bool local = StartsWith(address, "127.0.0.1:") || StartsWith(address, "localhost:") || StartsWith(address, "[::1]:");
   bool tls = !options.root_certificates.empty() || (!options.token.empty() && !local);
   if (StartsWith(address, "http://") || StartsWith(address, "https://")) {
     tls = StartsWith(address, "https://");
@@ -64,7 +69,10 @@ bool FitsHeader(const std::string& text) {
 }  // namespace
 
 struct Queue::Connection {
-  v1::PlannerService::Stub stub;
+  explicit Connection(const std::shared_ptr<grpc::Channel>& channel) : planner(channel), management(channel) {}
+
+  v1::PlannerService::Stub planner;
+  v1::ManagementService::Stub management;
 };
 
 // One blocking call on a thread of its own. gRPC's callback API would let go of the channel on gRPC's
@@ -73,11 +81,12 @@ struct Queue::Flight {
   grpc::ClientContext context;
   v1::BatchRequest request;
   v1::BatchResponse response;
+  grpc::Status status;
   // Last, so that its thread is joined before the rest is destroyed.
-  std::future<grpc::Status> status;
+  std::future<void> over;
 };
 
-Queue::Queue(const Options& options) : options_(options), connection_(new Connection{{OpenChannel(options)}}) {
+Queue::Queue(const Options& options) : options_(options), connection_(new Connection(OpenChannel(options))) {
   // A token that was read from a file ends in a newline.
   options_.token.erase(options_.token.find_last_not_of(" \r\n") + 1);
 }
@@ -86,9 +95,34 @@ Queue::~Queue() {
   if (flight_) flight_->context.TryCancel();
 }
 
-void Queue::Call(Operation operation, Done done) {
-  if (!FitsHeader(options_.token)) return Answer({"INVALID_ARGUMENT", "the token is not printable ASCII"}, done);
-  calls_.push_back({std::move(operation), std::move(done), std::nullopt});
+void Queue::Add(Pending call) {
+  if (!FitsHeader(options_.token)) return Answer({"INVALID_ARGUMENT", "the token is not printable ASCII"}, call.done);
+  calls_.push_back(std::move(call));
+}
+
+void Queue::Call(Operation operation, Done done) { Add({std::move(operation), std::move(done)}); }
+
+void Queue::ExportProfile(const std::string& profile, Callback<std::string> done) {
+  v1::ExportProfileRequest request;
+  request.set_case_base(options_.case_base);
+  request.set_profile(profile);
+  const auto response = std::make_shared<v1::ExportProfileResponse>();
+  const auto make = [request, response](Connection& connection, Flight& flight) {
+    flight.status = connection.management.ExportProfile(&flight.context, request, response.get());
+  };
+  Add({{}, [response, done](const Error& error, const Result&) { done(error, response->data()); }, make, true});
+}
+
+void Queue::ImportProfile(const std::string& data, const std::string& profile, Callback<std::string> done) {
+  v1::ImportProfileRequest request;
+  request.set_case_base(options_.case_base);
+  request.set_profile(profile);
+  request.set_data(data);
+  const auto response = std::make_shared<v1::ImportProfileResponse>();
+  const auto make = [request, response](Connection& connection, Flight& flight) {
+    flight.status = connection.management.ImportProfile(&flight.context, request, response.get());
+  };
+  Add({{}, [response, done](const Error& error, const Result&) { done(error, response->profile().name()); }, make, true});
 }
 
 void Queue::Answer(Error error, Done done) {
@@ -96,12 +130,12 @@ void Queue::Answer(Error error, Done done) {
 }
 
 void Queue::Complain(const Error& error) const {
-  if (options_.on_error) return options_.on_error(error);
+  if (options_.on_error && !closing) return options_.on_error(error);
   std::cerr << "casemate: " << error.code << ": " << error.message << "\n";
 }
 
 void Queue::Update() {
-  if (flight_ && flight_->status.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+  if (flight_ && flight_->over.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     Land(*std::exchange(flight_, nullptr));
   }
   // Answers that these callbacks add wait for the next frame, or asking again would never return.
@@ -114,10 +148,20 @@ void Queue::Update() {
 }
 
 void Queue::Wait() {
-  for (Update(); !calls_.empty() || !answers_.empty(); Update()) {
-    if (flight_) flight_->status.wait();
-    std::this_thread::sleep_until(retry_at_);
+  for (Update(); !calls_.empty() || !answers_.empty(); Update()) Block();
+}
+
+void Queue::Close() {
+  closing = true;
+  while (owed > 0 && !(calls_.empty() && answers_.empty())) {
+    Block();
+    Update();
   }
+}
+
+void Queue::Block() {
+  if (flight_) flight_->over.wait();
+  std::this_thread::sleep_until(retry_at_);
 }
 
 void Queue::Send() {
@@ -125,6 +169,7 @@ void Queue::Send() {
   Flight* flight = flight_.get();
   flight->request.set_case_base(options_.case_base);
   for (size_t i = 0; i < std::min(calls_.size(), kBatchSize); ++i) {
+    if (i > 0 && (calls_[i].alone || calls_[0].alone)) break;
     *flight->request.add_operations() = calls_[i].operation;
   }
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(*calls_.front().deadline - Clock::now());
@@ -133,13 +178,18 @@ void Queue::Send() {
     flight->context.AddMetadata("casemate-case-base", PercentEncoded(options_.case_base));
   }
   if (!options_.token.empty()) flight->context.AddMetadata("authorization", "Bearer " + options_.token);
-  flight->status = std::async(std::launch::async, [flight, stub = &connection_->stub] {
-    return stub->Batch(&flight->context, flight->request, &flight->response);
+  flight->over = std::async(std::launch::async, [flight, connection = connection_.get(), make = calls_.front().make] {
+    if (make) {
+      make(*connection, *flight);
+      flight->response.add_results();
+    } else {
+      flight->status = connection->planner.Batch(&flight->context, flight->request, &flight->response);
+    }
   });
 }
 
 void Queue::Land(Flight& flight) {
-  const grpc::Status status = flight.status.get();
+  const grpc::Status& status = flight.status;
   const size_t sent = flight.request.operations_size();
   if (status.ok() && size_t(flight.response.results_size()) == sent) {
     away = false;
@@ -152,8 +202,14 @@ void Queue::Land(Flight& flight) {
     }
     return;
   }
-  // A server that is too busy for a whole batch has applied none of it.
-  const size_t code = status.error_code() == grpc::RESOURCE_EXHAUSTED ? grpc::UNAVAILABLE : status.error_code();
+  // One bad value, such as text that is not UTF-8, must not fail the calls beside it.
+  if (status.error_code() == grpc::INVALID_ARGUMENT && sent > 1) {
+    for (size_t i = 0; i < sent; ++i) calls_[i].alone = true;
+    return;
+  }
+  // A server that is too busy for a whole batch has applied none of it, and one that stops cancels its calls.
+  const bool busy = status.error_code() == grpc::RESOURCE_EXHAUSTED || status.error_code() == grpc::CANCELLED;
+  const size_t code = busy ? grpc::UNAVAILABLE : status.error_code();
   const Error error = status.ok() ? Error{"INTERNAL", "the reply lacks a result"}
                                   : Error{kCodeNames[code < std::size(kCodeNames) ? code : 2], status.error_message()};
   const std::chrono::milliseconds pause(kPausesMs[std::min(failures_++, std::size(kPausesMs) - 1)]);

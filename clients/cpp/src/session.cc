@@ -10,6 +10,7 @@ void CallWithDeep(Queue& via, Operation operation, const Deep& deep, Queue::Done
   via.Call(operation, [&via, operation, deep, done](const Error& error, const Result& result) mutable {
     const auto& needs = result.has_advance() ? result.advance().needs() : result.retrieve_case().needs();
     if (needs.empty()) return done(error, result);
+    if (via.closing) return done({"CANCELLED", "the planner was destroyed"}, {});
     auto* computed = operation.has_advance() ? operation.mutable_advance()->mutable_computed()
                                              : operation.mutable_retrieve_case()->mutable_computed();
     for (const std::string& name : needs) Fill(computed, {{name, deep.count(name) ? deep.at(name)() : Value()}});

@@ -13,12 +13,22 @@ void SetPower(Request* request, const std::optional<Power>& power) {
   request->mutable_power()->set_enemy(power->enemy);
 }
 
-// Stands in for a callback that the game left out.
+// Stands in for a callback that the game left out, or that may outlive what it refers to.
 template <class T>
 Callback<T> OrComplain(Queue* queue, Callback<T> done) {
-  if (done) return done;
-  return [queue](const Error& error, T) {
-    if (error) queue->Complain(error);
+  return [queue, done](const Error& error, T value) {
+    if (done && !queue->closing) done(error, std::move(value));
+    else if (error) queue->Complain(error);
+  };
+}
+
+// The same, for a call that a planner waits for when it is destroyed.
+template <class T>
+Callback<T> Owed(Queue* queue, Callback<T> done) {
+  ++queue->owed;
+  return [queue, done = OrComplain(queue, done)](const Error& error, T value) {
+    --queue->owed;
+    done(error, std::move(value));
   };
 }
 
@@ -32,7 +42,7 @@ struct Session : std::enable_shared_from_this<Session> {
   // The server holds something of the episode.
   bool started = false;
   bool ended = false;
-  // Calls that may have opened decisions which the game never saw, and which must get no credit.
+  // Calls after which the server's record of the match may differ from what was played.
   int unanswered = 0;
   // An end that waits for the calls under way.
   std::function<void()> held_end;
@@ -51,6 +61,8 @@ struct Session : std::enable_shared_from_this<Session> {
     Fill(request->mutable_situation(), situation);
     request->set_profile(options.profile);
     request->set_frozen(options.frozen);
+    request->set_variant(options.variant);
+    if (options.win_rate) request->set_win_rate(*options.win_rate);
     for (const auto& feature : deep) {
       if (situation.count(feature.first) == 0) request->add_deferred(feature.first);
     }

@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "choices.h"
 #include "session.h"
 
 namespace casemate {
@@ -11,6 +14,8 @@ struct Tree::State {
   bool busy = false;
   // A request whose answer never came. It may hold actions to start, so it is sent again.
   std::optional<Operation> lost{};
+  // The rewards of ticks that repeated a lost one. The next new tick carries them.
+  double unsent_reward = 0;
 
   Operation Request(const Situation& situation, const AdvanceOptions& tick) {
     Operation operation;
@@ -19,7 +24,10 @@ struct Tree::State {
     request->set_agent_id(options.agent_id);
     Fill(request->mutable_args(), options.args);
     Fill(request->mutable_objects(), tick.objects);
-    if (tick.global_reward) request->set_global_reward(*tick.global_reward);
+    const double unsent = std::exchange(unsent_reward, 0);
+    if (tick.global_reward || (unsent && !tick.power)) request->set_global_reward(unsent + tick.global_reward.value_or(0));
+    request->set_baseline(tick.baseline);
+    SetPlans(request, tick.plan_ids);
     if (tick.time) request->set_time(*tick.time);
     SetPower(request, tick.power);
     for (const auto& each : finished) *request->add_finished() = each;
@@ -50,11 +58,13 @@ Tree Episode::Pursue(const std::string& goal, const TreeOptions& options) const 
 
 bool Tree::busy() const { return state_ && state_->busy; }
 
-void Tree::Finish(const std::string& action_id, v1::Outcome outcome, std::optional<double> case_reward) const {
+void Tree::Finish(const std::string& action_id, v1::Outcome outcome, std::optional<double> case_reward,
+                  const std::string& opponent_action) const {
   if (!state_) return;
   auto& report = state_->finished.emplace_back();
   report.set_action_id(action_id);
   report.set_outcome(outcome);
+  report.set_opponent_action(opponent_action);
   if (case_reward) report.set_case_reward(*case_reward);
 }
 
@@ -72,6 +82,7 @@ void Tree::Advance(const Situation& situation, const AdvanceOptions& options,
   if (state_->busy) return queue->Answer({"FAILED_PRECONDITION", "an advance is under way"}, answer);
   const Operation operation = state_->lost ? *state_->lost : state_->Request(situation, options);
   if (state_->lost && !state_->session->ended) --state_->session->unanswered;
+  if (state_->lost) state_->unsent_reward += options.global_reward.value_or(0);
   state_->lost.reset();
   state_->busy = true;
   state_->session->Ask(*queue, operation, state_->options.deep,

@@ -1,10 +1,15 @@
 // Makes planners and destroys them, just after an answer or with a call under way. Usage: churn ADDRESS COUNT
-#include <casemate/planner.h>
-
 #include <iostream>
 #include <thread>
 
-int main(int, char** argv) {
+// As in a file of an Unreal project, which defines these first.
+#define check(expression) { if (!(expression)) std::abort(); }
+#define verify(expression) { if (!(expression)) std::abort(); }
+#include <casemate/planner.h>
+
+int main(int argc, char** argv) {
+  verify(argc == 3);
+  check(casemate::Value(std::vector<float>{1, 2}).proto.list_value().values_size() == 2);
   int answered = 0;
   for (int round = 0; round < std::stoi(argv[2]); ++round) {
     casemate::Planner planner({argv[1], "", "", std::chrono::seconds(60)});

@@ -49,12 +49,30 @@ std::optional<Power> PowerOf(const json& call) {
   return Power{call["power"]["own"], call["power"]["enemy"]};
 }
 
+Offered<std::string> PlansOf(const json& call) {
+  if (!call.contains("plan_ids")) return {};
+  return call["plan_ids"].get<std::vector<std::string>>();
+}
+
+Offered<Option> OptionsOf(const json& call) {
+  if (!call.contains("options")) return {};
+  std::vector<Option> options;
+  for (const json& option : call["options"]) options.push_back({option["id"], option["plan"], SituationOf(option, "features")});
+  return options;
+}
+
+std::string StandIn(const std::string& goal, const Situation& situation, const std::vector<std::string>& plan_ids) {
+  return plan_ids.empty() ? goal + ":" + situation.at("enemy_defense").proto.string_value() : plan_ids.back();
+}
+
 struct Game {
+  Planner& planner;
   Episode episode;
   std::map<std::string, Decision> decisions{};
   std::map<std::string, Tree> trees{};
   std::map<std::string, std::string> action_ids{}, action_names{};
   std::vector<std::string> computed{};
+  std::string exported{};
 };
 
 void Advance(const json& call, Game& game, const Deep& deep, Finish finish) {
@@ -62,10 +80,12 @@ void Advance(const json& call, Game& game, const Deep& deep, Finish finish) {
   const Tree fresh = game.episode.Pursue(call["goal"], {SituationOf(call, "args"), agent, deep});
   const Tree& tree = game.trees.emplace(agent, fresh).first->second;
   for (const auto& [name, outcome] : SituationOf(call, "finished")) {
-    tree.Finish(game.action_ids.at(name), outcome.proto.string_value() == "failed" ? v1::OUTCOME_FAILED : v1::OUTCOME_SUCCEEDED);
+    tree.Finish(game.action_ids.at(name), outcome.proto.string_value() == "failed" ? v1::OUTCOME_FAILED : v1::OUTCOME_SUCCEEDED,
+                {}, call.value("opponent_action", ""));
   }
   if (call.contains("interrupt")) tree.Interrupt();
-  const AdvanceOptions tick{NumberOf(call, "global_reward"), PowerOf(call), NumberOf(call, "time"), SituationOf(call, "objects")};
+  const AdvanceOptions tick{NumberOf(call, "global_reward"), PowerOf(call), NumberOf(call, "time"), SituationOf(call, "objects"),
+                            PlansOf(call), call.value("baseline", "")};
   tree.Advance(SituationOf(call, "situation"), tick, [&game, finish](const Error& error, v1::AdvanceResponse orders) {
     const char* outcomes[] = {"unspecified", "succeeded", "failed", "interrupted", "cancelled"};
     json result = {{"start", json::array()}, {"stop", json::array()}, {"outcome", outcomes[orders.outcome()]}};
@@ -80,7 +100,7 @@ void Advance(const json& call, Game& game, const Deep& deep, Finish finish) {
 }
 
 void Make(const json& call, Game& game, Finish finish) {
-  const Rewards rewards{NumberOf(call, "global_reward"), NumberOf(call, "case_reward"), PowerOf(call)};
+  const Rewards rewards{NumberOf(call, "global_reward"), NumberOf(call, "case_reward"), PowerOf(call), call.value("opponent_action", "")};
   Deep deep;
   for (const auto& feature : SituationOf(call, "deep")) {
     deep[feature.first] = [&game, feature] {
@@ -90,14 +110,31 @@ void Make(const json& call, Game& game, Finish finish) {
   }
   if (call["call"] == "advance") {
     Advance(call, game, deep, finish);
-  } else if (call["call"] == "retrieve") {
-    const RetrieveOptions options{call.value("fallback", ""), call.value("plan_ids", std::vector<std::string>()),
-                                  call.value("agent_id", ""), rewards.power, false, deep};
-    game.episode.Retrieve(call["goal"], SituationOf(call, "situation"), options, [&, finish](const Error& error, Decision decision) {
+  } else if (call.contains("goal")) {
+    const auto done = [&, finish](const Error& error, Decision decision) {
       game.decisions[call.value("as", "")] = decision;
       json steps = json::array();
       for (const auto& step : decision.steps()) steps.push_back(ToJson(step));
-      finish(error, {{"plan_id", decision.plan_id()}, {"steps", steps}, {"fallback", decision.is_fallback()}});
+      finish(error, {{"plan_id", decision.plan_id()}, {"option_id", decision.option_id()}, {"steps", steps},
+                     {"probability", decision.probability() ? json(*decision.probability()) : json()},
+                     {"fallback", decision.is_fallback()}});
+    };
+    const std::string agent = call.value("agent_id", "");
+    if (call["call"] == "observe") {
+      const ObserveOptions options{PlansOf(call), OptionsOf(call), NumberOf(call, "probability"), agent, rewards.power};
+      return game.episode.Observe(call["goal"], SituationOf(call, "situation"), call["choice"], options, done);
+    }
+    const RetrieveOptions options{call.value("fallback", ""), PlansOf(call), agent, rewards.power, false, deep, OptionsOf(call),
+                                  call.value("baseline", ""), call.contains("opponent") ? StandIn : Opponent()};
+    game.episode.Retrieve(call["goal"], SituationOf(call, "situation"), options, done);
+  } else if (call["call"] == "export_profile") {
+    game.planner.ExportProfile(call["profile"], [&game, finish](const Error& error, std::string data) {
+      game.exported = data;
+      finish(error, json::object());
+    });
+  } else if (call["call"] == "import_profile") {
+    game.planner.ImportProfile(game.exported, call["profile"], [finish](const Error& error, std::string name) {
+      finish(error, {{"profile", name}});
     });
   } else if (call["call"] == "report") {
     const Decision& decision = game.decisions.at(call["decision"]);
@@ -117,7 +154,8 @@ json Play(const json& scenario) {
   const std::chrono::milliseconds timeout(std::lround(client["timeout"].get<double>() * 1000));
   Planner planner({client["url"], client["case_base"], client["token"], timeout});
   const json& how = scenario["episode"];
-  Game game{planner.StartEpisode({how.value("profile", ""), how.value("frozen", false)})};
+  Game game{planner, planner.StartEpisode({how.value("profile", ""), how.value("frozen", false), NumberOf(how, "win_rate"),
+                                           how.value("variant", "")})};
   json results = json::array();
   long ticks = 0;
   size_t calls = 0, answered = 0;
@@ -133,6 +171,7 @@ json Play(const json& scenario) {
       std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
   }
+  if (scenario.contains("end_and_close")) game.episode.End({1});
   const std::chrono::duration<double> seconds = Clock::now() - start;
   return {{"name", scenario["name"]}, {"results", results}, {"ticks", ticks}, {"seconds", seconds.count()},
           {"computed", game.computed}};

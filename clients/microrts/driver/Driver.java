@@ -2,6 +2,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import casemate.Decision;
 import casemate.Episode;
+import casemate.EpisodeOptions;
+import casemate.Option;
 import casemate.Planner;
 import casemate.Retrieval;
 import casemate.Reward;
@@ -34,6 +36,7 @@ public final class Driver {
         Client client;
         Match episode;
         List<List<Call>> frames;
+        @SerializedName("end_and_close") boolean endAndClose;
     }
 
     static final class Client {
@@ -46,13 +49,28 @@ public final class Driver {
     static final class Match {
         boolean frozen;
         String profile = "";
+        @SerializedName("win_rate") Double winRate;
+        String variant = "";
+    }
+
+    static final class Offered {
+        String id;
+        String plan;
+        Map<String, Object> features = Map.of();
     }
 
     static final class Call {
         String call;
         String goal;
         Map<String, Object> situation;
-        @SerializedName("plan_ids") List<String> planIds = List.of();
+        @SerializedName("plan_ids") List<String> planIds;
+        List<Offered> options;
+        String baseline = "";
+        boolean opponent;
+        String choice;
+        Double probability;
+        @SerializedName("opponent_action") String opponentAction = "";
+        String profile;
         @SerializedName("agent_id") String agentId = "";
         Map<String, Double> power;
         String fallback;
@@ -71,6 +89,7 @@ public final class Driver {
         Double time;
     }
 
+    private final Planner planner;
     private final Episode episode;
     private final Map<String, CompletableFuture<Decision>> decisions = new HashMap<>();
     private final Map<String, Tree> trees = new HashMap<>();
@@ -78,7 +97,10 @@ public final class Driver {
     private final Map<String, String> actionNames = new ConcurrentHashMap<>();
     private final List<String> computed = new CopyOnWriteArrayList<>();
 
-    private Driver(Episode episode) {
+    private volatile String exported;
+
+    private Driver(Planner planner, Episode episode) {
+        this.planner = planner;
         this.episode = episode;
     }
 
@@ -101,7 +123,8 @@ public final class Driver {
         }
         try (Planner planner = options.connect()) {
             Match match = scenario.episode;
-            Driver driver = new Driver(match.frozen ? planner.frozenEpisode(match.profile) : planner.episode(match.profile));
+            EpisodeOptions how = new EpisodeOptions().profile(match.profile).frozen(match.frozen).variant(match.variant);
+            Driver driver = new Driver(planner, planner.episode(match.winRate == null ? how : how.winRate(match.winRate)));
             List<CompletableFuture<Map<String, ?>>> results = new ArrayList<>();
             int ticks = 0;
             for (List<Call> frame : scenario.frames) {
@@ -109,6 +132,9 @@ public final class Driver {
                 for (; !results.stream().allMatch(CompletableFuture::isDone); ticks++) {
                     Thread.sleep(5);
                 }
+            }
+            if (scenario.endAndClose) {
+                driver.episode.end(1);
             }
             return Map.of("name", scenario.name, "ticks", ticks, "computed", driver.computed,
                     "results", results.stream().map(CompletableFuture::join).toList());
@@ -122,7 +148,12 @@ public final class Driver {
 
     private CompletableFuture<Map<String, ?>> make(Call call) {
         return switch (call.call) {
-            case "retrieve" -> retrieve(call);
+            case "retrieve", "observe" -> retrieve(call);
+            case "export_profile" -> planner.exportProfile(call.profile).thenApply(data -> {
+                exported = data;
+                return Map.of();
+            });
+            case "import_profile" -> planner.importProfile(exported, call.profile).thenApply(it -> Map.of("profile", it.getName()));
             case "report" -> report(call);
             case "advance" -> advance(call);
             case "end" -> (call.truncated ? episode.truncate() : episode.end(call.finalReward)).thenApply(end -> Map.of());
@@ -132,28 +163,51 @@ public final class Driver {
 
     private CompletableFuture<Map<String, ?>> retrieve(Call call) {
         call.situation.replaceAll((name, value) -> "NaN".equals(value) ? Double.NaN : value);
-        Retrieval retrieval = new Retrieval(call.goal, call.situation).among(call.planIds).agent(call.agentId);
+        call.situation.computeIfPresent("at", (name, axes) -> ((List<?>) axes).stream().mapToDouble(axis -> (Double) axis).toArray());
+        Retrieval retrieval = new Retrieval(call.goal, call.situation).agent(call.agentId).baseline(call.baseline);
+        if (call.planIds != null) {
+            retrieval.among(call.planIds);
+        }
+        if (call.options != null) {
+            retrieval.options(call.options.stream().map(it -> new Option(it.id, it.plan, it.features)).toList());
+        }
         if (call.power != null) {
             retrieval.power(call.power.get("own"), call.power.get("enemy"));
         }
         if (call.fallback != null) {
             retrieval.fallback(call.fallback);
         }
+        if (call.opponent) {
+            retrieval.fallback(Driver::standIn);
+        }
         call.deep.forEach((name, value) -> retrieval.deep(name, callback(name, value)));
-        CompletableFuture<Decision> answer = episode.retrieve(retrieval);
+        CompletableFuture<Decision> answer = call.choice == null ? episode.retrieve(retrieval)
+                : call.probability == null ? episode.observe(retrieval, call.choice)
+                : episode.observe(retrieval, call.choice, call.probability);
         decisions.put(call.as, answer);
-        return answer.thenApply(
-                decision -> Map.of("plan_id", decision.planId(), "steps", decision.steps(), "fallback", decision.isFallback()));
+        return answer.thenApply(decision -> {
+            Map<String, Object> result = new HashMap<>(Map.of("plan_id", decision.planId(), "option_id", decision.optionId(),
+                    "steps", decision.steps(), "fallback", decision.isFallback()));
+            decision.probability().ifPresent(probability -> result.put("probability", probability));
+            return result;
+        });
+    }
+
+    private static String standIn(String goal, Map<String, Object> situation, List<String> planIds) {
+        return planIds == null ? goal + ":" + situation.get("enemy_defense") : planIds.get(planIds.size() - 1);
     }
 
     private CompletableFuture<Map<String, ?>> advance(Call call) {
         Tree tree = trees.computeIfAbsent(call.agentId, agent -> episode.tree(call.goal).agent(agent).args(call.args));
         call.deep.forEach((name, value) -> tree.deep(name, callback(name, value)));
-        call.finished.forEach((action, outcome) -> tree.finish(actionIds.get(action), outcome(outcome)));
+        call.finished.forEach((action, outcome) -> tree.finish(actionIds.get(action), outcome(outcome), 0, call.opponentAction));
         if (call.interrupt) {
             tree.interrupt();
         }
-        Tick tick = new Tick(call.situation).objects(call.objects);
+        Tick tick = new Tick(call.situation).objects(call.objects).baseline(call.baseline);
+        if (call.planIds != null) {
+            tick.among(call.planIds);
+        }
         if (call.time != null) {
             tick.time(call.time);
         }
@@ -187,7 +241,7 @@ public final class Driver {
     }
 
     private CompletableFuture<Map<String, ?>> report(Call call) {
-        Reward reward = Reward.NONE;
+        Reward reward = Reward.NONE.opponentAction(call.opponentAction);
         if (call.globalReward != null) {
             reward = reward.global(call.globalReward);
         }

@@ -8,7 +8,7 @@ using Newtonsoft.Json.Linq;
 
 namespace Casemate
 {
-    /// <summary>Feature values by name: numbers, strings, enums, booleans, or arrays such as a position.</summary>
+    /// <summary>Feature values by name: numbers, strings, enums, booleans, arrays, or an engine's vectors.</summary>
     public sealed class Situation : Dictionary<string, object?> { }
 
     /// <summary>A callback for each deep feature. It runs only if the feature could change the choice.</summary>
@@ -17,54 +17,87 @@ namespace Casemate
     /// <summary>One match.</summary>
     public sealed class Episode
     {
-        readonly CallQueue queue;
-        readonly string profile;
+        internal readonly CallQueue Queue;
+        readonly string profile, variant;
+        readonly double? winRate;
         readonly bool frozen;
         readonly object gate = new();
         long requests;
         int asking;
         // The server holds something of the episode.
         internal bool Started;
-        // Calls that may have opened decisions which the game never saw, and which must get no credit.
+        // Calls after which the server's record of the match may differ from what was played.
         internal int Unanswered;
         // Set by the end, and done when no call is under way.
         volatile TaskCompletionSource<bool>? ending;
 
-        internal Episode(CallQueue queue, string profile, bool frozen) =>
-            (this.queue, this.profile, this.frozen) = (queue, profile, frozen);
+        internal Episode(CallQueue queue, string profile, bool frozen, double? winRate, string variant) =>
+            (Queue, this.profile, this.frozen, this.winRate, this.variant) = (queue, profile, frozen, winRate, variant);
 
         public string Id { get; } = Guid.NewGuid().ToString("N");
 
         /// <summary>Asks which plan to use for a goal.</summary>
         /// <param name="goal">As in the case base file.</param>
         /// <param name="situation">What the game sees.</param>
-        /// <param name="fallback">The plan to run if the server is away. Null: that is an exception.</param>
-        /// <param name="planIds">Choose among these only.</param>
+        /// <param name="fallback">What to play if the server is away. Null: the baseline or, with none, an exception.</param>
+        /// <param name="planIds">Choose among these only. If there are none, no plan applies.</param>
         /// <param name="agentId">A squad or unit with its own line of decisions.</param>
         /// <param name="power">Both sides' strength as the plan starts.</param>
         /// <param name="explain">Adds "explanation" to the response.</param>
         /// <param name="deep">For features that are costly to compute.</param>
+        /// <param name="options">Choose among these, in place of the goal's plans.</param>
+        /// <param name="baseline">What the game's own AI would do: a plan's id or, with options, an option's.</param>
+        /// <param name="opponent">In place of fallback, such as a compiled opponent.</param>
         public Task<Decision> RetrieveAsync(
             string goal, Situation? situation = null, string? fallback = null, IEnumerable<string>? planIds = null,
-            string agentId = "", Power? power = null, bool explain = false, DeepFeatures? deep = null) => TrackAsync(async () =>
+            string agentId = "", Power? power = null, bool explain = false, DeepFeatures? deep = null,
+            IEnumerable<PlanOption>? options = null, string? baseline = null, Chooser? opponent = null) => TrackAsync(() =>
         {
-            var request = Request(goal, situation, agentId, power, deep);
-            request["planIds"] = new JArray(planIds ?? new string[0]);
+            var offer = new Offer(planIds, options, baseline);
+            var request = Request(goal, situation, offer, agentId, power, deep);
             request["explain"] = explain;
+            // The game may change its own before the answer is due.
+            var seen = new Situation();
+            if (opponent != null && situation != null)
+                foreach (var (name, value) in situation) seen[name] = value;
+            return DecideAsync(request, deep, () => offer.ChooseLocally(goal, seen, fallback, opponent));
+        });
+
+        /// <summary>Records a choice that the game made itself. Report it like any other decision.</summary>
+        /// <param name="goal">As in the case base file.</param>
+        /// <param name="situation">What the game saw.</param>
+        /// <param name="choice">A plan's id or, with options, an option's.</param>
+        /// <param name="planIds">The plans that the game chose among.</param>
+        /// <param name="options">The options that it chose among.</param>
+        /// <param name="probability">With which it made this choice, if that is known.</param>
+        /// <param name="agentId">A squad or unit with its own line of decisions.</param>
+        /// <param name="power">Both sides' strength as the plan starts.</param>
+        public Task<Decision> ObserveAsync(
+            string goal, Situation? situation, string choice, IEnumerable<string>? planIds = null,
+            IEnumerable<PlanOption>? options = null, double? probability = null, string agentId = "", Power? power = null) => TrackAsync(() =>
+        {
+            var offer = new Offer(planIds, options, null);
+            var request = Request(goal, situation, offer, agentId, power, null);
+            request["observed"] = new JObject { ["choice"] = choice, ["probability"] = Wire.Encode(nameof(probability), probability) };
+            return DecideAsync(request, null, () => offer.ChooseLocally(goal, new Situation(), choice, null));
+        });
+
+        async Task<Decision> DecideAsync(JObject request, DeepFeatures? deep, Func<(string, string)?> chooseLocally)
+        {
             try
             {
-                var decision = new Decision(queue, await AskAsync("retrieveCase", request, deep));
+                var decision = new Decision(this, await AskAsync("retrieveCase", request, deep));
                 if (!frozen) Started = true;
-                if (ending != null) await decision.CancelledAsync();
+                if (ending != null && !request.ContainsKey("observed")) await decision.CancelledAsync();
                 return decision;
             }
             catch (CasemateException error) when (error.IsAway)
             {
                 if (!frozen) Interlocked.Increment(ref Unanswered);
-                if (fallback is null) throw;
-                return new Decision(queue, null, fallback);
+                if (chooseLocally() is not { } choice) throw;
+                return new Decision(this, null, choice);
             }
-        });
+        }
 
         /// <summary>Hands a goal to the server, which runs its plans. Nothing is sent until the first advance.</summary>
         /// <param name="goal">As in the case base file.</param>
@@ -92,7 +125,7 @@ namespace Casemate
             var request = new JObject { ["finalReward"] = unanswered ? null : reward, ["truncated"] = truncated || unanswered };
             try
             {
-                return await queue.CallAsync("endEpisode", Identify(request));
+                return await Queue.CallAsync("endEpisode", Identify(request));
             }
             catch (CasemateException error)
             {
@@ -105,24 +138,30 @@ namespace Casemate
         }
 
         // The fields that a retrieval and an advance share.
-        internal JObject Request(string goal, Situation? situation, string agentId, Power? power, DeepFeatures? deep) =>
-            Identify(new()
+        internal JObject Request(string goal, Situation? situation, Offer offer, string agentId, Power? power, DeepFeatures? deep)
+        {
+            var request = new JObject
             {
                 ["goal"] = goal,
                 ["situation"] = Wire.Encode(situation),
                 ["profile"] = profile,
                 ["frozen"] = frozen,
+                ["winRate"] = Wire.Encode(nameof(winRate), winRate),
+                ["variant"] = variant,
                 ["agentId"] = agentId,
                 ["power"] = Wire.Encode(power),
                 ["deferred"] = new JArray(deep?.Keys.Where(name => situation?.ContainsKey(name) != true) ?? new string[0]),
-            });
+            };
+            offer.AddTo(request);
+            return Identify(request);
+        }
 
         // Makes a call, and makes it again with the deep features that the server asks for.
         internal async Task<JObject> AskAsync(string method, JObject request, DeepFeatures? deep)
         {
             while (true)
             {
-                var response = await queue.CallAsync(method, request);
+                var response = await Queue.CallAsync(method, request);
                 if (response["needs"] is not JArray { Count: > 0 } needs) return response;
                 request["computed"] ??= new JObject();
                 foreach (var name in needs.Select(need => (string)need!))

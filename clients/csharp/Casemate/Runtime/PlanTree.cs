@@ -52,6 +52,8 @@ namespace Casemate
         int busy;
         // A request whose answer never came. It may hold actions to start, so it is sent again.
         JObject? lost;
+        // The rewards of ticks that repeated a lost one. The next new tick carries them.
+        double unsentReward;
 
         internal PlanTree(Episode episode, string goal, Situation? args, string agentId, DeepFeatures? deep) =>
             (this.episode, this.goal, this.args, this.agentId, this.deep) = (episode, goal, Wire.Encode(args), agentId, deep);
@@ -60,10 +62,14 @@ namespace Casemate
         public bool IsBusy => Volatile.Read(ref busy) == 1;
 
         /// <summary>Notes how an action went, for the next advance.</summary>
-        public void Finish(string actionId, Outcome outcome, double? caseReward = null)
+        public void Finish(string actionId, Outcome outcome, double? caseReward = null, string? opponentAction = null)
         {
             var reward = Wire.Encode(nameof(caseReward), caseReward);
-            lock (finished) finished.Add(new() { ["actionId"] = actionId, ["outcome"] = (int)outcome, ["caseReward"] = reward });
+            var report = new JObject
+            {
+                ["actionId"] = actionId, ["outcome"] = (int)outcome, ["caseReward"] = reward, ["opponentAction"] = opponentAction,
+            };
+            lock (finished) finished.Add(report);
         }
 
         /// <summary>Makes the next advance give the goal up.</summary>
@@ -75,11 +81,13 @@ namespace Casemate
         /// <param name="power">Instead of globalReward.</param>
         /// <param name="time">The game's clock, for timeouts.</param>
         /// <param name="objects">Lists of things that a step may choose from.</param>
+        /// <param name="planIds">The goals that this tick expands choose among these only.</param>
+        /// <param name="baseline">The plan that the game's own AI would use.</param>
         public Task<Orders> AdvanceAsync(
             Situation? situation = null, double? globalReward = null, Power? power = null, double? time = null,
-            Situation? objects = null) => episode.TrackAsync(async () =>
+            Situation? objects = null, IEnumerable<string>? planIds = null, string? baseline = null) => episode.TrackAsync(async () =>
         {
-            var request = episode.Request(goal, situation, agentId, power, deep);
+            var request = episode.Request(goal, situation, new Offer(planIds, null, baseline), agentId, power, deep);
             request["args"] = args;
             request["globalReward"] = Wire.Encode(nameof(globalReward), globalReward);
             request["time"] = Wire.Encode(nameof(time), time);
@@ -88,6 +96,9 @@ namespace Casemate
                 throw new CasemateException("FAILED_PRECONDITION", "an advance is under way");
             request["interrupt"] = interrupting;
             lock (finished) request["finished"] = new JArray(finished);
+            var reward = unsentReward + (globalReward ?? 0);
+            if (unsentReward != 0 && power is null) request["globalReward"] = reward;
+            unsentReward = lost != null ? reward : 0;
             if (lost != null) Interlocked.Decrement(ref episode.Unanswered);
             (request, lost) = (lost ?? request, null);
             try

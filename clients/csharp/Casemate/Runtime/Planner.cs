@@ -1,6 +1,8 @@
 #nullable enable
 using System;
 using System.Threading;
+using System.Threading.Tasks;
+using Newtonsoft.Json.Linq;
 
 namespace Casemate
 {
@@ -32,7 +34,23 @@ namespace Casemate
         /// <summary>Starts a match. Nothing is sent until its first call.</summary>
         /// <param name="profile">A player or opponent to adapt to.</param>
         /// <param name="frozen">Play the best known plans, and learn nothing.</param>
-        public Episode StartEpisode(string profile = "", bool frozen = false) => new(queue, profile, frozen);
+        /// <param name="winRate">The share of matches to win against this player. Null: as many as possible.</param>
+        /// <param name="variant">A label for one arm of an A/B test.</param>
+        public Episode StartEpisode(string profile = "", bool frozen = false, double? winRate = null, string variant = "") =>
+            new(queue, profile, frozen, winRate, variant);
+
+        /// <summary>All that has been learned about one player, as text to keep.</summary>
+        public async Task<string> ExportProfileAsync(string profile) =>
+            (string?)(await queue.CallAsync("ExportProfile", new JObject { ["profile"] = profile }))["data"] ?? "";
+
+        /// <summary>Carries an exported player here, in place of what is known of them. Gives their name.</summary>
+        /// <param name="data">From <see cref="ExportProfileAsync"/>.</param>
+        /// <param name="profile">Empty: the name that it was exported under.</param>
+        public async Task<string> ImportProfileAsync(string data, string profile = "")
+        {
+            var response = await queue.CallAsync("ImportProfile", new JObject { ["data"] = data, ["profile"] = profile });
+            return (string?)response["profile"]?["name"] ?? profile;
+        }
 
         /// <summary>
         /// Holds calls back until it is disposed, and then sends them as one batch: await them after that.
@@ -40,8 +58,15 @@ namespace Casemate
         /// </summary>
         public IDisposable Batch() => new Hold(queue);
 
-        /// <summary>Drops the calls under way. Await the last match's end first.</summary>
-        public void Dispose() => transport.Dispose();
+        /// <summary>First sends any report or end that is waiting, which blocks for at most the timeout.</summary>
+        public void Dispose()
+        {
+            // A web build cannot block, and has no connection to close: its calls go on by themselves.
+#if !UNITY_WEBGL || UNITY_EDITOR
+            queue.Close();
+            transport.Dispose();
+#endif
+        }
 
         sealed class Hold : IDisposable
         {

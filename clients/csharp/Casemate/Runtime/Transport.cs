@@ -21,10 +21,15 @@ namespace Casemate
     /// <summary>The default. Give it a handler to choose a proxy or the certificates to trust.</summary>
     public sealed class HttpTransport : ITransport
     {
-        readonly HttpClient client;
+        readonly HttpClient remote, local;
 
-        public HttpTransport(HttpMessageHandler? handler = null) =>
-            client = new HttpClient(handler ?? new HttpClientHandler()) { Timeout = Timeout.InfiniteTimeSpan };
+        public HttpTransport(HttpMessageHandler? handler = null)
+        {
+            remote = Client(handler ?? new HttpClientHandler());
+            local = handler is null ? Client(new HttpClientHandler { UseProxy = false }) : remote;
+        }
+
+        static HttpClient Client(HttpMessageHandler handler) => new(handler) { Timeout = Timeout.InfiniteTimeSpan };
 
         public async Task<(int Status, byte[] Body)> PostAsync(
             Uri url, IReadOnlyDictionary<string, string> headers, byte[] body, TimeSpan timeout)
@@ -33,6 +38,7 @@ namespace Casemate
             request.Content.Headers.Add("content-type", "application/json");
             foreach (var (name, value) in headers) request.Headers.Add(name, value);
             using var deadline = new CancellationTokenSource(timeout);
+            var client = url.IsLoopback ? local : remote;
             try
             {
                 using var response = await client.SendAsync(request, deadline.Token).ConfigureAwait(false);
@@ -42,7 +48,8 @@ namespace Casemate
             {
                 throw new CasemateException("DEADLINE_EXCEEDED", $"no answer from {url.Authority} in time", cause);
             }
-            catch (Exception cause) when (cause is HttpRequestException or IOException or System.Net.WebException)
+            catch (Exception cause) when (cause is HttpRequestException or IOException or System.Net.WebException
+                                          or ObjectDisposedException or OperationCanceledException)
             {
                 throw new CasemateException("UNAVAILABLE", $"{url.Authority}: {cause.GetBaseException().Message}", cause);
             }
@@ -50,6 +57,10 @@ namespace Casemate
 
         public Task DelayAsync(TimeSpan pause) => Task.Delay(pause);
 
-        public void Dispose() => client.Dispose();
+        public void Dispose()
+        {
+            remote.Dispose();
+            local.Dispose();
+        }
     }
 }

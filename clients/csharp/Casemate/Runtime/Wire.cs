@@ -11,14 +11,14 @@ using Newtonsoft.Json.Linq;
 
 namespace Casemate
 {
-    /// <summary>One Batch call, in the Connect protocol.</summary>
+    /// <summary>One call at a time, in the Connect protocol.</summary>
     sealed class Wire
     {
         // Its own serializer, since a game may have changed Json.NET's default settings.
-        static readonly JsonSerializer Serializer = new() { Converters = { new StringEnumConverter() } };
+        static readonly JsonSerializer Serializer = new() { Converters = { new StringEnumConverter(), new PositionConverter() } };
 
         public readonly ITransport Transport;
-        readonly Uri url;
+        readonly Uri root;
         readonly string caseBase;
         readonly Dictionary<string, string> headers = new() { ["connect-protocol-version"] = "1" };
 
@@ -26,7 +26,7 @@ namespace Casemate
         {
             if (!address.StartsWith("http://") && !address.StartsWith("https://"))
                 throw new ArgumentException($"the URL must start with http:// or https://, unlike {address}");
-            url = new Uri(address.TrimEnd('/') + "/casemate.v1.PlannerService/Batch");
+            root = new Uri(address.TrimEnd('/') + "/");
             (this.caseBase, Transport) = (caseBase, transport);
             if (caseBase != "") headers["casemate-case-base"] = Uri.EscapeDataString(caseBase);
             if (token != "") headers["authorization"] = "Bearer " + token.Trim();
@@ -35,7 +35,16 @@ namespace Casemate
         /// <summary>Checks a value by itself, so that a bad one cannot spoil its batch.</summary>
         public static JToken Encode(string name, object? value)
         {
-            var token = value is null ? JValue.CreateNull() : JToken.FromObject(value, Serializer);
+            JToken token;
+            try
+            {
+                token = value is null ? JValue.CreateNull() : JToken.FromObject(value, Serializer);
+            }
+            catch (JsonException cause)
+            {
+                var expected = "a number, string, enum, boolean, vector, list or dictionary";
+                throw new CasemateException("INVALID_ARGUMENT", $"{name} is a {value!.GetType().Name}; use {expected}", cause);
+            }
             var leaves = token is JContainer container ? container.Descendants() : new[] { token };
             if (leaves.Any(leaf => leaf.Type == JTokenType.Float && !double.IsFinite((double)leaf)))
                 throw new CasemateException("INVALID_ARGUMENT", $"{name} is not a finite number");
@@ -49,17 +58,35 @@ namespace Casemate
             ? new JObject { ["own"] = Encode("power", sides.Own), ["enemy"] = Encode("power", sides.Enemy) }
             : JValue.CreateNull();
 
+        /// <summary>True for the methods that a batch cannot hold.</summary>
+        public static bool GoesAlone(string method) => method is "ExportProfile" or "ImportProfile";
+
+        /// <summary>Gives a result for each operation: its method's name, or "error", with the content.</summary>
         public async Task<JArray> SendAsync(JObject[] operations, TimeSpan timeout)
         {
-            var request = new JObject { ["caseBase"] = caseBase, ["operations"] = new JArray(operations) };
+            var first = operations[0].Properties().First();
+            if (GoesAlone(first.Name))
+            {
+                var answer = await PostAsync("ManagementService/" + first.Name, (JObject)first.Value.DeepClone(), timeout);
+                return new JArray(new JObject { [first.Name] = answer });
+            }
+            var reply = await PostAsync("PlannerService/Batch", new JObject { ["operations"] = new JArray(operations) }, timeout);
+            return reply["results"] is JArray results && results.Count == operations.Length
+                ? results : throw new CasemateException("INTERNAL", "the reply lacks a result");
+        }
+
+        async Task<JObject> PostAsync(string method, JObject request, TimeSpan timeout)
+        {
+            var url = new Uri(root, "casemate.v1." + method);
+            request["caseBase"] = caseBase;
             var body = Encoding.UTF8.GetBytes(request.ToString(Formatting.None));
             var (status, bytes) = await Transport.PostAsync(url, headers, body, timeout);
             var reply = Parse(bytes);
-            if (status == 200 && reply?["results"] is JArray results && results.Count == operations.Length) return results;
+            if (status == 200 && reply != null) return reply;
             if (reply?["code"]?.Type == JTokenType.String)
             {
-                // A server that is too busy for a whole batch has applied none of it.
-                if (status == 429) reply["code"] = "unavailable";
+                // A server that is too busy for a whole batch has applied none of it, and one that stops cancels its calls.
+                if (status is 429 or 499) reply["code"] = "unavailable";
                 throw Fault(reply);
             }
             // A proxy answers in its own words when the server behind it is away.

@@ -5,7 +5,8 @@ class_name CasemateCall
 signal done(result)
 
 const Values = preload("values.gd")
-const FOR_THE_CLIENT = ["fallback", "deep"]
+const FOR_THE_CLIENT = ["fallback", "deep", "probability"]
+const NOT_IN_A_BATCH = ["ExportProfile", "ImportProfile"]
 
 var method = ""
 var request = {}
@@ -16,12 +17,15 @@ var tree = null
 ## Null, or the error that the call gets without being sent.
 var mistake = null
 var deadline = INF
+## A batch cannot hold it, or its batch was refused whole.
+var alone = false
 
 
 func _init(its_method: String = "", its_request: Dictionary = {}, its_asker = null) -> void:
 	method = its_method
 	request = its_request
 	asker = its_asker
+	alone = method in NOT_IN_A_BATCH
 
 
 ## Adds the game's options to the request.
@@ -33,3 +37,7 @@ func take(given: Dictionary, known: Array) -> void:
 			options[str(key)] = given[key]
 		else:
 			request[str(key)] = given[key]
+	for list in ["plan_ids", "options"]:
+		# An empty field cannot tell the server that the game's list was empty.
+		if typeof(request.get(list)) >= TYPE_ARRAY and request[list].is_empty():
+			request["no_plans"] = true

@@ -2,37 +2,51 @@ class_name CasemateEpisode
 ## One match.
 
 const Call = preload("call.gd")
+const Choices = preload("choices.gd")
 const Decision = preload("decision.gd")
-const Godot = preload("engine.gd")
 const PlanTree = preload("tree.gd")
 const Values = preload("values.gd")
 
 var id = Crypto.new().generate_random_bytes(16).hex_encode()
 
-var _planner
+var _queue
 var _options = {}
 var _requests = 0
 var _asking = 0
 ## The server holds something of the episode.
 var _started = false
-## Calls that may have opened decisions which the game never saw, and which must get no credit.
+## Calls after which the server's record of the match may differ from what was played.
 var _unanswered = 0
 var _ended = false
 ## An end that waits for the calls under way.
 var _held_end = null
 
 
-func _init(planner = null, options: Dictionary = {}) -> void:
-	_planner = planner
+func _init(queue = null, options: Dictionary = {}) -> void:
+	_queue = queue
 	_options = options.duplicate()
 
 
-## Asks which plan to use for a goal. Options: "fallback" (the plan to run if the server is away),
-## "plan_ids" (choose among these), "agent_id" (a squad with its own decisions), "power", "explain", and
-## "deep" (a Callable for each costly feature, which runs only if the feature could change the choice).
+## Asks which plan to use for a goal. Options:
+## - "plan_ids", or "options" (each a Dictionary of "id", "plan" and "features"): choose among these.
+## - "baseline": what the game's own AI would do, as a plan's id or an option's.
+## - "fallback": what to play if the server is away, as such an id, a compiled opponent, or a Callable like
+##   its `choose`. The default is the baseline.
+## - "deep": a Callable for each costly feature, which runs only if the feature could change the choice.
+## - "agent_id" (a squad with its own decisions), "power" and "explain".
 func retrieve(goal: String, situation: Dictionary = {}, options: Dictionary = {}) -> Call:
 	var made = Call.new("retrieve_case", {"goal": goal, "situation": situation}, self)
-	made.take(options, ["fallback", "plan_ids", "agent_id", "power", "explain", "deep"])
+	made.take(options, ["plan_ids", "options", "baseline", "fallback", "deep", "agent_id", "power", "explain"])
+	_describe(made)
+	return _ask(made)
+
+
+## Records a choice that the game made itself: a plan's id or, with options, an option's. Options:
+## "probability" (with which the game chose it), and "plan_ids", "options", "agent_id" and "power" as above.
+func observe(goal: String, situation: Dictionary, choice, options: Dictionary = {}) -> Call:
+	var made = Call.new("retrieve_case", {"goal": goal, "situation": situation}, self)
+	made.take(options, ["probability", "plan_ids", "options", "agent_id", "power"])
+	made.request["observed"] = {"choice": choice, "probability": made.options.get("probability")}
 	_describe(made)
 	return _ask(made)
 
@@ -48,16 +62,17 @@ func end(options: Dictionary = {}) -> Call:
 	var made = Call.new("end_episode")
 	made.take(options, ["final_reward", "truncated"])
 	if made.mistake != null or _ended:
-		return _planner._submit(made, {})
+		return _queue.submit(made, {})
 	_ended = true
 	_held_end = made
+	_queue.held_ends += 1
 	_release_end()
 	return made
 
 
 ## Adds the fields that a retrieval and an advance share.
 func _describe(made: Call) -> void:
-	_identify(made).take(_options, ["profile", "frozen"])
+	_identify(made).take(_options, ["profile", "frozen", "win_rate", "variant"])
 	made.request["deferred"] = []
 	for name in made.options.get("deep", {}):
 		if not made.request.situation.has(name):
@@ -69,7 +84,7 @@ func _describe(made: Call) -> void:
 ## For a call that opens decisions, and that the end must therefore wait for.
 func _ask(made: Call) -> Call:
 	_asking += 1
-	return _planner._submit(made)
+	return _queue.submit(made)
 
 
 func _identify(made: Call) -> Call:
@@ -84,22 +99,27 @@ func _release_end() -> void:
 		return
 	var made = _identify(_held_end)
 	_held_end = null
+	_queue.held_ends -= 1
 	made.asker = self
 	if _unanswered > 0:
 		made.request.erase("final_reward")
 		made.request["truncated"] = true
-	_planner._submit(made, null if _started or _unanswered > 0 else {})
+	_queue.submit(made, null if _started or _unanswered > 0 else {})
 
 
 func _answered(made: Call, result: Dictionary) -> void:
 	if made.method == "end_episode":
 		_on_end(made, result)
 		return
+	if made.method == "report_outcome":
+		_unanswered += 1 if Values.is_away(result) else 0
+		_queue.finish(made, result, result)
+		return
 	if result.has("needs"):
 		made.request["computed"] = made.request.get("computed", {})
 		for name in result.needs:
-			made.request.computed[name] = Godot.invoke(made.options.deep[name])
-		_planner._submit(made)
+			made.request.computed[name] = made.options.deep[name].call()
+		_queue.submit(made)
 		return
 	_asking -= 1
 	if made.tree != null:
@@ -110,22 +130,23 @@ func _answered(made: Call, result: Dictionary) -> void:
 
 
 func _on_decision(made: Call, result: Dictionary) -> void:
-	var decision = Decision.new(_planner, result)
-	decision.goal = made.request.goal
-	decision.agent_id = made.request.get("agent_id", "")
 	var learning = not _options.get("frozen", false)
 	_started = _started or (learning and not result.has("error"))
+	var local = {}
 	if Values.is_away(result):
 		_unanswered += 1 if learning else 0
-		if made.options.has("fallback"):
-			decision.plan_id = made.options.fallback
-			decision.is_fallback = true
-			decision.error = null
-	if _ended:
+		local = Choices.answer(made.request, made.options.get("fallback"))
+	var decision = Decision.new(self, local if local else result)
+	decision.goal = made.request.goal
+	decision.agent_id = made.request.get("agent_id", "")
+	decision.is_fallback = not local.is_empty()
+	# The game is already playing a plan that it chose itself.
+	var observed = made.request.has("observed")
+	if _ended and not observed:
 		decision.cancelled()
-	elif decision.error == null:
-		_planner.emit_signal("decided", decision)
-	_planner._finish(made, {} if decision.is_fallback else result, decision)
+	elif decision.error == null and not observed:
+		_queue.announce("decided", [decision])
+	_queue.finish(made, {} if decision.is_fallback else result, decision)
 
 
 func _on_end(made: Call, result: Dictionary) -> void:
@@ -134,4 +155,4 @@ func _on_end(made: Call, result: Dictionary) -> void:
 	# A refused call changed nothing, so the match can still be ended.
 	if result.has("error") and not Values.is_away(result):
 		_ended = false
-	_planner._finish(made, result, result)
+	_queue.finish(made, result, result)

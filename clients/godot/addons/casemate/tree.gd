@@ -17,6 +17,8 @@ var _interrupting = false
 var _busy = false
 ## A request whose answer never came. It may hold actions to start, so it is sent again.
 var _lost = null
+## The rewards of ticks that repeated a lost one. The next new tick carries them.
+var _unsent_reward = 0.0
 
 
 func _init(episode = null, goal: String = "", options: Dictionary = {}) -> void:
@@ -31,9 +33,10 @@ func is_busy() -> bool:
 
 
 ## Notes how an action went, for the next advance: "succeeded", "failed", "interrupted" or "cancelled".
-func finish(action_id: String, outcome: String, case_reward = null) -> void:
-	var name = "OUTCOME_" + outcome.to_upper()
-	_finished.append({"action_id": action_id, "outcome": name, "case_reward": case_reward})
+func finish(action_id: String, outcome: String, case_reward = null, opponent_action = null) -> void:
+	var report = {"action_id": action_id, "outcome": "OUTCOME_" + outcome.to_upper()}
+	report.merge({"case_reward": case_reward, "opponent_action": opponent_action})
+	_finished.append(report)
 
 
 ## Makes the next advance give the goal up.
@@ -41,18 +44,25 @@ func interrupt() -> void:
 	_interrupting = true
 
 
-## One tick. Options: "global_reward" or "power", "time" (the game's clock) and "objects" (lists of things
-## that a step may choose from). After a tick that got no answer, this repeats that tick.
+## One tick. Options: "global_reward" or "power", "time" (the game's clock), "objects" (lists of things
+## that a step may choose from), and "plan_ids" and "baseline" for the goals that this tick expands.
+## After a tick that got no answer, this repeats that tick.
 func advance(situation: Dictionary = {}, options: Dictionary = {}) -> Call:
-	var planner = _episode._planner
+	var queue = _episode._queue
 	if _busy:
-		return planner._submit(Call.new(), Values.error("FAILED_PRECONDITION", "an advance is under way"))
+		return queue.submit(Call.new(), Values.error("FAILED_PRECONDITION", "an advance is under way"))
 	var request = {"goal": _goal, "situation": situation, "finished": _finished, "interrupt": _interrupting}
 	var made = Call.new("advance", request, _episode)
 	made.tree = self
 	made.take(_options, ["args", "agent_id", "deep"])
-	made.take(options, ["global_reward", "power", "time", "objects"])
+	made.take(options, ["global_reward", "power", "time", "objects", "plan_ids", "baseline"])
 	_episode._describe(made)
+	var given = options.get("global_reward")
+	var reward = _unsent_reward + (given if given is float or given is int else 0.0)
+	if _unsent_reward != 0.0 and not options.has("power"):
+		made.request["global_reward"] = reward
+	if made.mistake == null:
+		_unsent_reward = reward if _lost != null else 0.0
 	if _lost != null and made.mistake == null:
 		made.request = _lost
 		_lost = null
@@ -80,4 +90,4 @@ func _on_answer(made: Call, result: Dictionary) -> void:
 	if result.has("outcome"):
 		var outcome = result.outcome.trim_prefix("OUTCOME_").to_lower()
 		emit_signal("goal_finished", outcome, result.get("reason", ""))
-	_episode._planner._finish(made, result, result)
+	_episode._queue.finish(made, result, result)

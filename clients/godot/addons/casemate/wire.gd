@@ -1,39 +1,47 @@
-## One Batch call at a time in the Connect protocol, on a connection that is kept open.
+## One call at a time in the Connect protocol, on a connection that is kept open.
 
-const Godot = preload("engine.gd")
 const Values = preload("values.gd")
-const PATH = "/casemate.v1.PlannerService/Batch"
 const BUSY = [HTTPClient.STATUS_RESOLVING, HTTPClient.STATUS_CONNECTING, HTTPClient.STATUS_REQUESTING]
 
 var _http = HTTPClient.new()
 var _url = ""
+var _host = ""
+var _path = ""
 var _headers = []
 var _request = ""
 var _sent = false
 var _status = 0
-var _reply = Godot.no_bytes()
+var _reply = PackedByteArray()
 
 
-func send(url: String, case_base: String, token: String, operations: Array) -> void:
-	if url != _url:
+## The settings are a planner's "url", "case_base" and "token".
+func send(settings: Dictionary, method: String, request: Dictionary) -> void:
+	var case_base: String = settings.case_base
+	var token: String = settings.token
+	if settings.url != _url:
 		_http.close()
-	_url = url
+	_url = settings.url
+	_path = "/casemate.v1." + method
 	_headers = ["content-type: application/json", "connect-protocol-version: 1"]
 	if case_base != "":
-		_headers.append("casemate-case-base: " + Godot.percent_encode(case_base))
+		_headers.append("casemate-case-base: " + case_base.uri_encode())
 	if token != "":
 		_headers.append("authorization: Bearer " + token.strip_escapes().strip_edges())
-	_request = Godot.to_text({"case_base": case_base, "operations": operations})
+	request["case_base"] = case_base
+	_request = Values.to_json(request)
 	_sent = false
 	_status = 0
-	_reply = Godot.no_bytes()
+	_reply = PackedByteArray()
 
 
 func close() -> void:
 	_http.close()
+	# Godot would keep a name's address for good, though the server may have moved.
+	if _host != "":
+		IP.clear_cache(_host)
 
 
-## Does what can be done without waiting. Null until there are "results", or an "error".
+## Does what can be done without waiting. Null until there is an answer, or an "error".
 func poll():
 	var tls = _url.begins_with("https://")
 	if not tls and not _url.begins_with("http://"):
@@ -42,15 +50,21 @@ func poll():
 	if not _sent and _http.get_status() == HTTPClient.STATUS_DISCONNECTED:
 		var parts = place[0].rsplit(":", true, 1)
 		var has_port = parts.size() == 2 and not place[0].ends_with("]")
-		var host = (parts[0] if has_port else place[0]).trim_prefix("[").trim_suffix("]")
-		Godot.open(_http, host, int(parts[1]) if has_port else (443 if tls else 80), tls)
+		_host = parts[0] if has_port else place[0]
+		# A browser is given a URL, and a socket an address.
+		if not OS.has_feature("web"):
+			_host = _host.trim_prefix("[").trim_suffix("]")
+		var port = int(parts[1]) if has_port else (443 if tls else 80)
+		_http.connect_to_host(_host, port, TLSOptions.client() if tls else null)
 	if _http.get_status() != HTTPClient.STATUS_CONNECTED:
 		_http.poll()
 	if not _sent and _http.get_status() == HTTPClient.STATUS_CONNECTED:
 		_sent = true
 		var prefix = "/" + place[1] if place.size() > 1 else ""
-		_http.request(HTTPClient.METHOD_POST, prefix + PATH, _headers, _request)
-		# Godot 4 writes the request when polled, except on the web, which allows one poll a frame.
+		# Godot's own Host header lacks the brackets of an IPv6 address.
+		var headers = _headers if OS.has_feature("web") else _headers + ["Host: " + place[0]]
+		_http.request(HTTPClient.METHOD_POST, prefix + _path, headers, _request)
+		# Godot writes the request when polled, except on the web, which allows one poll a frame.
 		if not OS.has_feature("web"):
 			_http.poll()
 	return null if _http.get_status() in BUSY else _read()
@@ -64,15 +78,15 @@ func _read():
 		_reply.append_array(chunk)
 		if chunk.size() == 0 and _http.get_status() == HTTPClient.STATUS_BODY:
 			return null
-	var reply = Godot.from_text(_reply.get_string_from_utf8())
-	if reply is Dictionary and _status == 200 and reply.get("results") is Array:
+	var json = JSON.new()
+	var reply = json.data if json.parse(_reply.get_string_from_utf8()) == OK else null
+	if reply is Dictionary and _status == 200:
 		return Values.whole(reply)
-	_http.close()
+	close()
 	if reply is Dictionary and reply.get("code") is String:
-		# A server that is too busy for a whole batch has applied none of it.
-		return Values.error(
-			"UNAVAILABLE" if _status == 429 else reply.code.to_upper(), reply.get("message", "")
-		)
+		# A server that is too busy for a whole batch has applied none of it, and one that stops cancels its calls.
+		var code = "UNAVAILABLE" if _status in [429, 499] else reply.code.to_upper()
+		return Values.error(code, reply.get("message", ""))
 	# A reply may be cut short, and a proxy answers in its own words when the server is away.
 	if _status in [0, 200, 429, 502, 503, 504]:
 		return Values.error("UNAVAILABLE", "no answer from " + _url)

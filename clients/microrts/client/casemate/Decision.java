@@ -1,28 +1,37 @@
 package casemate;
 
-import casemate.v1.BatchRequest.Operation;
-import casemate.v1.BatchResponse.Result;
 import casemate.v1.Outcome;
 import casemate.v1.ReportOutcomeResponse;
 import casemate.v1.RetrieveCaseResponse;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.concurrent.CompletableFuture;
 
 /** A chosen plan. Run it, then say how it went. Reports on a fallback or frozen decision are not sent. */
 public final class Decision {
-    private final Outbox outbox;
+    private final Episode episode;
     private final RetrieveCaseResponse response;
     private final boolean fallback;
 
-    Decision(Outbox outbox, RetrieveCaseResponse response, boolean fallback) {
-        this.outbox = outbox;
+    Decision(Episode episode, RetrieveCaseResponse response, boolean fallback) {
+        this.episode = episode;
         this.response = response;
         this.fallback = fallback;
     }
 
     public String planId() {
         return response.getPlan().getId();
+    }
+
+    /** Empty unless the retrieval had options. */
+    public String optionId() {
+        return response.getOptionId();
+    }
+
+    /** With which this choice was made, if that is known. */
+    public OptionalDouble probability() {
+        return response.hasProbability() ? OptionalDouble.of(response.getProbability()) : OptionalDouble.empty();
     }
 
     /** As written in the case base file. A fallback has none. */
@@ -62,8 +71,6 @@ public final class Decision {
         if (response.getDecisionId().isEmpty()) {
             return CompletableFuture.completedFuture(ReportOutcomeResponse.getDefaultInstance());
         }
-        var request = reward.fields.toBuilder().setDecisionId(response.getDecisionId()).setOutcome(outcome);
-        return outbox.handOver(
-                outbox.send(Operation.newBuilder().setReportOutcome(request)).thenApply(Result::getReportOutcome));
+        return episode.report(reward.fields.toBuilder().setDecisionId(response.getDecisionId()).setOutcome(outcome));
     }
 }

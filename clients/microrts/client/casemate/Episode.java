@@ -5,7 +5,9 @@ import casemate.v1.BatchRequest.Operation;
 import casemate.v1.BatchResponse.Result;
 import casemate.v1.EndEpisodeRequest;
 import casemate.v1.EndEpisodeResponse;
-import casemate.v1.Plan;
+import casemate.v1.Observed;
+import casemate.v1.ReportOutcomeRequest;
+import casemate.v1.ReportOutcomeResponse;
 import casemate.v1.RetrieveCaseRequest;
 import casemate.v1.RetrieveCaseResponse;
 import io.grpc.Deadline;
@@ -27,11 +29,13 @@ public final class Episode implements AutoCloseable {
     private final String id = UUID.randomUUID().toString();
     private final String profile;
     private final boolean frozen;
+    private final Double winRate;
+    private final String variant;
     private final AtomicLong requests = new AtomicLong();
     /** By agent, a question that may go round again for deep features. Later ones must not overtake it. */
     private final Map<String, CompletableFuture<?>> turns = new HashMap<>();
-    /** For each of these the server may hold a decision that the game never heard of, and so never ran. */
-    private final Set<Question> unanswered = ConcurrentHashMap.newKeySet();
+    /** Questions, and the decision ids of reports, after which the server's record may differ from what was played. */
+    private final Set<Object> unanswered = ConcurrentHashMap.newKeySet();
 
     /** Completes when every question so far has its answer, or has failed. */
     private CompletableFuture<?> settled = CompletableFuture.completedFuture(null);
@@ -39,11 +43,13 @@ public final class Episode implements AutoCloseable {
     private volatile boolean ended;
     private volatile boolean started;
 
-    Episode(Outbox outbox, Executor computing, String profile, boolean frozen) {
+    Episode(Outbox outbox, Executor computing, EpisodeOptions options) {
         this.outbox = outbox;
         this.computing = computing;
-        this.profile = profile;
-        this.frozen = frozen;
+        this.profile = options.profile;
+        this.frozen = options.frozen;
+        this.winRate = options.winRate;
+        this.variant = options.variant;
     }
 
     public String id() {
@@ -54,23 +60,30 @@ public final class Episode implements AutoCloseable {
         return retrieve(new Retrieval(goal, situation));
     }
 
-    public synchronized CompletableFuture<Decision> retrieve(Retrieval retrieval) {
-        checkOpen();
-        RetrieveCaseRequest.Builder request = retrieval.request.clone()
-                .setEpisodeId(id)
-                .setRequestId(nextRequestId())
-                .setProfile(profile)
-                .setFrozen(frozen)
-                .addAllDeferred(Question.deferred(retrieval.deep, retrieval.request.getSituation()));
-        Question question = question(retrieval.deep, Operation.newBuilder().setRetrieveCase(request));
-        Plan fallback = retrieval.fallback;
-        return awaited(ask(question, request.getAgentId(), !frozen)
-                .handle((result, error) -> error == null ? decided(result.getRetrieveCase()) : fallBack(fallback, error)));
+    public CompletableFuture<Decision> retrieve(Retrieval retrieval) {
+        return decide(retrieval, retrieval.request.clone());
+    }
+
+    /** Records a choice that the game made itself: a plan's id or, with options, an option's. */
+    public CompletableFuture<Decision> observe(Retrieval question, String choice) {
+        return decide(question, question.request.clone().setObserved(Observed.newBuilder().setChoice(choice)));
+    }
+
+    /** The same, with the probability with which the game made that choice. */
+    public CompletableFuture<Decision> observe(Retrieval question, String choice, double probability) {
+        Observed.Builder observed = Observed.newBuilder().setChoice(choice).setProbability(probability);
+        return decide(question, question.request.clone().setObserved(observed));
     }
 
     /** A plan tree for this goal. Nothing is sent until it advances. */
     public Tree tree(String goal) {
-        return new Tree(this, AdvanceRequest.newBuilder().setGoal(goal).setEpisodeId(id).setProfile(profile).setFrozen(frozen));
+        AdvanceRequest.Builder settings = AdvanceRequest.newBuilder()
+                .setGoal(goal)
+                .setEpisodeId(id)
+                .setProfile(profile)
+                .setFrozen(frozen)
+                .setVariant(variant);
+        return new Tree(this, winRate == null ? settings : settings.setWinRate(winRate));
     }
 
     /** Ends the match with its result, such as 1 for a win. A second end gives the first one's answer. */
@@ -125,19 +138,46 @@ public final class Episode implements AutoCloseable {
         return outbox.handOver(answer);
     }
 
-    private Decision decided(RetrieveCaseResponse response) {
-        Decision decision = new Decision(outbox, response, false);
-        if (ended) {
+    CompletableFuture<ReportOutcomeResponse> report(ReportOutcomeRequest.Builder request) {
+        return outbox.handOver(outbox.send(Operation.newBuilder().setReportOutcome(request))
+                .whenComplete((result, error) -> {
+                    if (error == null) {
+                        unanswered.remove(request.getDecisionId());
+                    } else if (Outbox.unanswered(error)) {
+                        unanswered.add(request.getDecisionId());
+                    }
+                })
+                .thenApply(Result::getReportOutcome));
+    }
+
+    private synchronized CompletableFuture<Decision> decide(Retrieval retrieval, RetrieveCaseRequest.Builder request) {
+        checkOpen();
+        request.setEpisodeId(id)
+                .setRequestId(nextRequestId())
+                .setProfile(profile)
+                .setFrozen(frozen)
+                .setVariant(variant)
+                .addAllDeferred(Question.deferred(retrieval.deep, request.getSituation()));
+        RetrieveCaseRequest asked = (winRate == null ? request : request.setWinRate(winRate)).build();
+        Question question = question(retrieval.deep, Operation.newBuilder().setRetrieveCase(asked));
+        Opponent fallback = retrieval.fallback;
+        return awaited(ask(question, asked.getAgentId(), !frozen).handle(
+                (result, error) -> error == null ? decided(asked, result.getRetrieveCase()) : fallBack(asked, fallback, error)));
+    }
+
+    private Decision decided(RetrieveCaseRequest asked, RetrieveCaseResponse response) {
+        Decision decision = new Decision(this, response, false);
+        if (ended && !asked.hasObserved()) {
             decision.cancelled(); // It came too late to run, and must not get the final reward.
         }
         return decision;
     }
 
-    private Decision fallBack(Plan fallback, Throwable error) {
-        if (fallback == null || !Outbox.unanswered(error)) {
+    private Decision fallBack(RetrieveCaseRequest asked, Opponent fallback, Throwable error) {
+        if (!Outbox.unanswered(error)) {
             throw Outbox.rethrown(error);
         }
-        return new Decision(outbox, RetrieveCaseResponse.newBuilder().setPlan(fallback).build(), true);
+        return new Decision(this, Choices.answer(asked, fallback).orElseThrow(() -> Outbox.rethrown(error)), true);
     }
 
     private synchronized CompletableFuture<EndEpisodeResponse> finish(EndEpisodeRequest.Builder request) {

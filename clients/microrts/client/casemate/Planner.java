@@ -2,16 +2,21 @@ package casemate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import casemate.v1.ExportProfileRequest;
+import casemate.v1.ImportProfileRequest;
+import casemate.v1.Profile;
 import io.grpc.ChannelCredentials;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
 import io.grpc.Metadata;
 import io.grpc.TlsChannelCredentials;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
 import java.util.regex.Pattern;
@@ -24,6 +29,7 @@ public final class Planner implements AutoCloseable {
     private final ManagedChannel channel;
     private final Outbox outbox;
     private final Executor computing;
+    private final String caseBase;
 
     private Planner(Builder options) {
         Metadata headers = new Metadata();
@@ -33,7 +39,9 @@ public final class Planner implements AutoCloseable {
         if (!options.token.isEmpty()) {
             headers.put(header("authorization"), "Bearer " + options.token);
         }
-        channel = Grpc.newChannelBuilder(options.target(), options.credentials()).disableRetry().build();
+        ManagedChannelBuilder<?> builder = Grpc.newChannelBuilder(options.target(), options.credentials()).disableRetry();
+        channel = (options.isLocal() ? builder.proxyDetector(address -> null) : builder).build();
+        caseBase = options.caseBase;
         outbox = new Outbox(channel, headers, options.caseBase, options.timeout);
         computing = options.computing;
     }
@@ -53,12 +61,38 @@ public final class Planner implements AutoCloseable {
 
     /** A match that also adapts to one player or opponent. */
     public Episode episode(String profile) {
-        return new Episode(outbox, computing, profile, false);
+        return episode(new EpisodeOptions().profile(profile));
     }
 
     /** A match with the best known plans: no exploration and no learning. */
     public Episode frozenEpisode(String profile) {
-        return new Episode(outbox, computing, profile, true);
+        return episode(new EpisodeOptions().profile(profile).frozen(true));
+    }
+
+    public Episode episode(EpisodeOptions options) {
+        return new Episode(outbox, computing, options);
+    }
+
+    /** All that has been learned about one player, as text to keep. */
+    public CompletableFuture<String> exportProfile(String profile) {
+        var request = ExportProfileRequest.newBuilder().setCaseBase(caseBase).setProfile(profile).build();
+        return outbox.sendAlone(management -> management.exportProfile(request).getData());
+    }
+
+    /** Carries an exported player here, in place of what is known of them. */
+    public CompletableFuture<Profile> importProfile(String data) {
+        return importProfile(data, "");
+    }
+
+    /** The same, under another name. */
+    public CompletableFuture<Profile> importProfile(String data, String profile) {
+        var request = ImportProfileRequest.newBuilder().setCaseBase(caseBase).setProfile(profile).setData(data).build();
+        return outbox.sendAlone(management -> management.importProfile(request).getProfile());
+    }
+
+    /** True from a call that found the server away until the next answer. Calls then get one try. */
+    public boolean isAway() {
+        return outbox.away;
     }
 
     /** Runs one frame's calls and sends them as one batch. Never wait for an answer inside. */
@@ -147,13 +181,17 @@ public final class Planner implements AutoCloseable {
             return address.replaceFirst("(?i)^https?://", "").replaceFirst("/$", "");
         }
 
+        private boolean isLocal() {
+            return LOOPBACK.matcher(target()).matches();
+        }
+
         private ChannelCredentials credentials() {
             if (credentials != null) {
                 return credentials;
             }
             boolean tls = address.contains("://")
                     ? address.matches("(?i)https://.*")
-                    : !token.isEmpty() && !LOOPBACK.matcher(target()).matches();
+                    : !token.isEmpty() && !isLocal();
             return tls ? TlsChannelCredentials.create() : InsecureChannelCredentials.create();
         }
     }

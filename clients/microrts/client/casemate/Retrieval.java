@@ -1,6 +1,5 @@
 package casemate;
 
-import casemate.v1.Plan;
 import casemate.v1.Power;
 import casemate.v1.RetrieveCaseRequest;
 import java.util.Collection;
@@ -12,15 +11,34 @@ import java.util.function.Supplier;
 public final class Retrieval {
     final RetrieveCaseRequest.Builder request = RetrieveCaseRequest.newBuilder();
     final Map<String, Supplier<?>> deep = new LinkedHashMap<>();
-    Plan fallback;
+    Opponent fallback;
+    private boolean noPlans;
+    private boolean noOptions;
 
     public Retrieval(String goal, Map<String, ?> situation) {
         request.setGoal(goal).setSituation(Values.toStruct(situation));
     }
 
-    /** Chooses among these plans only. */
+    /** Chooses among these plans only. If there are none, no plan applies. */
     public Retrieval among(Collection<String> planIds) {
-        request.clearPlanIds().addAllPlanIds(planIds);
+        noPlans = planIds.isEmpty();
+        request.clearPlanIds().addAllPlanIds(planIds).setNoPlans(noPlans || noOptions);
+        return this;
+    }
+
+    /** Chooses among these, in place of the goal's plans. If there are none, no plan applies. */
+    public Retrieval options(Collection<Option> options) {
+        noOptions = options.isEmpty();
+        request.clearOptions().setNoPlans(noPlans || noOptions);
+        for (Option option : options) {
+            request.addOptionsBuilder().setId(option.id()).setPlan(option.plan()).setFeatures(Values.toStruct(option.features()));
+        }
+        return this;
+    }
+
+    /** What the game's own AI would do: a plan's id or, with options, an option's. It is also the default fallback. */
+    public Retrieval baseline(String id) {
+        request.setBaseline(id);
         return this;
     }
 
@@ -53,7 +71,12 @@ public final class Retrieval {
 
     /** The plan to use if the server does not answer in time. It hides no other error. */
     public Retrieval fallback(String planId) {
-        fallback = Plan.newBuilder().setId(planId).setGoal(request.getGoal()).build();
+        return fallback((goal, situation, planIds) -> planId);
+    }
+
+    /** The same, chosen only when it is needed. */
+    public Retrieval fallback(Opponent opponent) {
+        fallback = opponent;
         return this;
     }
 }

@@ -23,6 +23,11 @@ public final class Reward {
         return new Reward(fields.toBuilder().setPower(Power.newBuilder().setOwn(own).setEnemy(enemy)));
     }
 
+    /** What the opponent did meanwhile. */
+    public Reward opponentAction(String action) {
+        return new Reward(fields.toBuilder().setOpponentAction(action));
+    }
+
     /** r: how well this plan did its job. */
     public Reward forCase(double reward) {
         return new Reward(fields.toBuilder().setCaseReward(reward));

@@ -2,6 +2,7 @@ package casemate;
 
 import casemate.v1.AdvanceRequest;
 import casemate.v1.Power;
+import java.util.Collection;
 import java.util.Map;
 
 /** All that the game sees at one tick of a {@link Tree}. */
@@ -15,6 +16,18 @@ public final class Tick {
     /** Lists of things that a step may choose from, by name. */
     public Tick objects(Map<String, ?> objects) {
         request.setObjects(Values.toStruct(objects));
+        return this;
+    }
+
+    /** The goals that this tick expands choose among these plans only. If there are none, no plan applies. */
+    public Tick among(Collection<String> planIds) {
+        request.clearPlanIds().addAllPlanIds(planIds).setNoPlans(planIds.isEmpty());
+        return this;
+    }
+
+    /** The plan that the game's own AI would use. */
+    public Tick baseline(String planId) {
+        request.setBaseline(planId);
         return this;
     }
 

@@ -21,6 +21,8 @@ public final class Tree {
     private final Map<String, Finished> finished = new LinkedHashMap<>();
     /** An advance whose answer never came. It may hold actions to start, so it is sent again. */
     private Question lost;
+    /** The rewards of ticks that repeated a lost one. The next new tick carries them. */
+    private double unsentReward;
     private volatile boolean busy;
 
     Tree(Episode episode, AdvanceRequest.Builder settings) {
@@ -50,7 +52,17 @@ public final class Tree {
 
     /** The same, adding to the r of the action's plan. */
     public Tree finish(String actionId, Outcome outcome, double caseReward) {
-        Finished report = Finished.newBuilder().setActionId(actionId).setOutcome(outcome).setCaseReward(caseReward).build();
+        return finish(actionId, outcome, caseReward, "");
+    }
+
+    /** The same, with what the opponent did meanwhile. */
+    public Tree finish(String actionId, Outcome outcome, double caseReward, String opponentAction) {
+        Finished report = Finished.newBuilder()
+                .setActionId(actionId)
+                .setOutcome(outcome)
+                .setCaseReward(caseReward)
+                .setOpponentAction(opponentAction)
+                .build();
         return change(() -> finished.put(actionId, report));
     }
 
@@ -72,6 +84,7 @@ public final class Tree {
                 throw new IllegalStateException("an advance is under way; check isBusy() first");
             }
             Question question = lost != null ? lost : episode.question(deep, Operation.newBuilder().setAdvance(request(tick)));
+            unsentReward = lost != null ? unsentReward + tick.request.getGlobalReward() : 0;
             busy = true;
             return episode.awaited(episode.ask(question, settings.getAgentId(), true)
                     .whenComplete((result, error) -> change(() -> settle(question, error)))
@@ -80,11 +93,12 @@ public final class Tree {
     }
 
     private AdvanceRequest.Builder request(Tick tick) {
-        return settings.clone()
+        AdvanceRequest.Builder request = settings.clone()
                 .mergeFrom(tick.request.build())
                 .setRequestId(episode.nextRequestId())
                 .addAllFinished(finished.values())
                 .addAllDeferred(Question.deferred(deep, tick.request.getSituation()));
+        return unsentReward == 0 || request.hasPower() ? request : request.setGlobalReward(request.getGlobalReward() + unsentReward);
     }
 
     private void settle(Question question, Throwable error) {

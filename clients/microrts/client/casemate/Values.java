@@ -4,6 +4,7 @@ import com.google.protobuf.ListValue;
 import com.google.protobuf.NullValue;
 import com.google.protobuf.Struct;
 import com.google.protobuf.Value;
+import java.lang.reflect.Array;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -45,9 +46,14 @@ public final class Values {
         } else if (plain instanceof Collection<?> items) {
             ListValue.Builder list = value.getListValueBuilder();
             items.forEach(item -> list.addValues(toValue(name, item)));
+        } else if (plain.getClass().isArray()) {
+            ListValue.Builder list = value.getListValueBuilder();
+            for (int i = 0; i < Array.getLength(plain); i++) {
+                list.addValues(toValue(name, Array.get(plain, i)));
+            }
         } else {
             throw new IllegalArgumentException(name + " is a " + plain.getClass().getSimpleName()
-                    + "; use a number, string, boolean, enum, collection or map");
+                    + "; use a number, string, boolean, enum, array, collection or map");
         }
         return value.build();
     }

@@ -134,10 +134,10 @@ public final class CasemateBot extends AI {
 
     private void ask() {
         report();
-        answer = episode.retrieve(new Retrieval(GOAL, Situation.features(lastSeen, seat))
-                .among(options.plans)
+        Retrieval retrieval = new Retrieval(GOAL, Situation.features(lastSeen, seat))
                 .power(Situation.power(lastSeen, seat), Situation.power(lastSeen, 1 - seat))
-                .fallback(choices.isEmpty() ? FALLBACK : choices.get(choices.size() - 1).plan));
+                .fallback(choices.isEmpty() ? FALLBACK : choices.get(choices.size() - 1).plan);
+        answer = episode.retrieve(options.plans.isEmpty() ? retrieval : retrieval.among(options.plans));
     }
 
     private void report() {
