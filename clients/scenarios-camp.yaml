@@ -3,7 +3,7 @@ name: camp
 
 features:
   target: {type: symbol}
-  at: {type: position, scale: 10}
+  at: {type: position, range: [[0, 10], [0, 10]]}
   wall: {type: symbol, values: [wood, stone], deep: true}
   weather: {type: symbol, deep: true}
 

@@ -14,6 +14,7 @@ from casemate import v1, wire
 
 ROOT = Path(__file__).parents[2]
 CLIENT = ROOT / "clients/python"
+pytestmark = pytest.mark.slow
 PLAY = """
 import sys, casemate
 from casemate.v1 import management_pb2_grpc, planner_pb2_grpc
@@ -45,7 +46,8 @@ def wheel(tmp_path_factory):
 
 
 def test_the_wheel_holds_the_client_alone_at_the_projects_version(wheel):
-    names = zipfile.ZipFile(wheel).namelist()
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"casemate"}
     assert "casemate/py.typed" in names
     assert project(CLIENT)["version"] == project(ROOT)["version"]
@@ -67,6 +69,24 @@ def test_it_plays_at_its_floors_in_under_30_megabytes(wheel, host, tmp_path):
     output = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
     assert output.strip() == f"{{'count': 2, 'unit': 'ballista'}} {tmp_path / 'casemate/__init__.py'}"
     assert sum(case["visits"] for case in server.service.call("Snapshot", {})["cases"]) == 1
+
+
+def test_a_game_that_pyinstaller_froze_plays(require, host, tmp_path):
+    require("pyinstaller")
+    (tmp_path / "game.py").write_text(PLAY)
+    unused = [f"--exclude-module={name}" for name in ("numpy", "setuptools", "pkg_resources")]
+    freeze = [
+        sys.executable,
+        "-m",
+        "PyInstaller",
+        "--log-level=ERROR",
+        f"--paths={CLIENT}",
+        *unused,
+        "game.py",
+    ]
+    subprocess.run(freeze, cwd=tmp_path, check=True)
+    output = subprocess.check_output([tmp_path / "dist/game/game", host().address], text=True)
+    assert "ballista" in output
 
 
 def test_every_proto_is_imported_by_name_so_that_a_freezer_finds_it():

@@ -8,7 +8,10 @@ from casemate.operations import Plain
 
 
 class Opponent(Protocol):
-    """Chooses without a server, as the file that `casemate compile` writes does."""
+    """Chooses without a server, as the file that `casemate compile` writes does.
+
+    One that has an `option_id` is also given any `options`, and leaves its choice there.
+    """
 
     def choose(self, goal: str, situation: Any, /, plan_ids: Any = None) -> str | None: ...
 
@@ -44,7 +47,10 @@ def answer(request: Plain, fallback: Fallback | None) -> Plain | None:
 def _choice(fallback: Any, request: Plain, plans_of_options: list[str]) -> str | None:
     question = request["goal"], request.get("situation", {}) | request.get("computed", {})
     plan_ids = plans_of_options or request.get("plan_ids")
-    if hasattr(fallback, "choose"):
+    if "options" in request and hasattr(fallback, "option_id"):
+        fallback.choose(*question, plan_ids=request.get("plan_ids"), options=request["options"])
+        fallback = fallback.option_id
+    elif hasattr(fallback, "choose"):
         fallback = fallback.choose(*question, plan_ids=plan_ids)
     elif callable(fallback):
         fallback = fallback(*question, plan_ids)

@@ -17,7 +17,9 @@ export interface Offer {
 
 /** Chooses without a server, as the file that `casemate compile` writes does. */
 export interface Opponent {
-  choose(goal: string, situation: any, planIds?: string[]): string | null | undefined;
+  choose(goal: string, situation: any, planIds?: string[], options?: any[]): string | null | undefined;
+  /** One that has this is also given any options, and leaves its choice here. */
+  optionId?: string | undefined;
 }
 
 /** A plan's or an option's id, an opponent, or a function like its `choose`. */
@@ -48,6 +50,9 @@ export function chooseLocally(question: Question, fallback: Fallback | undefined
   let choice: string | null | undefined = question.observed?.choice;
   if (typeof fallback === "string") {
     choice = fallback;
+  } else if (fallback && options && "optionId" in fallback) {
+    fallback.choose(goal, situation, planIds, options);
+    choice = fallback.optionId;
   } else if (fallback) {
     const plans = [...new Set(offered?.flatMap(({ plan }) => plan || []))];
     const legal = plans.length > 0 ? plans : planIds;

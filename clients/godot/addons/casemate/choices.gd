@@ -3,6 +3,7 @@
 
 ## Stands in for the server's answer to a retrieval. Empty if the game has offered nothing to play.
 ## The fallback is null, an id, a Callable, or an object with `choose`, such as a compiled opponent.
+## One that has an `option_id` is also given any options, and leaves its choice there.
 static func answer(request: Dictionary, fallback) -> Dictionary:
 	if request.get("no_plans", false):
 		return {}
@@ -11,7 +12,9 @@ static func answer(request: Dictionary, fallback) -> Dictionary:
 	var offered = options.filter(func(it): return plan_ids == null or it.get("plan", "") in [""] + plan_ids)
 	var baseline = request.get("baseline", "")
 	var choice = request.observed.choice if request.has("observed") else fallback
-	if choice is Object or choice is Callable:
+	if options and choice is Object and "option_id" in choice:
+		choice = choice.option_id if choice.choose(request.goal, request.situation, plan_ids, options) else null
+	elif choice is Object or choice is Callable:
 		var choose = choice if choice is Callable else Callable(choice, "choose")
 		choice = choose.call(request.goal, request.situation, _plans(offered) if options else plan_ids)
 	elif choice == null:

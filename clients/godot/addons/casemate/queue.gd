@@ -24,7 +24,7 @@ var _answers = []
 var _in_flight = 0
 var _failures = 0
 var _clock = 0.0
-var _last_frame = 0
+var _last_frame = Time.get_ticks_msec()
 var _retry_at = 0.0
 var _quitting = false
 

@@ -51,9 +51,9 @@ func poll():
 		var parts = place[0].rsplit(":", true, 1)
 		var has_port = parts.size() == 2 and not place[0].ends_with("]")
 		_host = parts[0] if has_port else place[0]
-		# A browser is given a URL, and a socket an address.
+		# A browser is given a URL, and a socket an address. Godot refuses one as short as ::1.
 		if not OS.has_feature("web"):
-			_host = _host.trim_prefix("[").trim_suffix("]")
+			_host = _host.replace("[::", "[0::").trim_prefix("[").trim_suffix("]")
 		var port = int(parts[1]) if has_port else (443 if tls else 80)
 		_http.connect_to_host(_host, port, TLSOptions.client() if tls else null)
 	if _http.get_status() != HTTPClient.STATUS_CONNECTED:
