@@ -1,5 +1,6 @@
 """What a data folder holds, and what it makes of misuse and damage."""
 
+import gzip
 import io
 import random
 import shutil
@@ -9,10 +10,12 @@ import sys
 import zipfile
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 import casemate
+from casemate_games.boss import heroes, player, rules
 from casemate_server import embed
 from casemate_server.cli.managing import download, upload
 from casemate_server.formats import files
@@ -275,12 +278,13 @@ def test_an_erasure_leaves_no_trace_even_if_a_restart_comes_between(tmp_path, mo
     assert not has_trace(folder)
 
 
-def test_deleting_a_profile_replaces_the_journal_that_named_it(tmp_path):
+def test_a_deleted_profile_leaves_no_trace_in_the_folder_or_a_backup(tmp_path):
     with embed(game(), folder := tmp_path / "data") as planner:
         play(planner, 5, profile=SECRET)
         planner.call("DeleteProfile", {"profile": SECRET, "confirm": True})
-        copy = shutil.copytree(folder, tmp_path / "copy")
-    assert not any(SECRET.encode() in content for content in contents(copy).values())
+        copy = shutil.copytree(folder, tmp_path / "open")
+        assert SECRET.encode() not in gzip.decompress(backup(planner))
+    assert not has_trace(copy)
     with closing(open_store(copy)) as store:
         assert {in_checkpoint for in_checkpoint, _ in store.claim("game").read()} == {True}
 
@@ -294,3 +298,13 @@ def test_a_folder_gives_back_the_room_of_what_a_checkpoint_replaced(tmp_path):
         journal.checkpoint(position, [bytes(1 << 20)])
         assert (tmp_path / "casemate.db").stat().st_size < 100_000
         assert list(store.claim("a").read()) == [(True, bytes(1 << 20))]
+
+
+def test_a_folder_stays_small_while_the_boss_duel_is_played(tmp_path, share):
+    chance, largest = random.Random(1), 0
+    with embed(Path(__file__).parents[2] / "casebases/boss.yaml", tmp_path, seed=1) as planner:
+        for hero in heroes.crowd(share(200, 600), chance):
+            player.play(planner.episode(), hero, rules.Duel(chance), report_actions=False)
+            largest = max(largest, sum(path.stat().st_size for path in tmp_path.iterdir()))
+    print(f"the folder's largest size was {largest / 1e6:.1f} MB")
+    assert largest < 5e6

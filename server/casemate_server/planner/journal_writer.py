@@ -166,8 +166,8 @@ class JournalWriter:
                 break
             size += len(part)
             yield part
-            # Calls share the disk with this, so it rests, unless they are writing faster than it is.
-            if revision != seen and epoch.journal_bytes < epoch.large_bytes / 4:
+            # Calls share the disk with a long one, so it rests, unless they are writing faster than it is.
+            if revision != seen and size > epoch.large_bytes / 2 > 2 * epoch.journal_bytes:
                 time.sleep(_REST_SECONDS)
             seen = revision
         self.sync(epoch, revision)

@@ -19,6 +19,7 @@ _AT_ONCE: dict[Kind, int] = {"parts": 4, "journal": 64}
 _COMPRESSED = 1 << 32
 # Only so much of a checkpoint is compressed: a large one would take seconds longer.
 _COMPRESSED_BYTES = 16 << 20
+_COMPRESSION_LEVEL = 4
 
 
 def _checksum(content: bytes, compressed: bool) -> int:
@@ -118,7 +119,7 @@ class RowJournal(ABC):
             for part in parts:
                 size += len(part)
                 compressed = size <= _COMPRESSED_BYTES
-                content = zlib.compress(part, 1) if compressed else part
+                content = zlib.compress(part, _COMPRESSION_LEVEL) if compressed else part
                 self._insert("parts", stop, _checksum(content, compressed), content)
                 stop += 1
         except Exception:

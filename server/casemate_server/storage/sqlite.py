@@ -136,7 +136,7 @@ class SqliteStore:
         # On macOS a plain sync stops at the drive's cache.
         self.database.execute("PRAGMA fullfsync = ON")
         self.database.execute(f"PRAGMA wal_autocheckpoint = {LOG_PAGES}")
-        self.database.execute(f"PRAGMA journal_size_limit = {LOG_PAGES * _PAGE_BYTES * 5 // 4}")
+        self.database.execute(f"PRAGMA journal_size_limit = {LOG_PAGES * _PAGE_BYTES * 9 // 8}")
         self.database.execute("PRAGMA secure_delete = ON")
         if self._pragma("user_version") < FORMAT_VERSION:
             # Rows of format 1 are read as they are, but its release must not read those that come now.
