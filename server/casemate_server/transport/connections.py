@@ -55,6 +55,13 @@ def _short_of_files() -> bool:
         return error.errno in (errno.EMFILE, errno.ENFILE)
 
 
+class _Socket(socket.socket):
+    def shutdown(self, how: int) -> None:
+        """It fails after a reset, and on Windows asyncio would then log a traceback and not close it."""
+        with suppress(OSError):
+            super().shutdown(how)
+
+
 class Connections:
     """Past the limit, the longest idle connection is closed. Its client connects again for its next call.
 
@@ -78,10 +85,11 @@ class Connections:
         while True:
             for _ in range(_ACCEPTS_AT_ONCE):
                 try:
-                    connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+                    accepted, _ = await asyncio.get_running_loop().sock_accept(listener)
                 except OSError:
                     await asyncio.sleep(_PAUSE_SECONDS)
                     continue
+                connection = _Socket(fileno=accepted.detach())
                 if len(self.open) >= self._limit and not self._close_longest_idle():
                     self.shed.note()
                     connection.close()
@@ -117,8 +125,7 @@ class Connections:
         self.forget(connection)
         self.shed.note()
         # The event loop then sees the stream end, and closes it, also in the middle of a TLS handshake.
-        with suppress(OSError):
-            connection.shutdown(socket.SHUT_RDWR)
+        connection.shutdown(socket.SHUT_RDWR)
         return True
 
     def forget(self, connection: socket.socket) -> None:
