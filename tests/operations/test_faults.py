@@ -164,7 +164,9 @@ def test_a_slow_checkpoint_holds_calls_back_so_that_the_journal_stays_bounded(tm
 
     def slow(journal, position, parts):
         time.sleep(0.2)
-        held.append(sum(len(entry) for is_part, entry in journal.read() if not is_part))
+        sizes = [sum(len(entry) for is_part, entry in journal.read() if is_part == kind) for kind in (0, 1)]
+        # The bound is the last checkpoint's size once the log of decisions has made that the larger.
+        held.append(sizes[0] / max(sizes[1], durable.CHECKPOINT_BYTES))
         checkpoint(journal, position, parts)
 
     monkeypatch.setattr(durable, "CHECKPOINT_BYTES", 60_000)
@@ -173,7 +175,7 @@ def test_a_slow_checkpoint_holds_calls_back_so_that_the_journal_stays_bounded(tm
         for _ in range(300):
             service.call("RetrieveCase", {"case_base": "textbook", "episode_id": "e" * 200, "goal": "win"})
             service.call("EndEpisode", {"case_base": "textbook", "episode_id": "e" * 200, "truncated": True})
-    assert len(held) > 3 and max(held) < 4 * durable.CHECKPOINT_BYTES
+    assert len(held) > 3 and max(held) < 3
 
 
 def test_a_torn_tail_loses_only_the_write_that_it_tore(tmp_path, share, monkeypatch):
