@@ -1,6 +1,6 @@
 """The caps on everything that grows. docs/limits.md explains each."""
 
-FILE_BYTES = 1 << 30
+FILE_BYTES = 2 << 30
 NESTING = 32
 ARGUMENT_NESTING = 16
 ALIASED_VALUES = 1_000_000

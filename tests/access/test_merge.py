@@ -10,10 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import casemate
-from casemate_server import embed, limits
+from casemate_server import embed
 from casemate_server.cli.managing import download, upload
 from casemate_server.definition import experience
 from casemate_server.formats import files
+from casemate_server.learning import sample
+from casemate_server.log.portable import Packed
 from casemate_server.management import exports
 
 
@@ -40,13 +42,16 @@ def visits(document):
     return sum(case["visits"] for case in document["cases"])
 
 
+def visits_by_case(document):
+    return {case["id"]: case["visits"] for case in document["cases"]}
+
+
 def by_hand(certainty, count):
     return duel() | {"cases": [{"id": "a", "plan": "rush", "certainty": certainty, "visits": count}]}
 
 
-# The default learner fits its trends afresh.
-@pytest.mark.parametrize(("preset", "within"), [("adaptive", 0.1), ("sarsa", 0)])
-def test_an_export_serves_again_with_the_same_answers(preset, within):
+@pytest.mark.parametrize("preset", ["adaptive", "sarsa"])
+def test_an_export_serves_again_with_the_same_answers(preset):
     with embed(duel(preset=preset)) as original:
         play(original, 90)
         play(original, 20, winner="turtle", situation={"x": 0.8, "map": "isles"})
@@ -54,12 +59,12 @@ def test_an_export_serves_again_with_the_same_answers(preset, within):
         with embed(document) as again:
             assert learned(exported(again)) == learned(document) and visits(document) == 110
             for x in (0, 1):
-                assert values(again, x=x) == pytest.approx(values(original, x=x), abs=within)
+                assert values(again, x=x) == values(original, x=x)
 
 
 def remembered(document):
     [whole] = trained(document, 0)["experience"]
-    return sum(map(len, whole["learner"]["decisions"].values()))
+    return whole["log"]["decisions"]["count"]
 
 
 def test_certainties_are_weighed_by_their_visits():
@@ -100,11 +105,57 @@ def test_copies_of_a_data_folder_or_a_backup_are_told_apart(tmp_path):
     assert visits(whole) == remembered(whole) == 30 + 3 * 10
 
 
+def test_clones_of_a_machine_both_count(tmp_path):
+    trained(duel(), 30, data=tmp_path / "a")
+    image = {path: path.read_bytes() for path in (tmp_path / "a").iterdir()}
+    clones = []
+    for matches in (10, 20):
+        for path, content in image.items():
+            path.write_bytes(content)
+        clones.append(trained(duel(), matches, data=tmp_path / "a"))
+    assert visits(merge(*clones)) == remembered(merge(*clones)) == 30 + 10 + 20
+
+
+def test_a_retired_case_stays_out_of_an_earlier_merge():
+    with embed(duel(), seed=1) as planner:
+        play(planner, 20)
+        merged = merge(exported(planner), trained(duel(), 20, seed=2))
+        case = max(planner.snapshot().cases, key=lambda each: each.visits)
+        planner.call("RetireCases", {"case_ids": [case.id], "confirm": True})
+        for document in (duel() | {"description": "edited"}, merged):
+            planner.call("UpdateCaseBase", {"file": {"text": json.dumps(document), "name": "duel.json"}})
+        after = exported(planner)
+    assert case.id not in learned(after)
+    assert visits(after) == visits(merged) - learned(merged)[case.id][1]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "value"),
+    [
+        ({"type": "symbol", "values": ["orc", "elf"]}, {"values": ["elf"]}, "orc"),
+        ({"type": "set", "values": ["orc", "elf"]}, {"values": ["elf"]}, ["elf", "orc"]),
+        ({"type": "taxonomy", "tree": {"foe": ["orc", "elf"]}}, {"tree": {"foe": ["elf"]}}, "orc"),
+    ],
+)
+def test_an_export_loads_though_a_stored_symbol_is_no_longer_listed(tmp_path, before, after, value):
+    document = {"features": {"foe": before}, "plans": {"rush": {"goal": "Win"}}}
+    with embed(document, tmp_path) as planner:
+        planner.episode().retrieve("Win", {"foe": value}).succeeded(case_reward=0.5, end_episode=True)
+    with embed(document | {"features": {"foe": before | after}}, tmp_path) as planner:
+        cases, export = planner.snapshot().cases, exported(planner)
+    for file in (export, merge(export, export)):
+        with embed(file) as planner:
+            assert planner.snapshot().cases == cases
+            with pytest.raises(casemate.InvalidArgument, match="unknown value 'orc'"):
+                planner.episode().retrieve("Win", {"foe": value})
+
+
 def test_a_running_agent_takes_in_a_merge_once_and_keeps_its_newer_play(tmp_path):
     mine, theirs = trained(duel(), 20, data=tmp_path), trained(duel(), 50, seed=2)
     newer, merged = trained(duel(), 5, data=tmp_path), merge(mine, theirs)
     after = trained(merged, 0, data=tmp_path)
-    assert learned(after) == learned(merge(newer, theirs)) and visits(after) == remembered(after) == 75
+    assert visits_by_case(after) == visits_by_case(merge(newer, theirs))
+    assert visits(after) == remembered(after) == 75
     for document in (merged | {"description": "edited"}, duel()):
         assert learned(trained(document, 0, data=tmp_path)) == learned(after)
     assert visits(merge(trained(merged, 10, data=tmp_path), trained(merged, 10, seed=3), theirs)) == 95
@@ -115,7 +166,8 @@ def test_what_a_person_changes_in_an_export_stands():
     changed, removed = document["cases"][0], document["cases"].pop()
     changed["certainty"] = -0.125
     for result in (trained(document, 0), merge(document)):
-        assert learned(result) == learned(document) and removed["id"] not in learned(result)
+        assert visits_by_case(result) == visits_by_case(document) and removed["id"] not in learned(result)
+        assert learned(result)[changed["id"]][0] == -0.125
 
 
 def test_merged_agents_know_what_each_one_knew():
@@ -130,7 +182,8 @@ def test_merged_agents_know_what_each_one_knew():
 
 
 def test_a_maze_is_still_solved_after_its_first_wanderings_are_forgotten(monkeypatch):
-    monkeypatch.setattr(limits, "EXPERIENCES", 400)
+    monkeypatch.setattr(sample, "RECENT", 256)
+    monkeypatch.setattr(sample, "BOUNDARY_STEP", 128)
     moves = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
     maze = {"features": {"at": {"type": "symbol"}}, "plans": {move: {"goal": "Go"} for move in moves}}
 
@@ -166,18 +219,28 @@ def test_an_open_episode_goes_on_across_a_merge():
             planner.call("UpdateCaseBase", {"file": {"text": json.dumps(theirs), "name": "duel.json"}})
             match.retrieve("Win", {"x": 1}).succeeded()
             match.end(final_reward=1)
-        decisions = exported(planner)["experience"][0]["learner"]["decisions"].values()
-    assert sorted(map(len, decisions)) == [7, 30]
-    *_, first, second = min(decisions, key=len)
-    assert (first[6], second[4]) == (second[0], 1)
+        matches = exported(planner)["experience"][0]["log"]["matches"]
+    assert matches["count"] == 5 + 30 + 1
+    last = {name: Packed(*column).array(36)[-1] for name, column in matches["columns"].items()}
+    assert (last["decisions"], last["final_reward"]) == (2, 1)
 
 
-@pytest.mark.parametrize("damage", [{"decisions": 3}, {"advice": {"a": [1]}}, {"decisions": {"s": [[1]]}}])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"decisions": 3},
+        {"ticks": 1},
+        {"cases": []},
+        {"plans": [[]]},
+        {"offers": ["|u1", "AAAA"]},
+        {"offers": ["O", ""]},
+    ],
+)
 def test_a_damaged_experience_is_refused_and_changes_nothing(damage):
     document = trained(duel(), 5)
-    document["experience"][0]["learner"] |= damage
+    document["experience"][0]["log"] |= damage
     with embed(duel()) as planner:
-        with pytest.raises(casemate.InvalidArgument, match=r"experience\.learner"):
+        with pytest.raises(casemate.InvalidArgument, match=r"experience\.log"):
             planner.call("UpdateCaseBase", {"file": {"text": json.dumps(document)}})
         assert not planner.snapshot().cases
 

@@ -84,7 +84,7 @@ def test_in_a_file(tmp_path, name):
 def test_a_file_that_is_too_large_is_not_read(tmp_path):
     with (tmp_path / "large.yaml").open("wb") as file:
         file.truncate(limits.FILE_BYTES + 1)
-    with refused(ResourceExhausted, "1 GiB"):
+    with refused(ResourceExhausted, "2 GiB"):
         files.load(tmp_path / "large.yaml")
 
 

@@ -25,7 +25,11 @@ def assert_goes_on(service, release, names=("wargus", "skirmish")):
     expected = json.loads((release / "expected.json").read_text())
     for name in names:
         service.define(files.load(release / f"{name}.yaml"))
-    assert service.call("Snapshot", {})["cases"] == expected["cases"]
+    # A certainty is the value that today's learner finds in the same play.
+    assert [case | {"certainty": 0} for case in service.call("Snapshot", {})["cases"]] == [
+        case | {"certainty": 0} for case in expected["cases"]
+    ]
+    assert [each["name"] for each in service.call("ListProfiles", {})["profiles"]] == ["alice"]
     for method, request, response in expected["calls"]:
         if request["case_base"] in names:
             assert service.call(method, request) | {"duplicate": 0} == response | {"duplicate": 0}

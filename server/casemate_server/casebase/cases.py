@@ -77,6 +77,8 @@ class CaseBase:
         self.id_filter: IdFilter | None = None
         # By case, up to the last one whose seed gave a certainty or visits.
         self.starts = state.table("cases/starts", 2)
+        # By "goal/slot", how many cases there were when the plan was last reset.
+        self.reset_sizes: Records[int] = state.records("cases/reset sizes", int)
         self._defaults = (
             self.columns.point(definition.reader.defaults) if definition.reader.defaults else None
         )
@@ -173,6 +175,18 @@ class CaseBase:
         found = np.empty((len(cases), 2))
         found[:] = self.settings.initial_certainty, 0.0
         found[cases < self.starts.size] = self.starts.data[cases[cases < self.starts.size]]
+        return found
+
+    def priors(self, cases: NDArray[Any]) -> Floats:
+        """As `seeded_with`, but that a plan's reset has forgotten the seeds that came with visits."""
+        found = self.seeded_with(cases)
+        for key, count in self.reset_sizes.items():
+            goal, slot = map(int, key.split("/"))
+            places = self.places.data[cases]
+            reset = (
+                (places[:, GOAL] == goal) & (places[:, PLAN] == slot) & (cases < count) & (found[:, 1] > 0)
+            )
+            found[reset] = self.settings.initial_certainty, 0.0
         return found
 
     def count_visit(self, case: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from casemate_server import limits
 from casemate_server.casebase.features import Comparing, Floats, Numeric, Value, Values
-from casemate_server.definition.features import Feature
+from casemate_server.definition.features import Feature, accepts
 from casemate_server.state.state import Records, State
 
 # The code of a symbol that has never been stored. It equals no stored one.
@@ -153,6 +153,16 @@ class Columns:
                     found = [column.symbols.codes.get(value, UNKNOWN) for value in found]
                 points[rows, column.start : column.start + column.width] = np.reshape(found, (len(rows), -1))
         return points
+
+    def undeclared_symbols(self) -> dict[str, list[str]]:
+        """By feature, the stored symbols that an edit has taken out of its list."""
+        found = {}
+        for column in self.all:
+            stored = column.symbols.parsed if column.symbols else ()
+            symbols = {part for value in stored for part in (value if isinstance(value, tuple) else [value])}
+            if gone := sorted(each for each in symbols if not accepts(column.feature.measure, each)):
+                found[column.name] = gone
+        return found
 
     def values(self, point: Floats) -> Values:
         """The parsed values of a stored point."""

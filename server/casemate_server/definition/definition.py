@@ -175,9 +175,18 @@ class Definition(Model):
                     conditions[name] = Condition(plan.requires, self.features)
         return conditions
 
+    @property
+    def stored_features(self) -> dict[str, Feature]:
+        """The features as an export's cases may use them, with symbols that have since been taken out."""
+        gone: dict[str, set[str]] = {}
+        for each in self.experience:
+            for name in each.get("symbols", {}).keys() & self.features.keys():
+                gone.setdefault(name, set()).update(each["symbols"][name])
+        return self.features | {name: self.features[name].also_accepting(it) for name, it in gone.items()}
+
     def checked(self, cases: CaseList) -> CaseList:
         """These cases, each with an id. Raises a fault for one that does not fit this case base."""
-        return checked(cases, self.features, self.plans, self.settings.bound)
+        return checked(cases, self.stored_features, self.plans, self.settings.bound)
 
     def document(self) -> dict[str, Any]:
         """The content of a file that defines this case base, without what it has learned."""

@@ -17,8 +17,9 @@ from typing_extensions import TypedDict
 
 from casemate_server.definition.validation import STRICT, Name
 
+Visits = Annotated[int, Field(ge=0, lt=1 << 53)]
 # By source.
-Counts = dict[Name, Annotated[int, Field(ge=0, lt=1 << 53)]]
+Counts = dict[Name, Visits]
 # A case's certainty, evidence, immediate reward and visits.
 Known = tuple[float, Annotated[float, Field(ge=0)], float, Counts]
 
@@ -31,8 +32,14 @@ class Experience(TypedDict):
     """How much of each source's play it includes."""
     cases: dict[Name, Known]
     """By id: the certainty, the evidence, the immediate reward, and the visits by source."""
+    seeds: NotRequired[dict[Name, tuple[float, Visits] | None]]
+    """By id, the certainty and visits that a case was seeded with, if it shows others. Null: it was not."""
+    symbols: NotRequired[dict[Name, list[str]]]
+    """By feature, the symbols that play has stored and the feature no longer lists."""
+    log: NotRequired[dict[str, Any]]
+    """The decisions that were played, in packed columns."""
     learner: NotRequired[dict[str, Any]]
-    """The decisions that the default learner remembers, and the advice that it started from."""
+    """In exports of release 0.1.0, in place of `seeds` and `log`."""
 
 
 def seeded(certainty: float, visits: int) -> Known:

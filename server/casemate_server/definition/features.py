@@ -1,7 +1,7 @@
 """Features, and reading a situation."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, cached_property
 from typing import Annotated, Any
 
@@ -43,6 +43,24 @@ class Feature(Model):
             if key not in known:
                 raise Fault((key,), unknown("key", key, [*known, *Feature.model_fields]))
         return validate(adapter, options)
+
+    def also_accepting(self, symbols: Collection[str]) -> "Feature":
+        """A copy whose `values` or `tree` has these symbols too."""
+        document, measure = self.model_dump(exclude_unset=True), self.measure
+        missing = [symbol for symbol in sorted(symbols) if not accepts(measure, symbol)]
+        if "tree" in document:
+            document["tree"] = document["tree"] | dict.fromkeys(missing)
+        elif document.get("values"):
+            document["values"] = [*document["values"], *missing]
+        return Feature(**document)
+
+
+def accepts(measure: Measure, value: Any) -> bool:
+    try:
+        measure.parse(value)
+    except ValueError:
+        return False
+    return True
 
 
 class Reader:

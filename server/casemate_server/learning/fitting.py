@@ -109,19 +109,22 @@ class Follower:
             up_to(log.decisions.rows, self.tick),
             up_to(log.matches.rows, self.tick),
         )
+        decisions, matches = len(log.decisions), len(log.matches)
         while self.tick < tick:
-            # The next tick is one or the other. Rows that are no tick lie between.
-            row, step = steps.at(decision) if decision < len(log.decisions) else (None, None)
-            if row and (row.tick <= self.tick or (row.shared and row.tick == self.tick + 1)):
+            row, step = steps.at(decision) if decision < decisions else (None, None)
+            ended = log.matches[match] if match < matches else None
+            if row and row.tick <= tick and not (ended and ended.tick < row.tick):
                 decision, self.tick = decision + 1, row.tick
                 if step:
                     before = log.decisions.position(row.previous_in_branch) if row.previous_in_branch else -1
                     self.model.observe(step, steps.at(before)[1] if before >= 0 else None)
-                continue
-            ended = log.matches[match]
-            match, self.tick = match + 1, ended.tick
-            for branch in steps.of_branches(ended) if ended.shared else ():
-                self.model.finish(branch, ended.final_reward, ended.truncated)
+            elif ended and ended.tick <= tick:
+                match, self.tick = match + 1, ended.tick
+                for branch in steps.of_branches(ended) if ended.shared else ():
+                    self.model.finish(branch, ended.final_reward, ended.truncated)
+            else:
+                break
+        self.tick = tick
         self._positions = decision, match
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.casebase.cases import PLAYED, ROW, SEEDED, CaseBase, Goal
+from casemate_server.casebase.cases import PLAYED, ROW, SEEDED, VISITS, CaseBase, Goal
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.protocol import Ints
 from casemate_server.retrieval.estimators import Estimates, least_similarity
@@ -61,9 +61,10 @@ class Priors:
     def shares(self, prior: Prior, evidence: Floats) -> tuple[Floats, Floats, Floats]:
         """Each seeded certainty, how many outcomes it counts as, and its weight beside the model."""
         case_base = self._case_base
-        certainty, visits = case_base.seeded_with(np.maximum(prior.cases, 0)).T
+        certainty, visits = case_base.priors(np.maximum(prior.cases, 0)).T
         given = (prior.cases >= 0) & ((visits > 0) | (certainty != case_base.settings.initial_certainty))
-        count, played = np.maximum(visits, 1.0), case_base.learned.data[prior.cases, PLAYED]
+        learned, count = case_base.learned.data[prior.cases], np.maximum(visits, 1.0)
+        played = np.minimum(learned[:, PLAYED], np.maximum(learned[:, VISITS] - visits, 0))
         return certainty, visits, given * prior_share(count, played, evidence, 1 - prior.similarity)
 
     def apply(self, prior: Prior, estimates: Estimates) -> None:

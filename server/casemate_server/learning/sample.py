@@ -28,7 +28,7 @@ from casemate_server.log.log import Log, shared_decisions, shared_matches, up_to
 from casemate_server.log.weights import Weights
 
 # At least so many ticks are recent. The boundary moves in steps, so that older ones are seldom read.
-RECENT, _BOUNDARY_STEP = 16_384, 8_192
+RECENT, BOUNDARY_STEP = 16_384, 8_192
 # Older decisions that are kept whole: for one case, and in all.
 _PER_CASE, _OLDER = 2, 4_096
 # A case's mean return tops up its recent decisions to this count, for at most so many cases.
@@ -60,7 +60,7 @@ class Snapshot:
         self._points, self._offers = log.points.data[:count], log.offers.data[:count]
         self._matches = log.matches.rows[: up_to(log.matches.rows, tick)]
         self._summaries = log.summaries.rows
-        self.boundary = max((tick - RECENT) // _BOUNDARY_STEP * _BOUNDARY_STEP, 0)
+        self.boundary = max((tick - RECENT) // BOUNDARY_STEP * BOUNDARY_STEP, 0)
 
     def archive(self) -> Archive:
         """It reads no further than the first tick that has this boundary, so it holds for them all."""

@@ -103,10 +103,13 @@ class Log:
         self.points.append(point)
         self.offers.append(np.frombuffer(offer.ljust(self.offers.data.shape[1], b"\0"), np.uint8))
         if options:
-            self.options.put(str(serial), options)
-            if len(self.options) > limits.LOGGED_OPTIONS:
-                self.options.drop(next(iter(self.options)))
+            self.keep_options(serial, options)
         return serial
+
+    def keep_options(self, serial: int, options: bytes) -> None:
+        self.options.put(str(serial), options)
+        if len(self.options) > limits.LOGGED_OPTIONS:
+            self.options.drop(next(iter(self.options)))
 
     def add_match(self, match: LoggedMatch, profile: str, episode_id: str) -> None:
         """Fills in the same as `add_decision`."""

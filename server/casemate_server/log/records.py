@@ -9,6 +9,8 @@ import msgspec
 Int32 = Annotated[int, "<i4"]
 Int8 = Annotated[int, "i1"]
 
+NO_CASE = -1
+
 
 class Result(IntEnum):
     """How a decision was closed."""
@@ -47,7 +49,7 @@ class LoggedDecision(NamedTuple):
     goal: Int32
     plan: Int32
     version: Int32
-    # The case that stood in, or -1.
+    # The case that stood in. A shared decision with NO_CASE came without it, and teaches nothing.
     case: Int32
     # 0: nobody in particular, or a profile that was deleted.
     profile: Int32
@@ -73,6 +75,8 @@ class LoggedDecision(NamedTuple):
     departed: bool = False
     # See `Log.name`. 0: not known.
     opponent_action: int = 0
+    # Names it in every copy, if it was made in another. See `joining.uids`.
+    uid: int = 0
 
     @property
     def reward(self) -> float:
@@ -107,6 +111,7 @@ class LoggedMatch(NamedTuple):
     win_rate: float = math.nan
     # When it ended, in Unix time. 0: not known.
     time: float = 0.0
+    uid: int = 0
 
     @property
     def shared(self) -> bool:

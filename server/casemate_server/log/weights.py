@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from casemate_server.casebase.cases import PLAN, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.log.log import Log
-from casemate_server.log.records import LoggedDecision
+from casemate_server.log.records import NO_CASE, LoggedDecision
 
 # All that a plan did under other steps counts for this many decisions, so that play soon corrects it.
 _EDITED_PLAN_WEIGHT = 8.0
@@ -29,7 +29,7 @@ class Weights:
             self._reset_at[self._starts[goal] + slot] = tick
         places, visits = case_base.places.rows, case_base.visits
         # A case that was only withdrawn has never run, and may yet come back.
-        self._retired = frozenset(np.flatnonzero((places[:, PLAN] < 0) & (visits > 0)).tolist())
+        self._retired = {NO_CASE, *np.flatnonzero((places[:, PLAN] < 0) & (visits > 0)).tolist()}
 
     def plan_numbers(self, goals: NDArray[Any], slots: NDArray[Any]) -> NDArray[np.int64]:
         """Each plan's place among its goal's in the definition, or -1 if it has been removed."""

@@ -17,7 +17,7 @@ from casemate_server.casebase.cases import (
 )
 from casemate_server.definition.case_list import CaseList
 from casemate_server.names import quoted, unknown
-from casemate_server.planner import origins, seeds
+from casemate_server.planner import seeds, sources
 from casemate_server.planner.planner import Planner
 
 # In the SEEDED column: seeded by a call, so that it stays though the file does not list it.
@@ -27,7 +27,7 @@ _BY_CALL = 2
 def add(planner: Planner, checked: CaseList) -> tuple[list[str], int]:
     """The id that each seed's case has, and how many were new."""
     case_base = planner.case_base
-    placed, first = seeds.place(case_base, checked), case_base.learned.size
+    placed, first = seeds.place(case_base, checked, case_base.definition.features), case_base.learned.size
     in_use, ids, places = case_base.in_use(), case_base.ids.rows[:, 0], case_base.places.rows
     alike = seeds.among(ids, set(placed.ids.tolist())) | np.isin(places[:, ROW], placed.places[:, ROW])
     near = in_use[alike[in_use]]
@@ -60,8 +60,7 @@ def retire(planner: Planner, names: Sequence[str]) -> int:
     for case in retired:
         place = case_base.places.touch(case)
         place[PLAN] = ~place[PLAN]
-        if place[SEEDED]:
-            seeds.retired(case_base.state).put(ids[case], True)
+        seeds.retired(case_base.state).put(ids[case], bool(place[SEEDED]))
     planner.learning.invalidate()
     return len(retired)
 
@@ -80,9 +79,10 @@ def reset(planner: Planner, plan_id: str) -> int:
     learned[cases, PLAYED] = learned[cases, VISITS] > learned[cases, PLAYED]
     learned[cases[:, None], [VISITS, EVIDENCE, IMMEDIATE]] = 0
     learned[cases, CERTAINTY] = seeds.advice(case_base, cases)
-    origins.forget(case_base, cases)
+    sources.forget(case_base, cases)
     for case in cases[case_base.places.data[cases, SEEDED] == 0].tolist():
         case_base.withdraw(case)
+    case_base.reset_sizes.put(f"{goal.number}/{slot}", case_base.learned.size)
     planner.log.reset_plan(goal.number, slot, cases)
     planner.learning.invalidate()
     for listener in planner.learning.listeners:

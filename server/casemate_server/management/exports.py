@@ -11,6 +11,7 @@ from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
 from casemate_server.casebase.showing import pieces, show_all
 from casemate_server.definition import experience
 from casemate_server.definition.definition import Definition
+from casemate_server.definition.features import Reader
 from casemate_server.formats import writing
 from casemate_server.names import quoted
 from casemate_server.planner import origins
@@ -27,9 +28,13 @@ _LEARNED = {"cases": True, "experience": True}
 def export(file: IO[bytes], planner: Planner) -> None:
     """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
     case_base = planner.case_base
+    # It is a copy, so its cases may be given their certainties in place.
     cases, certainties = case_base.in_use(), case_base.learned.data[:, CERTAINTY]
     certainties[cases] = planner.learning.values.certainties(cases)
-    learned = {"cases": _listed(case_base), "experience": [origins.own(case_base, writing.InPieces)]}
+    learned = {
+        "cases": _listed(case_base),
+        "experience": [origins.own(case_base, planner.log, writing.InPieces)],
+    }
     writing.dump(file, case_base.definition.document() | learned, as_json=True)
 
 
@@ -92,7 +97,10 @@ def _all_cases(definitions: Mapping[str, Definition]) -> dict[str, tuple[str, by
                 case = seed["plan"], msgspec.json.encode(seed["situation"])
                 if (known := seeds.setdefault(name := str(seed["id"]), case)) == case:
                     continue
-                one, other = (definition.reader.read(msgspec.json.decode(each[1])) for each in (known, case))
+                one, other = (
+                    Reader(definition.stored_features).read(msgspec.json.decode(each[1]))
+                    for each in (known, case)
+                )
                 if (known[0], one) != (case[0], other):
                     raise InvalidArgument(
                         f"{path}: case {quoted(name)} has another plan or situation in an earlier file"

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from casemate.errors import CasemateError, NotFound, Unavailable
 from casemate_server.definition.definition import Definition
 from casemate_server.names import quoted
-from casemate_server.planner import edits, origins
+from casemate_server.planner import edits
 from casemate_server.planner.journal_writer import UNKNOWN_EFFECT, JournalWriter, write_whole
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.ownership import OwnershipEpoch
@@ -79,11 +79,6 @@ class DurablePlanner:
             if self._epoch and self._epoch.planner:
                 self._metered(self._epoch.planner)
 
-    def _planner(self, state: State, definition: Definition, plugins: Mapping[str, Any]) -> Planner:
-        planner = Planner(state, definition, plugins)
-        state.atomically(origins.settle, planner.case_base, getattr(self._store, "home", ""))
-        return planner
-
     def _equipped(self, planner: Planner) -> Planner:
         for make in self._layers:
             planner.layer(make)
@@ -117,7 +112,7 @@ class DurablePlanner:
             def edit() -> Planner:
                 edits.apply(state, definition)
                 also(state)
-                return self._planner(state, definition.bare(), given)
+                return Planner(state, definition.bare(), given)
 
             epoch.planner, self._plugins = self._equipped(state.atomically(edit)), given
             revision = state.revision
@@ -220,5 +215,5 @@ class DurablePlanner:
         definition = edits.stored_definition(epoch.state)
         if definition is None:
             raise NotFound(f"unknown case base {quoted(self.name)}")
-        epoch.planner = self._equipped(self._planner(epoch.state, definition, self._plugins))
+        epoch.planner = self._equipped(Planner(epoch.state, definition, self._plugins))
         return epoch.planner

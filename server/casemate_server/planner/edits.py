@@ -17,7 +17,7 @@ from casemate_server.definition.features import Feature
 from casemate_server.learning.assembly import settings_history
 from casemate_server.log.log import POINTS
 from casemate_server.names import digest, quoted
-from casemate_server.planner import origins, seeds
+from casemate_server.planner import origins, seeds, sources
 from casemate_server.state.state import Records, State
 from casemate_server.state.table import Table
 
@@ -69,9 +69,10 @@ def apply(state: State, definition: Definition) -> None:
     _place_features(state, definition)
     case_base = CaseBase(state, definition.bare())
     _fill_defaults(case_base)
-    experiences = origins.to_take_in(case_base, definition)
-    seeds.apply(case_base, definition.cases)
-    origins.take_in(case_base, experiences)
+    sources.start(state)
+    intake = origins.Intake(case_base, definition)
+    seeds.apply(case_base, definition)
+    intake.finish()
     _check_bound(case_base)
     former = settings_history(state).get(facts.get("edition", ""), settings)
     _weaken(case_base, everything=former.discount != settings.discount)

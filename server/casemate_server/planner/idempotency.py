@@ -32,7 +32,7 @@ def _plain(value: Any) -> Any:
 
 _canonical = msgspec.json.Encoder(order="sorted", enc_hook=_plain).encode
 encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
-_decode = msgspec.msgpack.Decoder(tuple[float, int, Any]).decode
+_decode = msgspec.msgpack.Decoder(tuple[float, int | None, Any]).decode
 
 
 def fingerprint(request: PlayRequest) -> int:
@@ -59,7 +59,7 @@ class IdempotencyCache:
         if kept is None:
             return None
         _, original, answer = _decode(kept)
-        if original != fingerprint:
+        if original not in (fingerprint, None):
             raise AlreadyExists(f"{what} with different content; the first stands")
         return msgspec.convert(answer, kind)
 

@@ -1,119 +1,63 @@
-"""Keeps track of which source played each visit, takes in a file's experience, and gives out its own."""
+"""Gives out all that this copy knows as an experience, and takes in those of a file."""
 
 import math
-import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from casemate.errors import InvalidArgument
-from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, IMMEDIATE, PLAYED, VISITS, CaseBase
+from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, IMMEDIATE, PLAYED, SEEDED, VISITS, CaseBase
 from casemate_server.casebase.showing import pieces
 from casemate_server.definition import experience
 from casemate_server.definition.definition import Definition
-from casemate_server.definition.experience import Counts, Experience, Known
+from casemate_server.definition.experience import Experience, Known
+from casemate_server.definition.validation import at
+from casemate_server.log import joining, portable
+from casemate_server.log.joining import Events, Rows
+from casemate_server.log.log import Log
 from casemate_server.names import digest
-from casemate_server.planner.seeds import Numbers
-from casemate_server.state.state import Records, State
-from casemate_server.state.table import TEXT, Table
+from casemate_server.planner import seeds, sources
+from casemate_server.planner.upgrade import exports_1
 
-
-def _facts(state: State) -> Records[Any]:
-    """`source` is this copy's, `home` where it became that, and `revisions` those of the other sources.
-
-    `former` lists the sources that it was before, each after the number of its last decision.
-    """
-    return state.records("origin", Any)
-
-
-def _inherited(state: State) -> tuple[Table, Table]:
-    """The visits that other sources played: by case a row of the second table, which has them as JSON.
-
-    Many cases share a row. -1 stands for none, as does a case past the first table's end.
-    """
-    return state.table("cases/inherited", 1, np.int32), state.table("origin/visits", 1, TEXT)
-
-
-def _inherit(state: State, cases: Numbers, visits: Iterable[Counts]) -> None:
-    if not len(cases):
-        return
-    by_case, distinct = _inherited(state)
-    rows = {text: row for row, text in enumerate(distinct.rows[:, 0].tolist())}
-    found = np.full(max(by_case.size, cases.max() + 1), -1, np.int32)
-    found[: by_case.size] = by_case.rows[:, 0]
-    found[cases] = [rows.setdefault(msgspec.json.encode(each).decode(), len(rows)) for each in visits]
-    used, found[found >= 0] = np.unique(found[found >= 0], return_inverse=True)
-    by_case.replace(found[:, None])
-    distinct.replace(np.array(list(rows), TEXT)[used][:, None])
-
-
-def settle(case_base: CaseBase, home: str) -> None:
-    """A copy that finds itself in another home becomes a new source, since the original may play on."""
-    state, facts = case_base.state, _facts(case_base.state)
-    if facts.get("home") == home:
-        return
-    if "source" in facts:
-        played = np.flatnonzero(case_base.learned.rows[:, PLAYED])
-        _inherit(state, played, _visits(case_base, played))
-        facts.put("revisions", _revisions(state))
-        facts.put("former", [*facts.get("former", ()), (state.decisions, facts["source"])])
-    facts.put("home", home)
-    facts.put("source", secrets.token_hex(6))
-
-
-def leave_home(state: State) -> None:
-    """For a backup that is being restored: its source played no further here."""
-    _facts(state).put("revisions", _revisions(state))
-    _facts(state).put("home", False)
-
-
-def forget(case_base: CaseBase, cases: Numbers) -> None:
-    by_case, _ = _inherited(case_base.state)
-    by_case.touch_all(cases[cases < by_case.size].tolist())
-    by_case.data[cases[cases < by_case.size]] = -1
-
-
-def _revisions(state: State) -> Counts:
-    """How much of each source's play this copy includes."""
-    facts = _facts(state)
-    playing = facts.get("home", False) is not False
-    return dict(facts.get("revisions", {})) | ({facts["source"]: state.revision} if playing else {})
-
-
-def _visits(case_base: CaseBase, cases: Numbers) -> list[Counts]:
-    (by_case, distinct), source = _inherited(case_base.state), _facts(case_base.state).get("source", "")
-    rows = np.full(len(cases), -1)
-    rows[cases < by_case.size] = by_case.data[cases[cases < by_case.size], 0]
-    totals, played = case_base.learned.data[cases[:, None], [VISITS, PLAYED]].astype(np.int64).T.tolist()
-    written, found = case_base.seeded_with(cases)[:, 0].tolist(), []
-    for row, total, here, certainty in zip(rows.tolist(), totals, played, written, strict=True):
-        if row >= 0:
-            visits = msgspec.json.decode(distinct.data[row, 0])
-        else:
-            visits = experience.seeded(certainty, total - here)[3] if total > here else {}
-        if (own := total - sum(visits.values())) > 0:
-            visits[source] = own
-        found.append(visits)
-    return found
-
-
-def _known(case_base: CaseBase, cases: Numbers) -> dict[str, Known]:
-    numbers = case_base.learned.data[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]].T.tolist()
-    knowns = zip(*numbers, _visits(case_base, cases), strict=True)
-    return dict(zip(case_base.ids.data[:, 0][cases].tolist(), knowns, strict=True))
+# Makes one mapping of the pieces of a long one.
+Join = Callable[[Iterable[dict[str, Any]]], Any]
 
 
 def _as_one(mappings: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return {name: value for each in mappings for name, value in each.items()}
 
 
-def own(case_base: CaseBase, join: Callable[[Iterable[dict[str, Any]]], Any] = _as_one) -> Experience:
-    """All that this copy knows. `join` makes one mapping of the pieces of a long one."""
+def _of_cases(case_base: CaseBase, log: Log, join: Join) -> Experience:
+    visits = sources.Visits(case_base, log)
+
+    def known(cases: Rows) -> dict[str, Known]:
+        numbers = case_base.learned.data[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]].T.tolist()
+        knowns = zip(*numbers, visits.of(cases), strict=True)
+        return dict(zip(case_base.ids.data[:, 0][cases].tolist(), knowns, strict=True))
+
     return {
-        "revisions": _revisions(case_base.state),
-        "cases": join(_known(case_base, some) for some in pieces(case_base.in_use())),
+        "revisions": sources.revisions(case_base.state),
+        "cases": join(map(known, pieces(case_base.in_use()))),
+    }
+
+
+def own(case_base: CaseBase, log: Log, join: Join) -> Experience:
+    """All that this copy knows, with the certainties that its cases hold."""
+    cases, ids = case_base.in_use(), case_base.ids.data[:, 0]
+    priors, seeded = case_base.priors(cases), case_base.places.data[:, SEEDED][cases] != 0
+    moved = ~seeded | (case_base.learned.data[cases[:, None], [CERTAINTY, VISITS]] != priors).any(axis=1)
+
+    def as_seeded(some: Rows) -> dict[str, Any]:
+        found = zip(ids[cases[some]].tolist(), priors[some].tolist(), seeded[some].tolist(), strict=True)
+        return {
+            name: (certainty, int(visits)) if given else None for name, (certainty, visits), given in found
+        }
+
+    return _of_cases(case_base, log, join) | {
+        "seeds": join(map(as_seeded, pieces(np.flatnonzero(moved)))),
+        "symbols": case_base.columns.undeclared_symbols(),
+        "log": portable.dump(case_base, log, *sources.identified(case_base.state, log)),
     }
 
 
@@ -129,45 +73,98 @@ def of_file(definition: Definition) -> list[Experience]:
         else:
             by_hand[name] = experience.seeded(initial if math.isnan(certainty) else certainty, visits)
     # Those that are left in `weighed` were changed or removed.
-    found: list[Experience] = [
-        {**each, "cases": {name: it for name, it in each["cases"].items() if name not in weighed}}
-        if weighed
-        else each
-        for each in definition.experience
-    ]
+    found = [_without(each, weighed) for each in definition.experience]
     if by_hand:
         found.append({"revisions": {f"file {digest(sorted(by_hand.items()))}": 1}, "cases": by_hand})
     return found
 
 
-def to_take_in(case_base: CaseBase, definition: Definition) -> list[Experience]:
-    """This copy's experience and its file's, if the file's is news. Call it before the file is seeded."""
-    included = _revisions(case_base.state)
-    if all(experience.includes(included, each) for each in definition.experience):
-        return []
-    ours = [own(case_base)] if case_base.learned.size else []
-    return experience.newest([*of_file(definition), *ours])
+def _without(each: Experience, names: Mapping[str, object]) -> Experience:
+    if not names:
+        return each
+    return {**each, "cases": {name: known for name, known in each["cases"].items() if name not in names}}
 
 
-def take_in(case_base: CaseBase, experiences: list[Experience]) -> None:
-    """Becomes what these know together."""
-    if not experiences:
-        return
-    state, weighed, cases = case_base.state, experience.weigh(experiences), case_base.in_use()
-    found = list(map(weighed.get, case_base.ids.data[:, 0][cases]))
-    cases, knowns = cases[np.fromiter(map(bool, found), bool)], list(filter(None, found))
-    numbers = np.fromiter((each[:3] for each in knowns), (float, 3), len(knowns))
-    totals = np.fromiter((sum(each[3].values()) for each in knowns), float, len(knowns))
-    for case in cases[abs(numbers[:, 0]) > case_base.settings.bound][:1]:
-        raise InvalidArgument(f"experience: the certainty of {case_base.id(case)} is past the bound")
-    # As played, so that no later edit of the file takes it away.
-    learned = case_base.learned.rows.copy()
-    learned[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]] = numbers
-    learned[cases[:, None], [VISITS, PLAYED]] = totals[:, None]
-    changed = np.flatnonzero((learned != case_base.learned.rows).any(axis=1))
-    case_base.learned.touch_all(changed.tolist())
-    case_base.learned.data[changed] = learned[changed]
-    source, visits = _facts(state).get("source"), (each[3] for each in knowns if any(each[3].values()))
-    others = ({name: count for name, count in each.items() if name != source} for each in visits)
-    _inherit(state, cases[totals > 0], others)
-    _facts(state).put("revisions", experience.joined(each["revisions"] for each in experiences))
+class Intake:
+    """Takes in a file's experiences. Make it before the file's cases are seeded, and `finish` after."""
+
+    def __init__(self, case_base: CaseBase, definition: Definition) -> None:
+        self._case_base, self._definition, self._log = case_base, definition, Log(case_base)
+        retired, included = seeds.retired(case_base.state), sources.revisions(case_base.state)
+        self._theirs = (
+            [_without(each, retired) for each in of_file(definition)] if definition.experience else []
+        )
+        self._joined: list[Experience] = []
+        if not all(experience.includes(included, each) for each in definition.experience):
+            ours = [_of_cases(case_base, self._log, _as_one)] if case_base.learned.size else []
+            self._joined = experience.newest([*self._theirs, *ours])
+
+    def finish(self) -> None:
+        if not self._theirs:
+            return
+        case_base, in_use = self._case_base, self._case_base.in_use()
+        cases = dict(zip(case_base.ids.data[:, 0][in_use].tolist(), in_use.tolist(), strict=True))
+        self._restore_seeds(cases)
+        if self._joined:
+            self._take_cases(cases)
+            arrivals = [events for each in self._joined if (events := self._events(each, cases))]
+            if arrivals:
+                joining.join(
+                    case_base.state, self._log, arrivals, sources.identified(case_base.state, self._log)
+                )
+            sources.include(case_base.state, experience.joined(each["revisions"] for each in self._joined))
+
+    def _restore_seeds(self, cases: Mapping[str, int]) -> None:
+        """A file shows what its cases have learned. As priors, they have only what they were seeded with."""
+        moved, as_seeded = set[str](), list[Experience]()
+        for each in self._theirs:
+            with at("experience", "learner"):
+                given = exports_1.seeds_of(each) if each.get("learner") else each.get("seeds", {})
+            known = dict(each["cases"])
+            for name in given.keys() & known.keys():
+                moved.add(name)
+                del known[name]
+                if seed := given[name]:
+                    known[name] = experience.seeded(*seed)
+            as_seeded.append({"revisions": {}, "cases": known})
+        names = sorted(moved & cases.keys())
+        priors = experience.weigh([{**each, "cases": _only(each["cases"], moved)} for each in as_seeded])
+        starts = [
+            (found[0], sum(found[3].values())) if (found := priors.get(name)) else None for name in names
+        ]
+        seeds.reseed(self._case_base, np.array([cases[name] for name in names], np.int64), starts)
+
+    def _take_cases(self, by_id: Mapping[str, int]) -> None:
+        case_base, weighed = self._case_base, experience.weigh(self._joined)
+        cases = np.fromiter((case for name, case in by_id.items() if name in weighed), np.int64)
+        knowns = [weighed[name] for name in by_id if name in weighed]
+        numbers = np.fromiter((each[:3] for each in knowns), (float, 3), len(knowns))
+        totals = np.fromiter((sum(each[3].values()) for each in knowns), float, len(knowns))
+        for case in cases[abs(numbers[:, 0]) > case_base.settings.bound][:1]:
+            raise InvalidArgument(f"experience: the certainty of {case_base.id(case)} is past the bound")
+        # As played, so that no later edit of the file takes it away.
+        learned = case_base.learned.rows.copy()
+        learned[cases[:, None], [CERTAINTY, EVIDENCE, IMMEDIATE]] = numbers
+        learned[cases[:, None], [VISITS, PLAYED]] = totals[:, None]
+        changed = np.flatnonzero((learned != case_base.learned.rows).any(axis=1))
+        case_base.learned.touch_all(changed.tolist())
+        case_base.learned.data[changed] = learned[changed]
+        sources.inherit(
+            case_base.state, cases[totals > 0], (each[3] for each in knowns if any(each[3].values()))
+        )
+
+    def _events(self, each: Experience, cases: Mapping[str, int]) -> Events | None:
+        case_base, features = self._case_base, self._definition.stored_features
+        if each.get("learner"):
+            with at("experience", "learner"):
+                return exports_1.events_of(case_base, self._log, each, cases, features)
+        with at("experience", "log"):
+            return (
+                portable.load(case_base, self._log, each["log"], cases, each["cases"], features)
+                if "log" in each
+                else None
+            )
+
+
+def _only(cases: dict[str, Known], names: set[str]) -> dict[str, Known]:
+    return {name: cases[name] for name in names & cases.keys()}

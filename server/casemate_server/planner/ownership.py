@@ -1,6 +1,7 @@
 """A case base as one owner holds it in memory, and how far its store has come."""
 
 from casemate_server.planner.planner import Planner
+from casemate_server.planner.upgrade.store_1 import upgrade
 from casemate_server.state import erasure
 from casemate_server.state.state import State
 from casemate_server.storage import Journal
@@ -30,6 +31,7 @@ class OwnershipEpoch:
                 self.journal_bytes += len(entry)
         # The last revision that is on disk, and the position of its entry once this epoch has written one.
         self.synced, self.position = self.state.revision, 0
+        upgrade(self.state)
         # While a large load is unsaved: an entry that changes nothing, from before it.
         self.before_load = b""
         self.writing = False

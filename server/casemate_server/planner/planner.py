@@ -11,7 +11,7 @@ from casemate_server.definition.definition import Definition
 from casemate_server.learning.assembly import Learning
 from casemate_server.log import ageing
 from casemate_server.log.log import Log
-from casemate_server.planner import edits
+from casemate_server.planner import edits, sources
 from casemate_server.planner.choosing import Chooser
 from casemate_server.planner.episodes import Episodes
 from casemate_server.planner.idempotency import IdempotencyCache
@@ -50,6 +50,7 @@ class Planner:
         self.retrieving = Retrieving(case_base, log, learning, chooser, episodes, answers)
         self.reporting = Reporting(case_base, learning, episodes, chooser.repeats, answers)
         self.snapshots = Snapshots(case_base, learning, episodes)
+        learning.listeners.append(sources.NewSource())
         episodes.after_end.append(chooser.repeats.forget)
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from casemate_server.casebase.ids import unused
 from casemate_server.definition.case_checks import parsed
 from casemate_server.definition.case_list import CaseList, case_id
 from casemate_server.definition.definition import Definition
+from casemate_server.definition.features import Feature
 from casemate_server.state.state import Records, State
 
 Numbers = NDArray[Any]
@@ -52,7 +53,10 @@ def fingerprint(definition: Definition) -> int:
 
 
 def retired(state: State) -> Records[bool]:
-    """The ids of seeded cases that were retired by a call. Each stays out while the file lists it."""
+    """By the id of a case that a call retired, whether it was seeded.
+
+    A seeded one stays out while the file lists it. Any other stays out of every later merge.
+    """
     return state.records("cases/retired seeds", bool)
 
 
@@ -75,14 +79,24 @@ def _set_starts(case_base: CaseBase, cases: Numbers, given: Floats) -> None:
     table.data[cases] = given
 
 
-def apply(case_base: CaseBase, listed: CaseList) -> None:
-    left_out = retired(case_base.state)
+def reseed(case_base: CaseBase, cases: Numbers, given: Sequence[tuple[float, float] | None]) -> None:
+    """Sets the certainty and visits that each case was seeded with. None: it was retained from play."""
+    plain = _plain_start(case_base)
+    _set_starts(case_base, cases, np.array([each or plain for each in given]).reshape(-1, 2))
+    retained = cases[[each is None for each in given]] if len(cases) else cases
+    case_base.places.touch_all(retained.tolist())
+    case_base.places.data[retained, SEEDED] = 0
+
+
+def apply(case_base: CaseBase, definition: Definition) -> None:
+    listed, left_out = definition.cases, retired(case_base.state)
     if left_out:
         out = among(listed.ids, set(left_out))
         for name in left_out.keys() - listed.ids[out].tolist():
-            left_out.drop(name)
+            if left_out[name]:
+                left_out.drop(name)
         listed = listed.at(~out)
-    seeds = place(case_base, listed)
+    seeds = place(case_base, listed, definition.stored_features)
     add(case_base, _match_stored(case_base, seeds) if case_base.learned.size else seeds)
 
 
@@ -90,10 +104,10 @@ def among(ids: NDArray[Any], names: set[str]) -> NDArray[np.bool_]:
     return np.fromiter(map(names.__contains__, ids), bool, len(ids))
 
 
-def place(case_base: CaseBase, listed: CaseList) -> Placed:
+def place(case_base: CaseBase, listed: CaseList, features: Mapping[str, Feature]) -> Placed:
     """Stores the situations that are new."""
     goal_of = {plan: goal for goal in case_base.goals.values() for plan in goal.slot_of}
-    places, points = np.ones((len(listed), 4), np.int32), _points(case_base, listed)
+    places, points = np.ones((len(listed), 4), np.int32), _points(case_base, listed, features)
     places[:, GOAL] = listed.by_plan(lambda plan: goal_of[plan].number)
     places[:, PLAN] = listed.by_plan(lambda plan: goal_of[plan].slot_of[plan])
     for goal, positions in _by_goal(case_base, places):
@@ -109,9 +123,9 @@ def _by_goal(case_base: CaseBase, places: Numbers) -> Iterator[tuple[Goal, Numbe
         yield case_base.numbered_goals[number], positions
 
 
-def _points(case_base: CaseBase, listed: CaseList) -> Floats:
+def _points(case_base: CaseBase, listed: CaseList, features: Mapping[str, Feature]) -> Floats:
     """As `Columns.point` gives for each situation, but that no cap holds for new symbols."""
-    values = parsed(listed, case_base.definition.features)
+    values = parsed(listed, features)
     points = np.full((len(listed), case_base.columns.width), np.nan, order="F")
     for column in case_base.columns.all:
         if (series := values.get(column.name)) is None:

@@ -14,10 +14,11 @@ from casemate_server.definition.definition import Definition, define
 from casemate_server.formats import files
 from casemate_server.management import backups, cases, exports
 from casemate_server.names import key_of, quoted
-from casemate_server.planner import edits, origins
+from casemate_server.planner import edits
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
+from casemate_server.planner.upgrade.store_1 import upgrade
 
 if TYPE_CHECKING:
     from casemate_server.service.service import Service
@@ -213,7 +214,7 @@ def back_up(service: "Service", request: Message) -> Message:
 def restore(service: "Service", request: Message) -> Message:
     with service.transfers.received(request.get("upload_id", "")) as upload:
         state = backups.read(upload)
-    state.atomically(origins.leave_home, state)
+    upgrade(state)
     if request.get("case_base"):
         state.atomically(edits.rename, state, request["case_base"])
     # This also proves that the server has the plug-ins that it names.

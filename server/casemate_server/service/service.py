@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -256,8 +256,7 @@ class Service:
         planner = self.planner(request.get("case_base", ""))
         if entry.sliced:
             return slices.read(planner, entry.handler, request)
-        response = planner.run(entry.handler, request)
-        return response
+        return cast(Message, planner.run(entry.handler, request))
 
     def warm_up(self, every_preset: bool = False) -> None:
         """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that.

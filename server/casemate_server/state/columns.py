@@ -40,12 +40,19 @@ class RecordTable(Generic[R]):
             schemas.put(name, schema)
 
     def _convert(self, stored: np.dtype[Any]) -> None:
-        old, new = self.table.rows.view(stored)[:, 0], np.zeros(self.table.size, self.dtype)
+        old, new = self.table.rows.view(stored)[:, 0], self.blank(self.table.size)
         if unknown := set(stored.names or ()).difference(self._record._fields):
             raise FailedPrecondition(f"{self.table.name} has the column {min(unknown)} of a newer release")
-        for name in self._record._fields:
-            new[name] = old[name] if name in (stored.names or ()) else self._record._field_defaults[name]
+        for name in stored.names or ():
+            new[name] = old[name]
         self.replace(new)
+
+    def blank(self, count: int) -> NDArray[Any]:
+        """New rows, with each field's default or else 0."""
+        rows = np.zeros(count, self.dtype)
+        for name, default in self._record._field_defaults.items():
+            rows[name] = default
+        return rows
 
     def __len__(self) -> int:
         return self.table.size

@@ -95,14 +95,15 @@ class State:
 
     def records(self, name: str, kind: Any) -> Records[Any]:
         """The records of that name. `kind` is their type: any that msgspec can encode."""
-        records = self._untyped(name)
+        records = self.untyped(name)
         if not records.typed:
             values = msgspec.convert(list(records.values()), list[kind])
             records.update(zip(list(records), values, strict=True))
             records.typed = True
         return records
 
-    def _untyped(self, name: str) -> Records[Any]:
+    def untyped(self, name: str) -> Records[Any]:
+        """As they were decoded, unless `records` has been asked for them."""
         if name not in self._records:
             self._records[name] = Records(self, name)
         return self._records[name]
@@ -188,7 +189,7 @@ class State:
         for rows in change.tables:
             self.table(rows.table, rows.width, rows.dtype).apply(rows)
         for name, changed in change.records.items():
-            records = self._untyped(name)
+            records = self.untyped(name)
             for key, value in changed.items():
                 if value is None:
                     records.pop(key, None)
