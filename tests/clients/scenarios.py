@@ -87,7 +87,9 @@ class Played:
 
 
 def definition(name, scenario):
-    return CASE_BASES[scenario.get("case_base", "wargus")] | {"name": name}
+    # The default learner shares a reward among plans. This one moves only the cases that earned it.
+    learning = {"learning": {"preset": "sarsa"}} if "signs" in scenario else {}
+    return CASE_BASES[scenario.get("case_base", "wargus")] | {"name": name} | learning
 
 
 def for_the_driver(name, scenario, url):

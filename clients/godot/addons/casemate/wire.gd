@@ -51,9 +51,9 @@ func poll():
 		var parts = place[0].rsplit(":", true, 1)
 		var has_port = parts.size() == 2 and not place[0].ends_with("]")
 		_host = parts[0] if has_port else place[0]
-		# A browser is given a URL, and a socket an address. Godot refuses one as short as ::1.
+		# A browser is given a URL, and a socket an address.
 		if not OS.has_feature("web"):
-			_host = _host.replace("[::", "[0::").trim_prefix("[").trim_suffix("]")
+			_host = _in_full(_host.trim_prefix("[").trim_suffix("]"))
 		var port = int(parts[1]) if has_port else (443 if tls else 80)
 		_http.connect_to_host(_host, port, TLSOptions.client() if tls else null)
 	if _http.get_status() != HTTPClient.STATUS_CONNECTED:
@@ -68,6 +68,14 @@ func poll():
 		if not OS.has_feature("web"):
 			_http.poll()
 	return null if _http.get_status() in BUSY else _read()
+
+
+## Spells out the zeros of an IPv6 address, since Godot refuses one as short as ::1.
+static func _in_full(host: String) -> String:
+	if not "::" in host:
+		return host
+	var groups = host.split(":", false).size() + (1 if "." in host else 0)
+	return host.replace("::", ":" + "0:".repeat(8 - groups)).trim_prefix(":").trim_suffix(":")
 
 
 func _read():
