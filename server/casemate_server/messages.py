@@ -331,13 +331,13 @@ class Case(Message):
     certainty: float | None = None
     eligibility: float | None = None
     visits: int | None = None
-    seeded: bool = False
+    seeded: bool | None = None
 
 
 class Plan(Message):
     id: str = ""
     goal: str = ""
-    steps: list[dict[Any, Any]] = []
+    steps: list[dict[Any, Any]] | None = None
 
 
 class Revision(Message):
@@ -353,7 +353,7 @@ class ExplanationCandidate(Message):
     nearest_case: Case | None = None
     similarity: float | None = None
     feature_similarities: dict[str, float] = {}
-    chosen: bool = False
+    chosen: bool | None = None
     uncertainty: float | None = None
     option_id: str = ""
     probability: float | None = None
@@ -371,7 +371,7 @@ class ExplanationExpectedAction(Message):
 
 class Explanation(Message):
     candidates: list[ExplanationCandidate] = []
-    excluded: list[ExplanationExcluded] = []
+    excluded: list[ExplanationExcluded] | None = None
     expected_actions: list[ExplanationExpectedAction] = []
 
 
@@ -393,11 +393,11 @@ class RetrieveCaseResponse(Message):
 class ReportOutcomeResponse(Message):
     duplicate: bool = False
     revisions: list[Revision] = []
-    waiting: bool = False
+    waiting: bool | None = None
 
 
 class EndEpisodeResponse(Message):
-    revisions: list[Revision] = []
+    revisions: list[Revision] | None = None
 
 
 class BatchResponseError(Message):

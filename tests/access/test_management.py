@@ -126,6 +126,9 @@ def test_a_reset_plan_starts_again_and_the_others_keep_their_cases(preset):
         request = {"plan_id": "rush", "confirm": True, "request_id": "once"}
         assert planner.call("ResetPlan", request) == {"cases": 3}
         others = {name: case for name, case in before.items() if case[0] == "turtle"}
+        # What the default's plans share is fitted again without the one that was reset.
+        within = 0.05 if preset == "adaptive" else 0
+        others = {name: (plan, pytest.approx(q, abs=within), n) for name, (plan, q, n) in others.items()}
         assert cases(planner) == others | {"opening": ("rush", 0.25, 0)}
         assert values(planner, x=0)["rush"] < 0.3 and values(planner, "alice", x=0)["rush"] < 0.3
 

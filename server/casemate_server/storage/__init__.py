@@ -38,7 +38,6 @@ class Journal(Protocol):
 class Store(Protocol):
     """Made from one argument: its folder, or a URL whose scheme is the store's registered name.
 
-    One that people can copy has `home`: a text that differs for a copy, so that a merge tells them apart.
     One whose files keep deleted rows has `scrub()`, which erases them.
     """
 

@@ -41,7 +41,6 @@ def _now() -> tuple[float, float]:
 class PostgresStore(SharedStore):
     def __init__(self, location: str) -> None:
         self.database = Database(location)
-        self.home = self.database.identity
         self._id, self._address = secrets.token_hex(8), ""
         # By case base: its number and epoch, and a moment before its lease was last renewed.
         self._leases: dict[str, tuple[int, int, tuple[float, float]]] = {}

@@ -65,7 +65,7 @@ class Database:
         self._label = f"postgresql://{host}{port and ':'}{port}/{name}"
         try:
             with psycopg.connect(**options) as connection:
-                self.identity = self._prepare(connection)
+                self._prepare(connection)
         except psycopg.Error as error:
             raise FailedPrecondition(f"the store {self} cannot be opened: {_cause(error)}") from None
         self._away_until = 0.0
@@ -82,8 +82,8 @@ class Database:
     def __str__(self) -> str:
         return self._label
 
-    def _prepare(self, connection: psycopg.Connection[Any]) -> str:
-        """Makes the tables if there are none. Returns a text that differs for a restored dump."""
+    def _prepare(self, connection: psycopg.Connection[Any]) -> None:
+        """Makes the tables if there are none."""
         if connection.execute("SELECT to_regclass('casemate_format')").fetchone() == (None,):
             schema = Path(__file__).with_name("postgres.sql").read_text("utf-8")
             # One message is one transaction. Of replicas that start together, the first makes the tables.
@@ -97,13 +97,10 @@ class Database:
             connection.execute(
                 f"UPDATE casemate_format SET version = {FORMAT_VERSION} WHERE version < {FORMAT_VERSION}"
             )
-        rows = connection.execute(
-            "SELECT version, concat_ws(' ', current_database(), tableoid, xmin) FROM casemate_format"
-        ).fetchall()
+        rows = connection.execute("SELECT version FROM casemate_format").fetchall()
         if len(rows) != 1:
             raise damaged(self, "the table casemate_format does not have one row")
         check_format(self, rows[0][0])
-        return str(rows[0][1])
 
     def run(self, statement: str, **values: Any) -> list[Any]:
         if time.monotonic() < self._away_until:

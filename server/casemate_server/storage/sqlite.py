@@ -1,7 +1,6 @@
 """The embedded store: one SQLite database in a data folder, written by one process."""
 
 import os
-import platform
 import sqlite3
 import threading
 import weakref
@@ -95,7 +94,6 @@ class SqliteStore:
                 for journal in self.journals.values():
                     for kind, position in journal.progress.items():
                         self.watermarks.set(journal.number, kind, position)
-                self.home = ascii((platform.node(), str(self.path.resolve()), self.path.stat().st_ino))
             except filelock.Timeout:
                 raise FailedPrecondition(f"the data folder {folder} is in use by another server") from None
             except OSError as error:
