@@ -200,12 +200,12 @@ def test_the_token_and_the_case_base_go_as_headers(server):
     assert server.headers[0]["casemate-case-base"] == "orcs%20%C3%A9"
 
 
-def test_tls_trusts_the_given_root_and_no_stranger(require, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
-    command = [require("openssl"), *make.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    with Scripted(grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])) as server:
+def test_tls_trusts_the_given_root_and_no_stranger(tmp_path):
+    authority, certificate = trustme.CA(), tmp_path / "certificate.pem"
+    authority.cert_pem.write_to_path(certificate)
+    issued = authority.issue_cert("localhost", "127.0.0.1")
+    pair = issued.private_key_pem.bytes(), issued.cert_chain_pems[0].bytes()
+    with Scripted(grpc.ssl_server_credentials([pair])) as server:
         with casemate.connect(server.address, root_certificates=certificate) as planner:
             assert planner.snapshot().cases == []
         with casemate.connect(server.address, tls=True, timeout=0.5) as planner:  # noqa: SIM117

@@ -3,8 +3,12 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-# These tests send signals, fork, and limit resources.
-collect_ignore_glob = [] if os.name == "posix" else ["test_*"]
+# The other tests here send signals, fork, and limit resources.
+PORTABLE = {"test_data_folder.py", "test_store_contract.py"}
+
+
+def pytest_ignore_collect(collection_path):
+    return (os.name != "posix" and collection_path.name not in PORTABLE) or None
 
 
 @pytest.fixture(scope="session")

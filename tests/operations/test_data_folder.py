@@ -44,7 +44,8 @@ def decisions(planner):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")}
+    kept = [path for path in folder.iterdir() if not path.name.endswith(("-shm", ".lock"))]
+    return {path.name: path.read_bytes() for path in kept}
 
 
 def restore(planner, content, **request):
@@ -76,6 +77,7 @@ os._exit(0)
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
 def test_a_forked_child_is_refused_and_its_exit_harms_nothing(tmp_path):
     ran = subprocess.run(
         [sys.executable, "-c", FORKING, tmp_path], capture_output=True, text=True, check=True

@@ -119,6 +119,8 @@ class BaseBatch(Connected):
                 continue
             if pending := call.pending():
                 pending._sent = True
+                # From Python 3.12 the error's traceback keeps this frame, which must not keep the Pending.
+                del pending
             elif call.mark_read():
                 unreadable.append(call.error)
         for other in unreadable[1:]:
