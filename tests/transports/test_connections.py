@@ -1,6 +1,5 @@
 """Many connections, connections that fail, and both loopback addresses."""
 
-import asyncio
 import http.client
 import socket
 import struct
@@ -67,17 +66,16 @@ def test_grpc_refuses_a_connection_past_the_limit(host):
 
 
 def test_the_port_survives_a_reset_during_an_accept(host, monkeypatch):
-    loop = type(spare := asyncio.new_event_loop())
-    spare.close()
-    accept, faults = loop.sock_accept, [OSError(64, "The specified network name is no longer available")] * 4
+    accept = socket.socket.accept
+    faults = [OSError(64, "The specified network name is no longer available"), ConnectionResetError()]
+    server = host()
 
-    async def as_on_windows(self, listener):
+    def as_on_windows(listener):
         if faults:
             raise faults.pop()
-        return await accept(self, listener)
+        return accept(listener)
 
-    monkeypatch.setattr(loop, "sock_accept", as_on_windows)
-    server = host()
+    monkeypatch.setattr(socket.socket, "accept", as_on_windows)
     for _ in range(50):
         with socket.create_connection(("127.0.0.1", server.http_port)) as client:
             client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import selectors
 import socket
 import sys
 from collections import OrderedDict
@@ -15,7 +16,7 @@ from casemate_server.transport.threads import Shedding
 # Kept free for the store, for backups and for calls to other replicas.
 _RESERVED_FILES = 128
 _ACCEPTS_AT_ONCE = 32
-_PAUSE_SECONDS = 0.05
+_PAUSE_SECONDS = 0.1
 _WATCH_SECONDS = 0.25
 
 
@@ -82,24 +83,29 @@ class Connections:
 
     async def accept(self, listener: socket.socket, server: uvicorn.Server) -> None:
         listener.setblocking(False)
-        while True:
-            for _ in range(_ACCEPTS_AT_ONCE):
+        # Windows' event loop cannot wait for a socket to be ready, so a thread does.
+        with selectors.DefaultSelector() as selector:
+            selector.register(listener, selectors.EVENT_READ)
+            while True:
+                await asyncio.to_thread(selector.select, _PAUSE_SECONDS)
                 try:
-                    accepted, _ = await asyncio.get_running_loop().sock_accept(listener)
+                    for _ in range(_ACCEPTS_AT_ONCE):
+                        self._add(_Socket(fileno=listener.accept()[0].detach()), server)
+                except (BlockingIOError, ConnectionError):
+                    continue
                 except OSError:
                     await asyncio.sleep(_PAUSE_SECONDS)
-                    continue
-                connection = _Socket(fileno=accepted.detach())
-                if len(self.open) >= self._limit and not self._close_longest_idle():
-                    self.shed.note()
-                    connection.close()
-                    continue
-                self.open.add(connection)
-                self.idle[connection] = None
-                handshake = asyncio.create_task(self._serve(connection, server))
-                self._handshakes.add(handshake)
-                handshake.add_done_callback(self._handshakes.discard)
-            await asyncio.sleep(0)
+
+    def _add(self, connection: socket.socket, server: uvicorn.Server) -> None:
+        if len(self.open) >= self._limit and not self._close_longest_idle():
+            self.shed.note()
+            connection.close()
+            return
+        self.open.add(connection)
+        self.idle[connection] = None
+        handshake = asyncio.create_task(self._serve(connection, server))
+        self._handshakes.add(handshake)
+        handshake.add_done_callback(self._handshakes.discard)
 
     async def keep_files_free(self) -> None:
         """gRPC's connections take descriptors too, and cannot be closed from here."""
