@@ -6,6 +6,7 @@ import numpy as np
 
 from casemate_server.learning.default import terms
 from casemate_server.learning.default.basis import Candidates, candidates, with_kernel
+from casemate_server.learning.default.effects import EffectsConfig, fit_effects
 from casemate_server.learning.default.kernel import KernelConfig
 from casemate_server.learning.default.linear import merge
 from casemate_server.learning.default.model import Blank, ExplorationConfig, Fitted
@@ -17,7 +18,7 @@ from casemate_server.learning.default.terms import TermsConfig
 from casemate_server.learning.default.values import ValuesConfig, fit_values
 from casemate_server.learning.protocol import Floats, Model, Play
 
-METHODS = ("linear", "kernel", "table")
+METHODS = ("linear", "kernel", "effects", "table")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Default:
     kernel: KernelConfig = KernelConfig()
     relevance: RelevanceConfig = RelevanceConfig()
     regression: RegressionConfig = RegressionConfig()
+    effects: EffectsConfig = EffectsConfig()
     values: ValuesConfig = ValuesConfig()
     exploration: ExplorationConfig = ExplorationConfig()
 
@@ -42,8 +44,9 @@ class Default:
         found = self._candidates(play, rows, returns)
         design = Design(found, found.basis.at(rows.points), rows.blocks, rows.weight, rows.following)
         offered = np.ascontiguousarray(play.offered[rows.order].T)
+        effects = fit_effects(rows, design, self.effects) if 'effects' in self.methods else []
         values = fit_values(
-            rows, design, offered, returns, bounds, self.values, self.relevance, self.regression
+            rows, design, effects, offered, returns, bounds, self.values, self.relevance, self.regression
         )
         return Fitted(merge(values, found.basis, rows, play.plan_counts), scale, bounds, self.exploration)
 

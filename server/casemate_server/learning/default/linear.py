@@ -32,7 +32,7 @@ class Linear(NamedTuple):
 
 def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...]) -> Linear:
     parts = [*values.advantages.values(), *filter(None, [values.situations])]
-    terms = np.unique(np.concatenate([part.regression.terms for part in parts]))
+    terms = np.unique(np.concatenate([np.flatnonzero(values.lookahead.any(axis=0) | values.bonus.any(axis=0)), *(part.regression.terms for part in parts)]))
     own = np.unique(np.concatenate([part.regression.terms[: part.own.shape[1]] for part in parts]))
     played, goals = len(rows.goal), len(rows.blocks.goal_edges) - 1
     goal_of_block = np.concatenate([rows.blocks.goal, np.arange(goals)])
@@ -56,6 +56,7 @@ def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...]
             noise[numbers] += regression.prior.noise * regression.prior.inflation
             unit[numbers] += regression.prior.unit
     covariances[-1, 0, 0] = 1
+    weights[:played] += (values.lookahead + values.bonus)[:, terms]
     blocks = [np.full(count, len(weights) - 1) for count in plan_counts]
     for goal, number in enumerate(numbers.tolist()):
         first, last = rows.blocks.goal_edges[goal : goal + 2]
