@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.learning.default.compiled import Singles
-from casemate_server.learning.default.regression import inverse
+from casemate_server.learning.default.regression import gram, inverse_root
 from casemate_server.learning.default.relevance import Design
-from casemate_server.learning.default.rows import Rows
+from casemate_server.learning.default.rows import Blocks, Rows
 from casemate_server.learning.default.terms import LINE, MAIN
 from casemate_server.learning.protocol import Floats, Ints
 
@@ -42,7 +42,7 @@ class Effects(NamedTuple):
     # The rows that it was fitted to, their terms, and the map from a target at those rows to weights.
     rows: Ints
     values: Singles
-    inverse: Floats
+    root: Floats
     # By block: from the weights of a value of situations, to those of what the plan adds to the next value.
     operators: Singles
 
@@ -81,30 +81,54 @@ def fit_effects(rows: Rows, design: Design, config: EffectsConfig) -> list[Effec
             products.append(basis.at(replayed))
         products = np.array(products)
         products -= products.mean(axis=0)
-        operators = shared.astype(np.float32) @ (values @ products.transpose(0, 2, 1))
-        fitted.append(Effects(goal, terms, used[some], values, shared, operators * np.float32(rows.discount[used].mean())))
+        operators = (shared.T @ shared).astype(np.float32) @ (values @ products.transpose(0, 2, 1))
+        fitted.append(
+            Effects(
+                goal, terms, used[some], values, shared, operators * np.float32(rows.discount[used].mean())
+            )
+        )
     return fitted
 
 
+def look_ahead(effects: list[Effects], blocks: Blocks, weights: Floats) -> Floats:
+    """From values of situations, by goal, sample and term, to what each block adds to the next value."""
+    found = np.zeros((len(blocks.goal), *weights.shape[1:]))
+    for each in effects:
+        first, last = blocks.goal_edges[each.goal : each.goal + 2]
+        found[first:last, :, each.terms] = (
+            weights[each.goal][:, each.terms].astype(np.float32) @ each.operators.mT
+        )
+    return found
+
+
 def _ridge(values: Singles, penalty: Floats) -> Floats:
-    gram = (values @ values.T).astype(np.float64)
-    return inverse((gram + np.diag(penalty + 1e-4 * gram.diagonal()))[None])[0]
+    return inverse_root(gram(values) + np.diag(penalty))
 
 
-def _shifts(values: Singles, shared: Floats, plans: Ints, count: int, size: int, moves: Floats, ridge: float) -> Floats:
+def _shifts(
+    values: Singles, shared: Floats, plans: Ints, count: int, size: int, moves: Floats, ridge: float
+) -> Floats:
     """By plan, row and column: how much further that plan would have moved the column than the chosen one."""
     scales = np.abs(moves).max(axis=0) + 1e-300
     own = ((plans == np.arange(count)[:, None, None]) * values[:size]).reshape(count * size, -1)
     # What the situation explains is taken out of both sides first (Frisch, Waugh and Lovell).
     both = np.concatenate([own, (moves / scales).T], dtype=np.float32)
-    cross = (values @ both.T).astype(np.float64)
-    gram = both @ both.T - cross.T @ shared @ cross
+    cross = shared @ (values @ both.T)
+    sums = both @ both.T - cross.T @ cross
     penalty = np.tile(np.where(np.arange(size), ridge, 1.0), count) + 1e-4 * len(plans)
-    system, moments, totals = gram[: len(own), : len(own)], gram[: len(own), len(own) :], gram.diagonal()[len(own) :]
+    system, moments, totals = (
+        sums[: len(own), : len(own)],
+        sums[: len(own), len(own) :],
+        sums.diagonal()[len(own) :],
+    )
     solver = np.linalg.inv(system + np.diag(penalty))
     weights = solver @ moments
     explained, freedom = (weights * moments).sum(axis=0), (solver * system).sum()
-    by_chance = freedom * np.maximum(totals - explained, 1e-6 * len(plans)) / max(len(plans) - len(values) / 2 - freedom, len(plans) / 4)
+    by_chance = (
+        freedom
+        * np.maximum(totals - explained, 1e-6 * len(plans))
+        / max(len(plans) - len(values) / 2 - freedom, len(plans) / 4)
+    )
     # James and Stein's shrinkage, with a margin, drops the columns that no plan moves.
     weights *= np.maximum(1 - 2 * by_chance / np.maximum(explained, 1e-300), 0) * scales
     effects = values[:size].T @ weights.reshape(count, size, -1)

@@ -16,6 +16,8 @@ from casemate_server.learning.protocol import Floats
 @dataclass(frozen=True)
 class KernelConfig:
     most_centres: int = 192
+    # With few rows, there are only this many centres for each square root of their number.
+    centres_by_root: float = 4.0
     most_terms: int = 128
     most_inputs: int = 192
     # The squared length scale, relative to the mean squared distance between two situations.

@@ -1,73 +1,72 @@
 """Fits the default learner's methods to the log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from casemate_server.learning.default import terms
-from casemate_server.learning.default.basis import Candidates, candidates, with_kernel
+from casemate_server.learning.default.change import ChangeConfig
 from casemate_server.learning.default.effects import EffectsConfig, fit_effects
 from casemate_server.learning.default.kernel import KernelConfig
 from casemate_server.learning.default.linear import merge
 from casemate_server.learning.default.model import Blank, ExplorationConfig, Fitted
 from casemate_server.learning.default.regression import RegressionConfig
-from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
+from casemate_server.learning.default.relevance import RelevanceConfig
 from casemate_server.learning.default.returns import discounted_sums, endless_return
-from casemate_server.learning.default.rows import Rows, sort_rows
-from casemate_server.learning.default.terms import TermsConfig
-from casemate_server.learning.default.values import ValuesConfig, fit_values
-from casemate_server.learning.protocol import Floats, Model, Play
+from casemate_server.learning.default.rows import sort_rows
+from casemate_server.learning.default.screening import design_of, screen, widen
+from casemate_server.learning.default.table import TableConfig
+from casemate_server.learning.default.tabulation import tabulate
+from casemate_server.learning.default.terms import TermsConfig, find_factors
+from casemate_server.learning.default.values import PolicyIteration, ValuesConfig
+from casemate_server.learning.protocol import Model, Play
 
 METHODS = ("linear", "kernel", "effects", "table")
 
 
 @dataclass(frozen=True)
 class Default:
+    """`methods` is any of `METHODS`. With none, a plan has one value for all situations."""
+
     methods: tuple[str, ...] = METHODS
-    terms: TermsConfig = TermsConfig()
-    kernel: KernelConfig = KernelConfig()
-    relevance: RelevanceConfig = RelevanceConfig()
-    regression: RegressionConfig = RegressionConfig()
-    effects: EffectsConfig = EffectsConfig()
-    values: ValuesConfig = ValuesConfig()
-    exploration: ExplorationConfig = ExplorationConfig()
+    terms: TermsConfig = field(default_factory=TermsConfig)
+    kernel: KernelConfig = field(default_factory=KernelConfig)
+    relevance: RelevanceConfig = field(default_factory=RelevanceConfig)
+    regression: RegressionConfig = field(default_factory=RegressionConfig)
+    effects: EffectsConfig = field(default_factory=EffectsConfig)
+    values: ValuesConfig = field(default_factory=ValuesConfig)
+    table: TableConfig = field(default_factory=TableConfig)
+    change: ChangeConfig = field(default_factory=ChangeConfig)
+    exploration: ExplorationConfig = field(default_factory=ExplorationConfig)
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(set(self.methods) - set(METHODS)):
+            raise ValueError(f"unknown method {unknown[0]!r}; the methods are {', '.join(METHODS)}")
 
     def fit(self, play: Play) -> Model:
+        # Everything is measured in the largest reward, so that scaling the rewards changes no choice.
         scale = float(np.abs(play.reward).max(initial=0)) or max(map(abs, play.reward_range)) or 1.0
         if not play.weight.any():
             return Blank(play.initial_value, scale)
         rows = sort_rows(play, scale)
-        returns = discounted_sums(
-            rows, rows.reward + rows.truncated * play.gamma * endless_return(rows, play.gamma)
-        )
-        bounds = min(returns.min(), 0), max(returns.max(), 0)
-        found = self._candidates(play, rows, returns)
-        design = Design(found, found.basis.at(rows.points), rows.blocks, rows.weight, rows.following)
-        offered = np.ascontiguousarray(play.offered[rows.order].T)
-        effects = fit_effects(rows, design, self.effects) if 'effects' in self.methods else []
-        values = fit_values(
-            rows, design, effects, offered, returns, bounds, self.values, self.relevance, self.regression
-        )
-        return Fitted(merge(values, found.basis, rows, play.plan_counts), scale, bounds, self.exploration)
+        unfinished = rows.truncated * play.gamma * endless_return(rows, play.gamma)
+        returns = discounted_sums(rows, rows.reward + unfinished)
+        bounds = min(returns.min(), 0.0), max(returns.max(), 0.0)
 
-    def _candidates(self, play: Play, rows: Rows, returns: Floats) -> Candidates:
-        factors = terms.find_factors(play.inputs, rows.points, self.terms)
-        ranking = list(range(len(factors.variables)))
-        found = candidates(factors, terms.single_groups(factors, ranking, self.terms))
-        if not ranking or len(returns) < 12:
-            return found
-        design = Design(found, found.basis.at(rows.points), rows.blocks, rows.weight, rows.following)
-        relevance = find_prior(design, returns, self.relevance, 1.0).relevance
-        at_once = rows.reward * ~rows.terminal
-        if np.ptp(at_once):
-            relevance = np.maximum(relevance, find_prior(design, at_once, self.relevance, 0.0).relevance)
-        ranking = np.argsort(-relevance, kind="stable").tolist()
-        groups = terms.single_groups(factors, ranking, self.terms) + terms.pair_groups(
-            factors, ranking, self.terms
+        # The effects need some function of the features to look ahead with.
+        linear = "linear" in self.methods or ("effects" in self.methods and "kernel" not in self.methods)
+        kernel = self.kernel if "kernel" in self.methods else None
+        factors = find_factors(play.inputs if linear or kernel else (), rows.points, self.terms)
+        relevance, kept = screen(rows, factors, returns, self.terms, self.relevance, self.change)
+        rows = rows._replace(weight=rows.weight * kept)
+        design = design_of(rows, widen(play.points, factors, relevance, linear, self.terms, kernel))
+
+        effects = fit_effects(rows, design, self.effects) if "effects" in self.methods else []
+        iteration = PolicyIteration(
+            rows, design, effects, bounds, self.values, self.relevance, self.regression
         )
-        found = candidates(factors, groups)
-        if "kernel" not in self.methods:
-            return found
-        count = min(self.kernel.most_centres, len(returns), int(4 * len(returns) ** 0.5))
-        centres = play.points[np.linspace(0, len(returns) - 1, count).astype(np.int64)]
-        return with_kernel(found, centres, relevance, self.kernel)
+        values = iteration.run(returns)
+        model = merge(values, design.candidates.basis, rows, play.plan_counts, play.initial_value / scale)
+        table = tabulate(play, rows, model, values, bounds, self.table) if "table" in self.methods else None
+        fitted = Fitted(model, table, scale, bounds, self.exploration, self.change)
+        fitted.debug = values, kept, design.candidates
+        return fitted

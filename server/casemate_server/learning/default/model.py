@@ -4,17 +4,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casemate_server.learning.default import linear
-from casemate_server.learning.default.linear import Linear
+from casemate_server.learning.default import linear, scoring
+from casemate_server.learning.default import table as at
+from casemate_server.learning.default.change import ChangeConfig
+from casemate_server.learning.default.linear import Linear, kalman_step
+from casemate_server.learning.default.table import Table
 from casemate_server.learning.protocol import Floats, Ints, Scores, Step
+
+# `finish` is given at most this many steps. Fewer are a whole branch.
+_LAST_STEPS = 32
+# Until the next fit, no reward counts for more than this many of the largest that the fit saw.
+_LARGEST = 100.0
+_MIXTURES = np.random.default_rng(0).normal(size=(251, 32))
 
 
 @dataclass(frozen=True)
 class ExplorationConfig:
-    # In standard errors: what is added to a value, and the spread of the draw.
-    optimism: float = 0.5
-    spread: float = 0.5
+    # In standard errors of a plan's own value: what is added to it, and the spread of each draw.
+    optimism: float = 2.0
+    spread: float = 0.4
+    # The width of the sample of situations' values that a branch keeps, relative to the posterior's.
+    sample: float = 0.0
+    # The extra variance of a plan that has not been tried, relative to the variance of outcomes.
     untried: float = 0.5
+    cell: float = 10.0
+    room: float = 100.0
+    online: bool = True
 
 
 class Blank:
@@ -34,26 +49,92 @@ class Blank:
         pass
 
 
-class Fitted(Blank):
+class Fitted:
     def __init__(
-        self, model: Linear, scale: float, bounds: tuple[float, float], config: ExplorationConfig
-    ) -> None:
-        self.linear, self.scale, self.bounds, self.config = model, scale, bounds, config
+        self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float],
+        config: ExplorationConfig, change: ChangeConfig,
+    ) -> None:  # fmt: skip
+        self.linear, self.table, self.scale, self.change, self.config = model, table, scale, change, config
+        mixed = (table.trust, table.noise, table.variance) if table else (0.0, 1.0, 0.0)
+        common = (
+            scale,
+            *bounds,
+            config.optimism,
+            config.spread,
+            config.untried,
+            *mixed,
+            config.cell,
+            config.room,
+        )
+        self.settings = np.hstack([model.goals, np.tile(common, (len(model.goals), 1))])
+        self.cells = table.cells if table else np.zeros((1, 1, 1))
+        self.mixtures = _MIXTURES * (config.sample / np.sqrt(max(model.weights.shape[1] - linear.SAMPLES, 1)))
+        # The table is kept current only while it has a say.
+        self.live = table if table and table.trust > 0.02 else None
+        self.shortfall = 0.0
 
     def score(self, goal: int, points: Floats, plans: Ints, seed: int | None = None) -> Scores:
-        model, config = self.linear, self.config
-        out = np.empty((4, len(points), len(plans)))
-        linear.predict(
-            model.basis.at(points),
-            model.own_terms,
-            model.blocks[goal][plans],
-            model.weights,
-            model.covariances,
-            model.counts,
-            0,
-            out,
-        )
-        mean, variance, count, _ = out
-        error = np.sqrt(variance + config.untried * model.unit[goal] / (1 + count) ** 2) * self.scale
-        value = np.clip(mean, *self.bounds) * self.scale
-        return Scores(value, error, count, mean * self.scale + config.optimism * error, config.spread * error)
+        model, out = self.linear, np.empty((5, len(points), len(plans)))
+        situations = self.table.find(goal, points) if self.table else np.zeros(len(points), np.int64)
+        scoring.score_plans(
+            model.basis.at(points), plans, model.blocks[goal], model.counts[goal], model.own_terms, model.weights,
+            model.covariances, situations, self.cells, self.mixtures[(seed or 0) % len(_MIXTURES)], self.settings[goal], out,
+        )  # fmt: skip
+        return Scores(out[0], out[1], out[2], out[3], out[4])
+
+    def observe(self, step: Step, previous: Step | None) -> None:
+        self.linear.counts[step.goal][step.plan] += 1
+        if self.live and (number := self._situation(self.live, step)):
+            self.live.cells[number, step.plan, at.PENDING] += 1
+            before = self._situation(self.live, previous) if previous else 0
+            if previous and before:
+                self.live.add_outcome(
+                    before, previous.plan, self._scaled(previous.reward), previous.discount, number
+                )
+            self.live.back_up(np.array([number, before, number] if before else [number]))
+
+    def finish(self, steps: list[Step], final_reward: float, truncated: bool) -> None:
+        if not steps:
+            return
+        last = steps[-1]
+        if self.live and (number := self._situation(self.live, last)):
+            if truncated:
+                self.live.settle(number, last.plan)
+            else:
+                self.live.add_outcome(number, last.plan, self._scaled(last.reward + final_reward), 0.0, 0)
+            self.live.back_up(np.array([number]))
+        if not truncated and len(steps) < _LAST_STEPS and self.config.online:
+            self._learn_returns(steps, final_reward)
+
+    def _learn_returns(self, steps: list[Step], final_reward: float) -> None:
+        model, onward = self.linear, self._scaled(final_reward)
+        terms = model.basis.at(np.array([step.point for step in steps])).T
+        for place, (step, point) in enumerate(zip(steps[::-1], terms[::-1], strict=True)):
+            onward = self._scaled(step.reward) + (step.discount if place else 1.0) * onward
+            block, noise = model.blocks[step.goal][step.plan], model.goals[step.goal, linear.NOISE]
+            error = onward - model.weights[block, linear.MEAN] @ point
+            if not place:
+                self._watch(error / np.sqrt(noise + model.goals[step.goal, linear.COMMON]))
+            if block < model.played:
+                kalman_step(model, block, point, error, noise)
+
+    def _watch(self, error: float) -> None:
+        """Page's CUSUM test (1954) for results that fall short. An alarm makes every plan's level uncertain."""
+        self.shortfall = max(self.shortfall - max(error, -3.0) - self.change.allowance, 0.0)
+        if self.shortfall > self.change.threshold:
+            self.shortfall = 0.0
+            for goal, blocks in enumerate(self.linear.blocks):
+                self.linear.covariances[blocks, 0, 0] += self.linear.goals[goal, linear.UNIT] / 4
+
+    def _scaled(self, reward: float) -> float:
+        return min(max(reward, -_LARGEST * self.scale), _LARGEST * self.scale) / self.scale
+
+    def _situation(self, table: Table, step: Step) -> int:
+        number = int(table.find(step.goal, step.point[None])[0])
+        if not number:
+            number = table.add_situation(
+                step.goal, step.point, self.linear.means(step.goal, step.point[None])[0]
+            )
+        if number:
+            table.cells[number, step.offered, at.OFFERED] = 1
+        return number

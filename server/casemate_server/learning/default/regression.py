@@ -6,34 +6,48 @@ leaves one small system for each goal.
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.relevance import OWN, SHARED, Design, Prior
-from casemate_server.learning.protocol import Floats
+from casemate_server.learning.protocol import Floats, Ints
+
+# A Gram matrix's diagonal is raised by this share, which covers the rounding of single precision.
+_ROUNDING = 5e-5
 
 
 @dataclass(frozen=True)
 class RegressionConfig:
-    most_shared: int = 224
-    most_own: int = 128
+    most_terms: int = 224
+    most_own: int = 112
     # A term is left out if all the rows together would move its weight by less than this share.
-    least_influence: float = 0.02
+    least_influence: float = 0.05
     # The most numbers in all the plans' covariances.
     most_covariances: int = 200_000
 
 
-def inverse(matrices: Floats) -> Floats:
-    """Of symmetric, positive definite matrices."""
-    if matrices.shape[1] < 24:
-        return np.linalg.inv(matrices)
-    found = np.empty_like(matrices)
-    for matrix, out in zip(matrices, found, strict=True):
-        root = lapack.dtrtri(lapack.dpotrf(matrix.T, lower=True)[0], lower=True, overwrite_c=True)[0]
-        np.matmul(root.T, root, out=out)
+class Weights(NamedTuple):
+    # By goal, target and term.
+    shared: Floats
+    # By block, target and term: what the plan adds to the first of those.
+    own: Floats
+
+
+def gram(values: Singles) -> Floats:
+    found = (values @ values.T).astype(np.float64)
+    found.reshape(-1)[:: len(found) + 1] *= 1 + _ROUNDING
     return found
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """The triangular R for which RᵀR is the inverse of a positive definite matrix, which it overwrites."""
+    if not len(matrix):
+        return matrix
+    lower = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)[0]
+    return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
 
 
 class Regression:
@@ -42,72 +56,77 @@ class Regression:
     def __init__(self, design: Design, prior: Prior, config: RegressionConfig, with_own: bool = True) -> None:
         blocks = self.blocks = design.blocks
         self.prior, self.counts = prior, blocks.sum_by_goal(design.weight)
-        noise = prior.noise * prior.inflation
-        influence = (prior.variances * (self.counts / noise)[:, None, None]).max(axis=0)
-        influence[:, 0] = np.inf
-        most = int(np.sqrt(config.most_covariances / len(blocks.goal)))
-        own = _leading(influence[OWN], min(config.most_own, max(most, 1)), config.least_influence)[
-            : None if with_own else 0
-        ]
-        influence[SHARED, own] = 0
-        most = int(np.sqrt(config.most_covariances / len(noise)))
-        shared = _leading(
-            influence[SHARED], max(min(config.most_shared, most) - len(own), 0), config.least_influence
-        )
-        # The terms that plans have weights of their own for come first.
-        self.terms, size = np.concatenate([own, shared]), len(own)
+        self.noise = prior.noise * prior.inflation
+        influence = (prior.variances * (self.counts / self.noise)[:, None, None]).max(axis=0)
+        # The first `size` terms are those that plans have weights of their own for.
+        self.terms, self.size = _choose_terms(influence, len(blocks.goal) * with_own, len(self.noise), config)
         self.values: Singles = design.values[self.terms]
-        self.precision = design.weight / noise[blocks.goal_of_row]
+        self.precision = design.weight / self.noise[blocks.goal_of_row]
         self.spans = [slice(*span) for span in pairwise(blocks.edges.tolist())]
         variances = np.maximum(prior.variances[:, :, self.terms], 1e-9 * prior.unit[:, None, None])
         variances[:, SHARED, 0] = 10 * prior.unit
-        self.own_variances = variances[:, OWN, :size]
+        self.own_variances = variances[:, OWN, : self.size]
 
-        system = np.zeros((len(noise), len(self.terms), len(self.terms)))
-        self.cross = np.empty((len(self.spans), size, len(self.terms)))
-        roots, diagonal = np.sqrt(self.precision).astype(np.float32), np.arange(len(self.terms))
-        for block, (span, goal) in enumerate(zip(self.spans, blocks.goal.tolist(), strict=True)):
-            part = self.values[:, span] * roots[span]
-            gram = (part @ part.T).astype(np.float64)
-            # Covers the rounding of single precision, so that every system stays positive definite.
-            gram[diagonal, diagonal] *= 1 + 2e-5
-            system[goal] += gram
-            self.cross[block] = gram[:size]
-        own_systems = self.cross[:, :, :size].copy()
-        own_systems[:, diagonal[:size], diagonal[:size]] += 1 / self.own_variances[blocks.goal]
-        self.own = inverse(own_systems)
-        self.absorbed = self.own @ self.cross
-        for goal, (first, last) in enumerate(pairwise(blocks.goal_edges.tolist())):
-            shape = (last - first) * size, len(self.terms)
-            system[goal] -= self.cross[first:last].reshape(shape).T @ self.absorbed[first:last].reshape(shape)
-        system[:, diagonal, diagonal] += 1 / variances[:, SHARED]
-        self.shared = inverse(system)
-
-    def solve(self, target: Floats) -> tuple[Floats, Floats]:
-        """The posterior means: by goal, of the shared weights; and by block, of what a plan adds to them."""
-        blocks, size = self.blocks, self.own.shape[1]
-        level = (
-            blocks.sum_by_goal(self.precision * target)
-            * (self.prior.noise * self.prior.inflation)
-            / (self.counts + 0.1)
+        size, width, scaled = (
+            self.size,
+            len(self.terms),
+            self.values * np.sqrt(self.precision, dtype=np.float32),
         )
-        weighted = ((target - level[blocks.goal_of_row]) * self.precision).astype(np.float32)
-        moments = np.array([self.values[:, span] @ weighted[span] for span in self.spans], np.float64)
-        left = moments - np.vecmat(moments[:, :size], self.absorbed)
-        shared = np.matvec(self.shared, np.add.reduceat(left, blocks.goal_edges[:-1]))
-        own = np.matvec(self.own, moments[:, :size]) - np.matvec(self.absorbed, shared[blocks.goal])
-        shared[:, 0] += level
-        return shared, own
+        # Roots of the covariances: of each plan's weights given the shared ones, and of the shared ones.
+        self.own_root, self.root = (
+            np.empty((len(self.spans), size, size)),
+            np.empty((len(self.noise), width, width)),
+        )
+        self.cross = np.empty((len(self.spans), size, width))
+        for goal, (first, last) in enumerate(pairwise(blocks.goal_edges.tolist())):
+            system, penalty = np.diag(1 / variances[goal, SHARED]), np.diag(1 / self.own_variances[goal])
+            for block in range(first, last):
+                part = gram(scaled[:, self.spans[block]])
+                system += part
+                self.own_root[block] = root = inverse_root(part[:size, :size] + penalty)
+                np.matmul(root, part[:size], out=self.cross[block])
+            absorbed = self.cross[first:last].reshape(-1, width)
+            system -= absorbed.T @ absorbed
+            self.root[goal] = inverse_root(system)
+        # By goal, the effective number of shared weights.
+        self.freedom = width - (np.einsum("gij,gij->gj", self.root, self.root) / variances[:, SHARED]).sum(
+            axis=1
+        )
+
+    def solve(self, targets: Floats) -> Weights:
+        """The posterior means, for each row of `targets`."""
+        blocks, weighted = self.blocks, targets * self.precision
+        level = np.add.reduceat(weighted, blocks.goal_rows[:-1], axis=1) * (self.noise / (self.counts + 0.1))
+        centred = (weighted - level.take(blocks.goal_of_row, axis=1) * self.precision).astype(np.float32)
+        moments = np.array([centred[:, span] @ self.values[:, span].T for span in self.spans], np.float64)
+        whitened = moments[:, :, : self.size] @ self.own_root.mT
+        left = np.add.reduceat(moments - whitened @ self.cross, blocks.goal_edges[:-1])
+        shared = left @ self.root.mT @ self.root
+        own = (whitened - shared[blocks.goal] @ self.cross.mT) @ self.own_root
+        shared[:, :, 0] += level.T
+        return Weights(shared, own)
 
     def predict(self, shared: Floats) -> Floats:
-        """What the shared weights give at each row."""
-        spans = pairwise(self.blocks.goal_rows.tolist())
-        parts = [
-            weights @ self.values[:, a:b]
-            for weights, (a, b) in zip(shared.astype(np.float32), spans, strict=True)
-        ]
-        return np.concatenate(parts, dtype=np.float64)
+        """By target and row, what the shared weights give."""
+        spans = zip(shared.astype(np.float32), pairwise(self.blocks.goal_rows.tolist()), strict=True)
+        return np.concatenate(
+            [weights @ self.values[:, a:b] for weights, (a, b) in spans], axis=1, dtype=np.float64
+        )
 
 
-def _leading(influence: Floats, most: int, least: float) -> np.ndarray:
-    return np.argsort(-influence, kind="stable")[: min(most, np.count_nonzero(influence > least))]
+def _choose_terms(influence: Floats, plans: int, goals: int, config: RegressionConfig) -> tuple[Ints, int]:
+    """The terms with the most influence, and how many of them, from the first, each plan has."""
+
+    def leading(part: int, most: float) -> Ints:
+        order = np.argsort(-influence[part], kind="stable")
+        return order[: min(max(int(most), 0), np.count_nonzero(influence[part] > config.least_influence))]
+
+    influence[:, 0] = np.inf
+    own = leading(OWN, np.clip(np.sqrt(config.most_covariances / plans), 1, config.most_own) if plans else 0)
+    influence[SHARED, own] = 0
+    most = min(
+        config.most_terms,
+        np.sqrt(config.most_covariances / goals),
+        8 * config.most_covariances / max(plans * len(own), 1),
+    )
+    return np.concatenate([own, leading(SHARED, most - len(own))]), len(own)

@@ -57,6 +57,7 @@ class Prior(NamedTuple):
     unit: Floats
     # By variable, the chance that it matters.
     relevance: Floats
+    residual: Singles
 
 
 def find_prior(
@@ -104,7 +105,7 @@ def find_prior(
     )
     by_term = np.repeat(variances, np.diff(found.edges), axis=2) * found.shares
     relevance = _by_variable(found, chances.max(axis=(0, 1))[None, None])[0, 0, :-1]
-    return Prior(by_term, noise, inflation, level, unit, relevance)
+    return Prior(by_term, noise, inflation, level, unit, relevance, residual)
 
 
 def _by_variable(found: Candidates, chances: Floats) -> Floats:

@@ -1,10 +1,15 @@
 """The rows of a fit, sorted so that each goal's are together, and within it each plan's."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.protocol import CONTINUES, TERMINAL, TRUNCATED, Flags, Floats, Ints, Play
+from casemate_server.learning.default.compiled import Singles
+from casemate_server.learning.protocol import CONTINUES, TERMINAL, Flags, Floats, Ints, Play
+
+# A decision is compared with this many of its goal's most played plans.
+_MOST_RIVALS = 64
 
 
 class Blocks(NamedTuple):
@@ -49,29 +54,54 @@ class Rows(NamedTuple):
     terminal: Flags
     truncated: Flags
     weight: Floats
+    # By a goal's block and by row: 0 where the plan was on offer, and else minus infinity.
+    barred: Singles
+    # By row, the flat place of its plan in such an array.
+    chosen: Ints
+
+    def by_plan(self, weights: Floats, values: Singles) -> Singles:
+        """What each block's weights for the first terms give at every row of its goal, laid out as `barred`."""
+        found, narrow, edges = (
+            np.zeros(self.barred.shape, np.float32),
+            weights.astype(np.float32),
+            self.blocks.goal_rows.tolist(),
+        )
+        for goal, (first, last) in enumerate(pairwise(self.blocks.goal_edges.tolist())):
+            rows, size = slice(edges[goal], edges[goal + 1]), weights.shape[1]
+            rivals = min(last - first, len(found))
+            found[:rivals, rows] = narrow[first : first + rivals] @ values[:size, rows]
+            if rivals < last - first:
+                others = slice(self.blocks.edges[first + rivals - 1], edges[goal + 1])
+                found[-1, others] = np.vecdot(narrow[self.blocks.of_row[others]], values[:size, others].T)
+        return found
+
+    def best(self, by_plan: Singles) -> Singles:
+        return (by_plan + self.barred).max(axis=0)
 
 
 def sort_rows(play: Play, scale: float) -> Rows:
+    """A goal's most played plans come first."""
     stride = max(play.plan_counts)
-    keys = play.goal * stride + play.plan
-    order = np.argsort(keys, kind="stable")
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order))
-    used, starts, of_row = np.unique(keys[order], return_index=True, return_inverse=True)
-    _, goal_starts, goal = np.unique(used // stride, return_index=True, return_inverse=True)
-    edges, goal_edges = np.append(starts, len(order)), np.append(goal_starts, len(used))
-    ending = play.ending[order]
-    continues = ending == CONTINUES
-    return Rows(
-        Blocks(edges, goal_edges, of_row, goal[of_row], goal),
-        *divmod(used, stride),
-        order,
-        place,
-        np.ascontiguousarray(play.points[order]),
-        play.reward[order] / scale,
-        play.discount[order] * continues,
-        place[order + continues],
-        ending == TERMINAL,
-        ending == TRUNCATED,
-        play.weight[order],
+    keys, key_of_row, counts = np.unique(
+        play.goal * stride + play.plan, return_inverse=True, return_counts=True
     )
+    ranked = np.lexsort((-counts, keys // stride))
+    (goal, plan), block = np.divmod(keys[ranked], stride), np.argsort(ranked)[key_of_row]
+    order = np.argsort(block, kind="stable")
+    place, of_row = np.empty_like(order), block[order]
+    place[order] = np.arange(len(order))
+    _, goal_starts, goal_of_block = np.unique(goal, return_index=True, return_inverse=True)
+    edges, goal_edges = np.append(0, np.cumsum(counts[ranked])), np.append(goal_starts, len(keys))
+    blocks = Blocks(edges, goal_edges, of_row, goal_of_block[of_row], goal_of_block)
+    sizes, first = np.diff(goal_edges)[blocks.goal_of_row], goal_starts[blocks.goal_of_row]
+    rivals = np.arange(min(sizes.max(), _MOST_RIVALS))[:, None]
+    offered = play.offered[order, plan[np.minimum(first + rivals, len(plan) - 1)]] & (rivals < sizes)
+    chosen = np.minimum(of_row - first, len(rivals) - 1) * len(order) + np.arange(len(order))
+    offered.put(chosen, True)
+    ending = play.ending[order]
+    continues = (ending == CONTINUES) & (order + 1 < len(order))
+    return Rows(
+        blocks, goal, plan, order, place, np.ascontiguousarray(play.points[order]), play.reward[order] / scale,
+        play.discount[order] * continues, place[order + continues], ending == TERMINAL, ~continues & (ending != TERMINAL),
+        play.weight[order], np.where(offered, np.float32(0), np.float32(-np.inf)), chosen,
+    )  # fmt: skip

@@ -24,6 +24,7 @@ CONSTANT, MAIN, CURVE, PAIR, KERNEL = range(5)
 class TermsConfig:
     # The relative prior variances of the cosines with 2, 3, ... half periods.
     curve_shares: tuple[float, ...] = (0.5, 0.3, 0.1)
+    most_variables: int = 128
     most_curved: int = 32
     # Of one symbolic feature, the most frequent parts have a term.
     most_parts: int = 48

@@ -1,9 +1,9 @@
 """Fitted policy iteration, with a plan's advantage split by how soon it shows.
 
-A plan's value is the situation's value plus three regressions, after the dueling decomposition (Baird,
-1993) and TD(Δ) (Romoff and others, 2019): on the reward at once, on the change in the situation's value,
-and on what later decisions earned beyond their own values. Each has its own noise and its own evidence, so
-a clear early effect is not drowned by a noisy later one, and a later one counts once the data show it.
+A plan's value is the situation's value plus three regressions, after advantage updating (Baird, 1993) and
+TD(Δ) (Romoff and others, 2019): on the reward at once, on the change in the situation's value, and on what
+later decisions earned beyond their own values. Each has its own noise and its own evidence, so a clear
+early effect is not drowned by a noisy later one, and a later one counts once the data show it.
 """
 
 from dataclasses import dataclass
@@ -12,166 +12,215 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.default.effects import Effects
-from casemate_server.learning.default.regression import Regression, RegressionConfig
-from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
+from casemate_server.learning.default.effects import Effects, look_ahead
+from casemate_server.learning.default.regression import Regression, RegressionConfig, Weights
+from casemate_server.learning.default.relevance import SHARED, Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.returns import discounted_sums
 from casemate_server.learning.default.rows import Rows
-from casemate_server.learning.protocol import Flags, Floats
-
-REWARD, CHANGE, LATER = range(3)
+from casemate_server.learning.protocol import Floats
 
 
 @dataclass(frozen=True)
 class ValuesConfig:
     # λ, for the situations' values and for the later effects.
-    trace_decay: float = 0.8
+    trace_decay: float = 0.9
     later_decay: float = 0.9
-    evaluations: int = 3
+    evaluations: int = 2
     improvements: int = 3
     # The share of what a decision lost against the best plan that is added back to earlier returns.
-    correction: float = 1.0
-    later: bool = False
-    change: bool = True
+    correction: float = 0.5
+    # Every group of terms has at least this prior variance in the situations' values, relative to theirs.
+    least_variance: float = 0.03
+    vinfl: float = 0.0
+    later: bool = True
     later_unit: float = 1.0
-    rehyper: bool = False
-    flat: float = 0.0
-    vinfl: float = 1.0
-    novelty: float = 0.0
+    later_in_loop: bool = True
+    flat_own: float = 0.0
+    flat_shared: float = 0.0
+    samples: int = 6
+    novelty: float = 1.0
     novelty_decay: float = 0.9
-    keep: float = 1.0
+    gate: bool = True
 
 
 class Part(NamedTuple):
     regression: Regression
-    shared: Floats
-    own: Floats
+    weights: Weights
 
 
 class Values(NamedTuple):
+    # None if no decision follows another.
     situations: Part | None
-    advantages: dict[int, Part]
-    # By block and term.
+    advantages: list[Part]
+    # By block and term: what the plan's effect on the features adds.
     lookahead: Floats
-    bonus: Floats
-    # By row: the chosen plan's value, the best plan's, and the error of the former.
-    chosen: Floats
-    best: Floats
+    # By block, sample and term: what the advantages would gain under other likely values of situations.
+    samples: Floats
+    # By row: what the regressions miss of the next step; and the plan's later effect, and what that misses.
     errors: Floats
+    later: Floats
+    later_errors: Floats
 
 
-def fit_values(
-    rows: Rows, design: Design, effects: list[Effects], offered: Flags, returns: Floats, bounds: tuple[float, float],
-    config: ValuesConfig, relevance: RelevanceConfig, sizes: RegressionConfig,
-) -> Values:  # fmt: skip
-    """`returns` are the Monte Carlo returns, from which the iteration starts."""
-    linked, blocks = bool(rows.discount.any()), rows.blocks
-    known = design._replace(weight=design.weight * ~rows.truncated)
-    at_once = rows.reward * ~rows.terminal
-    at_end = rows.reward - at_once
-    value, situations = np.zeros(len(returns)), None
+class PolicyIteration:
+    def __init__(
+        self, rows: Rows, design: Design, effects: list[Effects], bounds: tuple[float, float],
+        config: ValuesConfig, relevance: RelevanceConfig, sizes: RegressionConfig,
+    ) -> None:  # fmt: skip
+        self.rows, self.design, self.effects, self.bounds = rows, design, effects, bounds
+        self.config, self.relevance, self.sizes = config, relevance, sizes
+        # A row after which nothing is known teaches only its reward.
+        self.known = ~rows.truncated
+        self.followed = design._replace(weight=design.weight * self.known)
+        self.at_once = rows.reward * ~rows.terminal
+        self.value = np.zeros(len(rows.reward))
+        # By block, how far the effects' predictions are believed.
+        self.credit = np.ones(len(rows.goal))
+        self.parts: dict[str, Part] = {}
+        # For each part: by row, what the plans share, and what each plan adds.
+        self.shared: dict[str, Floats] = {}
+        self.own: dict[str, Floats] = {}
 
-    def changes() -> Floats:
-        return (at_end + rows.discount * np.clip(value, *bounds)[rows.following] - value) * ~rows.truncated
+    def run(self, returns: Floats) -> Values:
+        """`returns` are the Monte Carlo returns, from which it starts."""
+        rows, config, nothing = self.rows, self.config, np.zeros(len(returns))
+        lookahead = np.zeros((len(rows.goal), len(self.design.values)))
+        if self.at_once.any():
+            self._regress("reward", self.design, self.at_once, np.abs(self.at_once).max())
+        if not rows.discount.any():
+            self._regress("change", self.followed, self._change(), 1.0)
+            errors = (rows.reward - self._chosen()) * self.known
+            return Values(
+                None, list(self.parts.values()), lookahead, lookahead[:, None], errors, nothing, nothing
+            )
 
-    def evaluate(regression: Regression, target: Floats) -> tuple[Part, Floats]:
-        part = Part(regression, *regression.solve(np.clip(target, *bounds)))
-        return part, regression.predict(part.shared)
+        critic = self._critic(returns)
+        situations = self._evaluate(critic, returns)
+        for _ in range(config.evaluations):
+            errors = (self.at_once + self._change()) * self.known
+            situations = self._evaluate(
+                critic, self.value + discounted_sums(rows, errors, config.trace_decay)
+            )
+        if self.effects and config.gate:
+            self._weigh_effects(situations)
+        for left in range(config.improvements, -1, -1):
+            change = self._change()
+            if self.effects:
+                lookahead = self._look_ahead(situations.weights.shared, critic)[:, 0]
+                self.own["effects"] = rows.by_plan(lookahead, self.design.values)
+            self._regress("change", self.followed, change - self._chosen("effects"), 1.0)
+            errors = (self.at_once + change - self._chosen("reward", "effects", "change")) * self.known
+            later = nothing
+            if config.later and (config.later_in_loop or not left):
+                later = (
+                    rows.discount
+                    * self._gains(errors, config.later_decay, config.later_decay)[rows.following]
+                )
+                self._regress(
+                    "later", self.followed, later, 0.0, config.later_unit * (np.mean(errors**2) + 1e-9)
+                )
+            if left:
+                situations = self._evaluate(critic, self.value + self._gains(errors, config.trace_decay, 1.0))
+        effect = self._chosen("later")
+        return Values(
+            situations, list(self.parts.values()), lookahead, self._samples(critic), errors,
+            effect - self.shared.get("later", nothing), (later - effect) * self.known,
+        )  # fmt: skip
 
-    def critic(target: Floats) -> Regression:
-        whole = known._replace(blocks=rows.blocks.whole_goals())
-        prior = find_prior(whole, target, relevance, 1.0)
-        prior.variances[:, 0] += config.flat * prior.unit[:, None] * design.candidates.shares
-        return Regression(whole, prior._replace(inflation=prior.inflation**config.vinfl), sizes, with_own=False)
+    def _critic(self, returns: Floats) -> Regression:
+        whole = self.followed._replace(blocks=self.rows.blocks.whole_goals())
+        prior = find_prior(whole, returns, self.relevance, 1.0)
+        prior.variances[:, SHARED] += (
+            self.config.least_variance * prior.unit[:, None] * whole.candidates.shares
+        )
+        return Regression(
+            whole, prior._replace(inflation=prior.inflation**self.config.vinfl), self.sizes, with_own=False
+        )
 
-    if linked:
-        regression = critic(returns)
-        situations, value = evaluate(regression, returns)
-        for turn in range(config.evaluations):
-            target = value + discounted_sums(rows, changes() + at_once * ~rows.truncated, config.trace_decay)
-            if turn == 0:
-                regression = critic(target)
-            situations, value = evaluate(regression, target)
+    def _evaluate(self, critic: Regression, target: Floats) -> Part:
+        weights = critic.solve(np.clip(target, *self.bounds)[None])
+        self.value = critic.predict(weights.shared)[0]
+        return Part(critic, weights)
 
-    parts: dict[int, Part] = {}
-    fitted = {}
-    lookahead, bonus = np.zeros((2, len(blocks.goal), len(design.values)))
+    def _change(self) -> Floats:
+        """From each situation's value to the next one's, or to the result of the match."""
+        rows = self.rows
+        onward = rows.discount * np.clip(self.value, *self.bounds)[rows.following]
+        return (rows.reward - self.at_once + onward - self.value) * self.known
 
-    def regress(name: int, where: Design, target: Floats, surprise: float, most: float = np.inf, again: bool = False) -> None:
-        if name in parts and not again:
-            regression = parts[name].regression
+    def _regress(
+        self, name: str, design: Design, target: Floats, surprise: float, most: float = np.inf
+    ) -> None:
+        if name in self.parts:
+            regression = self.parts[name].regression
         else:
-            regression = Regression(where, find_prior(where, target, relevance, surprise, most), sizes)
-        parts[name] = Part(regression, *regression.solve(target))
-        fitted[name] = _by_plan(rows, parts[name].own, regression.values, regression.predict(parts[name].shared))
+            prior = find_prior(design, target, self.relevance, surprise, most)
+            prior.variances[:, 1] += (
+                self.config.flat_own * np.minimum(prior.noise, most)[:, None] * design.candidates.shares
+            )
+            prior.variances[:, 0] += self.config.flat_shared * prior.noise[:, None] * design.candidates.shares
+            regression = Regression(design, prior, self.sizes)
+        weights = regression.solve(target[None])
+        self.parts[name] = Part(regression, weights)
+        self.shared[name] = regression.predict(weights.shared)[0]
+        self.own[name] = self.rows.by_plan(weights.own[:, 0], regression.values)
 
-    if at_once.any():
-        regress(REWARD, design, at_once, np.abs(at_once).max())
-    for turn in range(config.improvements + 1 if linked else 1):
-        again = config.rehyper and turn == config.improvements
-        change = changes()
-        if effects:
-            weights = np.zeros((len(situations.shared), len(design.values)), np.float32)
-            weights[:, situations.regression.terms] = situations.shared
-            for each in effects:
-                first, last = blocks.goal_edges[each.goal : each.goal + 2]
-                lookahead[first:last, each.terms] = each.operators @ weights[each.goal, each.terms]
-            fitted[-1] = _by_plan(rows, lookahead, design.values, 0.0)
-            change = change - fitted[-1].chosen
-        if config.change or not effects:
-            regress(CHANGE, known, change, 1.0, again=again)
-        else:
-            if CHANGE not in parts:
-                prior = find_prior(known, change, relevance, 1.0)
-                prior.variances[:, 1] *= 1e-6
-                parts[CHANGE] = Part(Regression(known, prior, sizes), None, None)
-            regress(CHANGE, known, change, 1.0)
-        errors = (at_once + change - _chosen([fitted[name] for name in parts if name != LATER])) * ~rows.truncated
-        if linked and config.later:
-            # The later effects that are already known are no surprise to the decisions before them.
-            left = errors - (fitted[LATER].chosen * ~rows.truncated if LATER in parts else 0)
-            later = rows.discount * discounted_sums(rows, left, config.later_decay)[rows.following] * config.later_decay
-            regress(LATER, known, later, 0.0, config.later_unit * (np.mean(errors**2) + 1e-9), again)
-            errors = errors - fitted[LATER].chosen * ~rows.truncated
-        chosen = value + _chosen(list(fitted.values()))
-        best = np.maximum(value + _best(rows, list(fitted.values()), offered), chosen)
-        if situations and turn < config.improvements:
-            improved = chosen + config.correction * (np.minimum(best, np.maximum(chosen, bounds[1])) - chosen)
-            gains = (improved - value + errors) * ~rows.truncated
-            situations, value = evaluate(situations.regression, value + discounted_sums(rows, gains, config.trace_decay))
-    for each in effects if config.novelty else ():
-        first, last = blocks.goal_edges[each.goal : each.goal + 2]
-        values = design.values[each.terms]
-        leverage = np.sqrt(np.maximum(((each.inverse.astype(np.float32) @ values) * values).sum(axis=0), 0) * len(each.rows) / len(value))
-        ahead = discounted_sums(rows, leverage * np.where(rows.truncated, 1, 1 - config.novelty_decay), config.novelty_decay)
-        weights = each.inverse @ (each.values @ ahead[each.rows].astype(np.float32))
-        bonus[first:last, each.terms] = each.operators @ weights * config.novelty * np.sqrt(situations.regression.prior.noise[each.goal] + 1e-2)
-    return Values(situations, parts, lookahead, bonus, chosen, best, errors)
+    def _chosen(self, *names: str) -> Floats:
+        """The sum of those parts, or of all, for each row's chosen plan."""
+        total = np.zeros(len(self.value))
+        for name in names or self.own:
+            if name in self.own:
+                total += self.own[name].take(self.rows.chosen) + self.shared.get(name, 0.0)
+        return total
 
+    def _gains(self, errors: Floats, decay: float, trust: float) -> Floats:
+        """How far the λ-return of better play lies above each situation's value."""
+        own = sum(self.own.values())
+        lost = self.rows.best(own) - own.take(self.rows.chosen)
+        chosen = self._chosen()
+        regained = self.config.correction * np.clip(self.bounds[1] - self.value - chosen, 0, lost)
+        gains = (chosen + regained + trust * (errors - self._chosen("later"))) * self.known
+        return discounted_sums(self.rows, gains, decay)
 
-class _Fitted(NamedTuple):
-    shared: Floats
-    # For each goal, by block and row.
-    own: list[np.ndarray]
-    chosen: Floats
+    def _look_ahead(self, shared: Floats, critic: Regression) -> Floats:
+        weights = np.zeros((*shared.shape[:2], len(self.design.values)))
+        weights[:, :, critic.terms] = shared
+        return look_ahead(self.effects, self.rows.blocks, weights) * self.credit[:, None, None]
 
+    def _weigh_effects(self, situations: Part) -> None:
+        """The slope of the real changes in value on those that the effects predict, given the situation."""
+        rows, critic = self.rows, situations.regression
+        predicted = rows.by_plan(
+            self._look_ahead(situations.weights.shared, critic)[:, 0], self.design.values
+        )
+        both = np.array([predicted.take(rows.chosen), self._change()])
+        both -= critic.predict(critic.solve(both).shared)
+        square, product = (rows.blocks.sum_by_goal(self.followed.weight * both[0] * each) for each in both)
+        self.credit = np.clip(product / (square + 1e-300), 0, 1)[rows.blocks.goal]
 
-def _by_plan(rows: Rows, weights: Floats, values, shared) -> _Fitted:
-    blocks, values = rows.blocks, values[: weights.shape[1]]
-    own, chosen = [], []
-    for (first, last), (start, stop) in zip(pairwise(blocks.goal_edges.tolist()), pairwise(blocks.goal_rows.tolist()), strict=True):
-        own.append(weights[first:last].astype(np.float32) @ values[:, start:stop])
-        chosen.append(own[-1][blocks.of_row[start:stop] - first, np.arange(stop - start)])
-    return _Fitted(shared, own, shared + np.concatenate(chosen))
+    def _novelty(self, critic: Regression) -> Floats:
+        """The weights of a value that is high where play is about to meet situations whose values are uncertain.
 
+        This is the elliptical bonus of Jin and others (2020), averaged over the next steps.
+        """
+        rows, decay, errors = self.rows, self.config.novelty_decay, np.empty(len(self.value))
+        for root, (start, stop) in zip(
+            critic.root.astype(np.float32), pairwise(rows.blocks.goal_rows.tolist()), strict=True
+        ):
+            whitened = root @ critic.values[:, start:stop]
+            errors[start:stop] = np.sqrt(np.einsum("ij,ij->j", whitened, whitened))
+        ahead = discounted_sums(rows, errors * np.where(rows.discount > 0, 1 - decay, 1), decay)
+        return critic.solve(ahead[None]).shared * self.config.novelty
 
-def _chosen(fitted: list[_Fitted]) -> Floats:
-    return sum(each.chosen for each in fitted)
-
-
-def _best(rows: Rows, fitted: list[_Fitted], offered: Flags) -> Floats:
-    blocks, best = rows.blocks, []
-    for goal, ((first, last), (start, stop)) in enumerate(zip(pairwise(blocks.goal_edges.tolist()), pairwise(blocks.goal_rows.tolist()), strict=True)):
-        own = sum(each.own[goal] for each in fitted)
-        best.append(np.where(offered[rows.plan[first:last], start:stop], own, -np.inf).max(axis=0))
-    return sum(each.shared for each in fitted) + np.concatenate(best)
+    def _samples(self, critic: Regression) -> Floats:
+        """Randomised value functions (Osband and others, 2016), as deviations from the mean."""
+        rows, change = self.rows, self.parts["change"].regression
+        normal = np.random.default_rng(len(self.value)).normal(size=(self.config.samples, len(critic.terms)))
+        shared = np.concatenate([self._novelty(critic), normal @ critic.root], axis=1)
+        values = critic.predict(shared)
+        targets = rows.discount * values[:, rows.following] - values
+        found = self._look_ahead(shared, critic)
+        for sample, target in enumerate(targets if self.effects else ()):
+            target -= rows.by_plan(found[:, sample], self.design.values).take(rows.chosen)
+        found[:, :, change.terms[: change.size]] += change.solve(targets).own
+        return found

@@ -1,0 +1,71 @@
+"""A first, rough regression. It ranks the variables, and its errors show whether the game has changed."""
+
+import numpy as np
+
+from casemate_server.learning.default.basis import Candidates, candidates, with_kernel
+from casemate_server.learning.default.change import ChangeConfig, discounts
+from casemate_server.learning.default.kernel import KernelConfig
+from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
+from casemate_server.learning.default.rows import Rows
+from casemate_server.learning.default.terms import Factors, TermsConfig, pair_groups, single_groups
+from casemate_server.learning.protocol import Floats
+
+# Fewer rows than this show nothing of curves, pairs, similarity or change.
+_LEAST_ROWS = 12
+
+
+def design_of(rows: Rows, found: Candidates) -> Design:
+    return Design(found, found.basis.at(rows.points), rows.blocks, rows.weight, rows.following)
+
+
+def screen(
+    rows: Rows,
+    factors: Factors,
+    returns: Floats,
+    terms: TermsConfig,
+    config: RelevanceConfig,
+    change: ChangeConfig,
+) -> tuple[Floats, Floats]:
+    """By variable, the chance that it matters; and by row, what it still counts for."""
+    relevance, kept = np.zeros(len(factors.variables)), np.ones(len(returns))
+    if len(returns) < _LEAST_ROWS:
+        return relevance, kept
+    design = design_of(rows, candidates(factors, single_groups(factors, list(range(len(relevance))), terms)))
+    # A change shows in the results or in the rewards on the way. Other returns move as play improves.
+    series = [(find_prior(design, returns, config, 1.0), rows.terminal)]
+    on_the_way = rows.reward[~rows.terminal]
+    if len(on_the_way) and np.ptp(on_the_way):
+        unfinished = design._replace(weight=rows.weight * ~rows.terminal)
+        series.append((find_prior(unfinished, rows.reward * ~rows.terminal, config, 0.0), ~rows.terminal))
+    for prior, used in series:
+        relevance = np.maximum(relevance, prior.relevance)
+        in_order = rows.place[(used & (rows.weight == 1))[rows.place]]
+        if len(in_order) >= _LEAST_ROWS:
+            found = discounts(
+                prior.residual[in_order].astype(np.float64), rows.blocks.of_row[in_order], change
+            )
+            next_tested = np.searchsorted(rows.order[in_order], rows.order)
+            kept = np.minimum(kept, found[np.minimum(next_tested, len(found) - 1)])
+    return relevance, kept
+
+
+def widen(
+    points: Floats,
+    factors: Factors,
+    relevance: Floats,
+    linear: bool,
+    terms: TermsConfig,
+    kernel: KernelConfig | None,
+) -> Candidates:
+    """The terms of the chosen methods. Pairs and similarity favour the relevant variables."""
+    ranking = np.argsort(-relevance, kind="stable")[: terms.most_variables].tolist() if linear else []
+    groups = single_groups(factors, ranking, terms)
+    if len(points) < _LEAST_ROWS:
+        return candidates(factors, groups)
+    found = candidates(factors, groups + pair_groups(factors, ranking, terms))
+    if not kernel or not len(relevance):
+        return found
+    count = min(kernel.most_centres, len(points), int(kernel.centres_by_root * len(points) ** 0.5))
+    return with_kernel(
+        found, points[np.linspace(0, len(points) - 1, count).astype(np.int64)], relevance, kernel
+    )
