@@ -108,6 +108,17 @@ def _serve(tmp_path_factory):
         yield serve
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    """Compiles the loops as `casemate serve` does at its start, so that no test's call times out on that."""
+    from casemate_server.service.service import Service
+
+    with closing(Service(None)) as service, pytest.MonkeyPatch.context() as patch:
+        # The first test keeps its own seeds.
+        patch.setattr(secrets, "randbits", random.Random(0).getrandbits)
+        service.warm_up(every_preset=True)
+
+
 def _host():
     from casemate_server.formats import files
     from casemate_server.service.service import Service
@@ -141,7 +152,7 @@ def serve_for_module(tmp_path_factory):
 
 
 @pytest.fixture
-def host():
+def host(compiled):
     """`host(*paths_or_dicts, data=None, **settings)` opens both ports in this process, in milliseconds.
 
     With no case base it serves Wargus. The server has `address`, `url` and `service`.
@@ -150,7 +161,7 @@ def host():
 
 
 @pytest.fixture(scope="module")
-def host_for_module():
+def host_for_module(compiled):
     yield from _host()
 
 
