@@ -22,6 +22,8 @@ OPEN_EPISODES = 100_000
 BRANCHES_PER_EPISODE = 100_000
 OPEN_DECISIONS_PER_BRANCH = 1_024
 OPEN_DECISIONS = 500_000
+# Of the caps on open episodes, branches, open decisions, nodes and kept answers, what one bound player may use.
+PLAYER_SHARE = 0.01
 TREE_DEPTH = 64
 TREE_NODES = 10_000
 NODES = 2_000_000

@@ -31,6 +31,7 @@ from casemate_server.names import key_of, quoted, unknown
 from casemate_server.planner.deep import Observation, observation_of
 from casemate_server.planner.idempotency import REUSED, fingerprint
 from casemate_server.planner.planner import Planner
+from casemate_server.planner.quotas import Quota
 from casemate_server.planner.requests import (
     Context,
     Message,
@@ -82,6 +83,10 @@ class Trees:
         self._nodes: Records[Node] = state.records("tree nodes", Node)
         self._newest_agents: Records[str] = state.records("tree agents", str)
         self._reserved: Records[list[Reservation]] = state.records("tree reservations", list[Reservation])
+        bound = ((name, each.owner) for name, each in planner.episodes.episodes.items() if each.owner)
+        trees = ((owner, tree) for name, owner in bound for _, _, tree in self._of_episode(name))
+        owners = (owner for owner, tree in trees for _ in range(tree.root, tree.end))
+        self._quota = Quota(state, limits.NODES, "nodes in plan trees", owners)
         self._compiled_plans = CompiledPlans(state, definition)
         self._vocabulary = Vocabulary(definition)
         self._providers = Providers(definition, self._vocabulary)
@@ -129,7 +134,7 @@ class Trees:
                 if plan_id not in self._definition.plans:
                     raise InvalidArgument(f"{field}: {unknown('plan', plan_id, self._definition.plans)}")
         observation = observation_of(self._definition, request)
-        settings_hash = planner.episodes.touch(request.episode_id).settings_hash
+        settings_hash = planner.episodes.touch(request.episode_id, context.owner).settings_hash
         settings = planner.learning.settings_of(settings_hash)
         reward = checked_reward("global_reward", request.global_reward, settings)
         tree = self._trees.get(key) or self._new_tree(request)
@@ -164,7 +169,10 @@ class Trees:
             earned = checked_reward(field, finished.case_reward, settings)
             _take_report(tree, nodes, finished, earned, f"finished[{position}]")
         world = WorldState(self._vocabulary, observation, request.objects or {})
-        return self._walk(request, context, key, tree, nodes, world)
+        before = len(self._nodes)
+        response = self._walk(request, context, key, tree, nodes, world)
+        self._quota.take(planner.episodes.episode(request.episode_id).owner, len(self._nodes) - before)
+        return response
 
     def _new_tree(self, request: AdvanceRequest) -> Tree:
         older = self._newest_agents.get(request.episode_id)
@@ -241,6 +249,7 @@ class Trees:
             nodes, recorder = Nodes(self._nodes, key, tree), DecisionRecorder(self._planner, tree)
             for plan in reversed(nodes.running_plans()):
                 recorder.close(nodes[plan], Status.CANCELLED if truncated else None)
+            self._quota.take(self._planner.episodes.episode(episode).owner, -len(nodes))
             nodes.clear()
         self._newest_agents.drop(episode)
         if episode in self._reserved:

@@ -21,6 +21,7 @@ from casemate_server.log.log import Log
 from casemate_server.log.records import LoggedDecision, LoggedMatch, Result
 from casemate_server.messages import RetrieveCaseRequest
 from casemate_server.names import key_of, quoted
+from casemate_server.planner.quotas import Quota
 from casemate_server.planner.requests import Context
 from casemate_server.state.state import Records
 
@@ -49,6 +50,8 @@ class Episode(Record, frozen=True):
     # As last sent.
     variant: str = ""
     win_rate: float | None = None
+    # What its id starts with, if a bound player began it.
+    owner: str = ""
 
 
 class Branch(Record, frozen=True):
@@ -78,6 +81,12 @@ class Episodes:
         self.episodes: Records[Episode] = self._state.records("episodes", Episode)
         self._branches: Records[Branch] = self._state.records("branches", Branch)
         self.open: Records[Open] = self._state.records("decisions", Open)
+        state, episodes = self._state, self.episodes
+        owners = [each.owner for each in episodes.values()]
+        self._episode_quota = Quota(state, limits.OPEN_EPISODES, "open episodes", owners)
+        owners = [each.owner for each in episodes.values() if each.owner for _ in range(each.branches)]
+        owners += [episodes[each.decision.episode].owner for each in self.open.values()]
+        self._decision_quota = Quota(state, limits.OPEN_DECISIONS, "branches and open decisions", owners)
         # Each is given an episode's id and whether it is truncated, while its decisions are still open.
         self.before_end: list[Callable[[str, bool], None]] = []
         self.after_end: list[Callable[[str], object]] = []
@@ -112,13 +121,14 @@ class Episodes:
     def eligibilities(self, name: str) -> Traces:
         return self._learning.values.eligibilities(self._branch_keys(self.episode(name), name))
 
-    def touch(self, name: str) -> Episode:
+    def touch(self, name: str, owner: str = "") -> Episode:
         """Notes that an episode is in use, and starts it if it is new."""
         episode, now = self.episodes.get(name), self._state.clock
         if episode is None:
             if len(self.episodes) >= limits.OPEN_EPISODES:
                 self._make_room(f"{limits.OPEN_EPISODES:,} episodes")
-            episode = Episode(now, self._learning.settings_hash)
+            self._episode_quota.take(owner)
+            episode = Episode(now, self._learning.settings_hash, owner=owner)
         elif now - episode.touched > _TOUCH_SECONDS:
             episode = replace(self.episodes.drop(name), touched=now)
         else:
@@ -179,7 +189,8 @@ class Episodes:
 
     def _branch_with_room(self, request: RetrieveCaseRequest, context: Context, key: str) -> Branch:
         name, number = request.episode_id, self._state.decisions
-        before, branch = self.touch(name), self._branches.get(key)
+        before, branch = self.touch(name, context.owner), self._branches.get(key)
+        self._decision_quota.take(before.owner, 1 + (branch is None))
         if len(self.open) >= limits.OPEN_DECISIONS:
             self._make_room(f"{limits.OPEN_DECISIONS:,} decisions")
         episode = replace(
@@ -254,6 +265,7 @@ class Episodes:
         self.episodes.put(
             decision.episode, replace(episode, last_row=serial, ran=episode.ran + ran, reward=paid)
         )
+        self._decision_quota.take(episode.owner, -1)
         still_open = tuple(name for name in branch.open if name != decision.id)
         last_row = serial if ran else branch.last_row
         branch = replace(branch, open=still_open, ran=branch.ran + ran, last_row=last_row)
@@ -342,6 +354,8 @@ class Episodes:
         for key in reversed(list(self._branch_keys(self.episodes[name], name))):
             self._end_branch(key, final_reward, truncated)
         episode = self.episodes.drop(name)
+        self._episode_quota.take(episode.owner, -1)
+        self._decision_quota.take(episode.owner, -episode.branches)
         # It may have made no decision, as when all its plan trees were frozen.
         if episode.branches:
             match = LoggedMatch(

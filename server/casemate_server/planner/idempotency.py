@@ -1,6 +1,7 @@
 """First answers, kept so that a resent call gets the same one and changes nothing."""
 
 import zlib
+from collections import Counter
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -32,7 +33,17 @@ def _plain(value: Any) -> Any:
 
 _canonical = msgspec.json.Encoder(order="sorted", enc_hook=_plain).encode
 encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
-_decode = msgspec.msgpack.Decoder(tuple[float, int | None, Any]).decode
+
+
+class Kept(msgspec.Struct, array_like=True, gc=False):
+    clock: float
+    # None: any request under its key is taken for a resend.
+    fingerprint: int | None
+    answer: msgspec.Raw
+    owner: str = ""
+
+
+_decode = msgspec.msgpack.Decoder(Kept).decode
 
 
 def fingerprint(request: PlayRequest) -> int:
@@ -51,44 +62,62 @@ class IdempotencyCache:
     def __init__(self, state: State) -> None:
         self._state = state
         self._kept: Records[bytes] = state.records("answers", bytes)
-        self._bytes = sum(map(len, self._kept.values())) + _OVERHEAD_BYTES * len(self._kept)
+        # The bytes of all answers, under "", and of each bound player's, whose keys are listed oldest first.
+        self._bytes = Counter[str]()
+        self._owned: dict[str, dict[str, None]] = {}
+        for key, kept in self._kept.items():
+            self._count(key, len(kept) + _OVERHEAD_BYTES, _decode(kept).owner)
 
     def first(self, key: str, fingerprint: int, what: str, kind: type[T]) -> T | None:
         """The answer that was given under `key`, or None."""
-        kept = self._kept.get(key)
-        if kept is None:
+        if key not in self._kept:
             return None
-        _, original, answer = _decode(kept)
-        if original not in (fingerprint, None):
+        kept = _decode(self._kept[key])
+        if kept.fingerprint not in (fingerprint, None):
             raise AlreadyExists(f"{what} with different content; the first stands")
-        return msgspec.convert(answer, kind)
+        return msgspec.msgpack.decode(kept.answer, type=kind)
 
     def keep(self, key: str, fingerprint: int, answer: Any, owner: str = "") -> None:
-        """`owner` is what the episode ids of a bound player start with."""
-        kept = encode((self._state.clock, fingerprint, answer))
+        """`owner` is what the episode ids of a bound player start with. Past its share, its oldest go."""
+        while owner and self._bytes[owner] > limits.ANSWER_BYTES * limits.PLAYER_SHARE:
+            self._drop(next(iter(self._owned[owner])))
+        kept = encode((self._state.clock, fingerprint, answer, owner))
         self._kept.put(key, kept)
-        self._add_bytes(len(kept) + _OVERHEAD_BYTES)
-        self._state.undo.append((self._add_bytes, -len(kept) - _OVERHEAD_BYTES))
+        self._count(key, size := len(kept) + _OVERHEAD_BYTES, owner)
+        self._state.undo.append((self._count, key, -size, owner))
 
-    def _add_bytes(self, count: int) -> None:
-        self._bytes += count
+    def _drop(self, key: str) -> None:
+        kept = self._kept.drop(key)
+        size, owner = len(kept) + _OVERHEAD_BYTES, _decode(kept).owner
+        self._count(key, -size, owner)
+        self._state.undo.append((self._count, key, size, owner))
+
+    def _count(self, key: str, size: int, owner: str) -> None:
+        self._bytes[""] += size
+        if not owner:
+            return
+        self._bytes[owner] += size
+        if size > 0:
+            self._owned.setdefault(owner, {})[key] = None
+        elif self._bytes[owner]:
+            del self._owned[owner][key]
+        else:
+            del self._owned[owner], self._bytes[owner]
 
     def forget(self, owner: str) -> None:
-        """Drops a bound player's, whose keys hold its name."""
+        """Drops those whose keys hold a bound player's name."""
         for key in [key for key in self._kept if owner in key]:
-            size = len(self._kept.drop(key)) + _OVERHEAD_BYTES
-            self._add_bytes(-size)
-            self._state.undo.append((self._add_bytes, size))
+            self._drop(key)
 
     @property
     def crowded(self) -> bool:
-        return self._bytes > limits.ANSWER_BYTES
+        return self._bytes[""] > limits.ANSWER_BYTES
 
     def expire(self) -> bool:
         """Drops some of the oldest, if they are due or there is no room. True if more may be."""
         crowded, due = self.crowded, self._state.clock - limits.ANSWER_SECONDS
         for key in list(islice(self._kept, _DROPPED_AT_ONCE)):
-            if not crowded and _decode(self._kept[key])[0] > due:
+            if not crowded and _decode(self._kept[key]).clock > due:
                 return False
-            self._bytes -= len(self._kept.drop(key)) + _OVERHEAD_BYTES
+            self._drop(key)
         return bool(self._kept)

@@ -70,7 +70,6 @@ class Snapshots:
             response["next_page_token"] = f"{name}.{start + len(cases)}"
             self._pinned[name] = pinned
             if len(self._pinned) > limits.PINNED_SNAPSHOTS:
-                # Those that were read to their end go first.
                 del self._pinned[min(self._pinned, key=self._claim_to_stay)]
             return response
         pinned.readers -= 1
@@ -79,8 +78,11 @@ class Snapshots:
             pinned.drop_before(start)
         return response
 
-    def _claim_to_stay(self, name: str) -> tuple[bool, float]:
-        return self._pinned[name].readers > 0, self._pinned[name].used
+    def _claim_to_stay(self, name: str) -> tuple[bool, int, float]:
+        """Those that were read to their end go first, and then those of the profile that has the most."""
+        pinned = self._pinned[name]
+        alike = sum(each.filters[-1] == pinned.filters[-1] != "" for each in self._pinned.values())
+        return pinned.readers > 0, -max(alike, 1), pinned.used
 
     def _pin(self, request: SnapshotRequest) -> tuple[str, _Pinned, int]:
         case_base, filters = self._case_base, _filters(request)
