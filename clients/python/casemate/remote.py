@@ -31,6 +31,8 @@ CASE_BASE_HEADER = "casemate-case-base"
 _RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
 _CAUSES = 4
+# How gRPC says that the server hung up, on POSIX and on Windows.
+_HUNG_UP = "Socket closed", "reset by peer", "End of TCP stream", "forcibly closed"
 # Its own generator, so that a retry never moves a game's seeded one.
 _jitter = random.Random()
 
@@ -148,7 +150,7 @@ class _Remote:
         """gRPC names one address's fault at a time, so a refusal at ::1 could hide a failed handshake."""
         distinct = list(dict.fromkeys(each.rpartition("last error: ")[2] for each in failures))
         causes = "; ".join(distinct[-_CAUSES:])
-        if self._credentials is None and ("Socket closed" in causes or "reset by peer" in causes):
+        if self._credentials is None and any(each in causes for each in _HUNG_UP):
             causes += ". If the server speaks TLS, connect with tls=True"
         return causes
 
