@@ -148,6 +148,7 @@ def test_revoking_in_the_wrong_folder_says_so(cli):
     assert result.returncode == 1 and "--data" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_damaged_list_of_revocations_lets_nobody_back_in(host, tmp_path, caplog):
     (file := RevocationFile(tmp_path)).revoke(digest_of("mallory"), time.time())
     server = host(duel(), keys=KEYS, revocations=file)

@@ -69,6 +69,9 @@ def test_the_port_survives_a_reset_during_an_accept(host, monkeypatch):
     accept = socket.socket.accept
     faults = [OSError(64, "The specified network name is no longer available"), ConnectionResetError()]
     server = host()
+    # On Windows, an event loop that is still starting calls `accept` for itself.
+    with connected(server) as connection:
+        assert status(connection) == 200
 
     def as_on_windows(listener):
         if faults:
