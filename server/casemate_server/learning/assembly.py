@@ -10,6 +10,7 @@ from casemate_server.definition.settings import Settings
 from casemate_server.learning.adaptive import Adaptive, Blend
 from casemate_server.learning.decisions import Listener
 from casemate_server.learning.fitted import FittedValues
+from casemate_server.learning.players.players import Players
 from casemate_server.learning.temporal_difference import TemporalDifference, drop_traces
 from casemate_server.learning.value_function import ValueFunction
 from casemate_server.log.log import Log
@@ -57,7 +58,8 @@ class Learning:
         # Only a fitted learner's own estimator takes many points in one query.
         self._takes_points = type(self._estimator) is Blend and isinstance(self.values, FittedValues)
         own = [each for each in (self._estimator, reviser) if isinstance(each, Listener)]
-        self.listeners: list[Listener] = [self.values, *own]
+        self.players = Players(case_base, log, self.values.population)
+        self.listeners: list[Listener] = [self.values, self.players, *own]
 
     def settings_of(self, settings_hash: str) -> Settings:
         return self._history[settings_hash]
@@ -65,6 +67,7 @@ class Learning:
     def invalidate(self) -> None:
         """After a change to the seeded cases or the log, other than by play."""
         self.values.invalidate()
+        self.players.invalidate()
 
     def estimate(self, query: Query) -> Estimates:
         if query.points is None or self._takes_points:

@@ -28,6 +28,8 @@ class Choice(Record, frozen=True):
     # The number of its random draws, and the seed of its branch's exploration.
     draw: int = 0
     seed: int = 0
+    # That of its match, if a win rate was asked for.
+    handicap: float | None = None
 
 
 class Decision(Record, frozen=True):

@@ -9,6 +9,7 @@ from casemate_server.casebase.cases import GOAL, PLAN, ROW, SEEDED, CaseBase, Go
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.decisions import Outcome
 from casemate_server.learning.fitting import Fitting
+from casemate_server.learning.players.sampling import Population
 from casemate_server.learning.priors import Prior, Priors
 from casemate_server.learning.protocol import Ints, Learner, Model, Scores
 from casemate_server.learning.value_function import ValueFunction
@@ -43,8 +44,14 @@ class FittedValues(ValueFunction):
         self._fitting.invalidate()
         self._priors = Priors(self._case_base)
 
+    def _tick(self) -> int:
+        return self._committed if self._case_base.state.in_call else self._log.ticks
+
     def model(self) -> Model:
-        return self._fitting.model(self._committed if self._case_base.state.in_call else self._log.ticks)
+        return self._fitting.model(self._tick())
+
+    def population(self) -> Population:
+        return self._fitting.population(self._tick())
 
     def estimate(self, query: Query) -> Estimates:
         goal, slots = query.goal, query.candidates

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from casemate_server.casebase.cases import CaseBase
 from casemate_server.learning import schedule
+from casemate_server.learning.players.sampling import Population
 from casemate_server.learning.protocol import Ints, Learner, Model, Step
 from casemate_server.learning.sample import Archive, Snapshot
 from casemate_server.log.log import Log, up_to
@@ -99,8 +100,8 @@ class Steps:
 class Follower:
     """A fitted model, and how far it has read the log since."""
 
-    def __init__(self, model: Model, cut: int) -> None:
-        self.model, self.cut, self.tick = model, cut, cut
+    def __init__(self, model: Model, population: Population, cut: int) -> None:
+        self.model, self.population, self.cut, self.tick = model, population, cut, cut
         self._positions: tuple[int, int] | None = None
 
     def advance(self, steps: Steps, tick: int) -> None:
@@ -131,9 +132,9 @@ class Follower:
 class Fit(threading.Thread):
     """`run` it for the model now, or `start` it to have the model later."""
 
-    def __init__(self, learner: Learner, snapshot: Snapshot, cut: int, archive: Archive | None) -> None:
+    def __init__(self, learner: Learner, snapshot: Snapshot, population: Population, cut: int, archive: Archive | None) -> None:
         super().__init__(name="casemate-fit")
-        self._learner, self._snapshot = learner, snapshot
+        self._learner, self._snapshot, self._population = learner, snapshot, population
         self.cut, self.archive = cut, archive
         self.follower: Follower | None = None
         self.error: Exception | None = None
@@ -143,7 +144,9 @@ class Fit(threading.Thread):
             with _single_threaded():
                 if self.archive is None or self.archive.boundary != self._snapshot.boundary:
                     self.archive = self._snapshot.archive()
-                self.follower = Follower(self._learner.fit(self._snapshot.play(self.archive)), self.cut)
+                model = self._learner.fit(self._snapshot.play(self.archive))
+                model = self._population.attach(model, fit_now=self.cut > schedule.SMALL)
+                self.follower = Follower(model, self._population, self.cut)
         except Exception as error:
             self.error = error
 
@@ -166,9 +169,14 @@ class Fitting:
         return Weights(self._case_base, self._log)
 
     def _fit(self, cut: int) -> Fit:
-        return Fit(
-            self._learner, Snapshot(self._case_base, self._log, self._weights, cut), cut, self._archive
-        )
+        source = self._case_base, self._log, self._weights, cut
+        return Fit(self._learner, Snapshot(*source), Population(*source), cut, self._archive)
+
+    def population(self, tick: int) -> Population:
+        """What was fitted along with `model(tick)`."""
+        self.model(tick)
+        assert self._current is not None
+        return self._current.population
 
     def model(self, tick: int) -> Model:
         """As of a tick, or of a later one that it has been asked for."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.decisions import Decision, Listener, Outcome
+from casemate_server.learning.players.sampling import Population
 from casemate_server.retrieval.estimators import Estimates, Query
 
 # Eligibilities, by case.
@@ -31,6 +32,10 @@ class ValueFunction(Listener, ABC):
 
     def certainty(self, case: int) -> float:
         return self.certainties(np.array([case])).item()
+
+    def population(self) -> Population | None:
+        """What players share, if that is fitted along with the values."""
+        return None
 
     def begin_call(self) -> None:
         """A call begins whose changes may yet be undone."""

@@ -53,6 +53,8 @@ class Log:
         self.summaries = state.table("log/summaries", 2)
         # By "goal/slot", the tick at which a plan was last reset. Its rows up to then teach nothing.
         self.resets: Records[int] = state.records("log/resets", int)
+        # The same as a serial, since private rows do not move the tick.
+        self.private_resets: Records[int] = state.records("log/private resets", int)
         self.profiles: Records[Profile] = state.records("log/profiles", Profile)
         # "ticks"; "profiles" ever seen; "private" decisions ever made; the ids' "salt"; and `ageing`'s.
         self.counts: Records[int] = state.records("log/counts", int)
@@ -76,6 +78,10 @@ class Log:
             self._names.put(str(code), name)
         return code
 
+    @property
+    def has_names(self) -> bool:
+        return bool(self._names)
+
     def name(self, code: int) -> str:
         return self._names.get(str(code), f"#{code}") if code else ""
 
@@ -97,6 +103,7 @@ class Log:
                 serial=serial,
                 tick=self.count("ticks", decision.shared),
                 profile=own.number if own else 0,
+                player=own.number if own else 0,
                 previous_in_profile=own.last_decision if own else 0,
             )
         )
@@ -121,6 +128,7 @@ class Log:
                 serial=serial,
                 tick=self.count("ticks", match.shared),
                 profile=own.number if own else 0,
+                player=own.number if own else 0,
                 previous_in_profile=own.last_match if own else 0,
             )
         )
@@ -136,6 +144,7 @@ class Log:
     def reset_plan(self, goal: int, slot: int, cases: NDArray[Any]) -> None:
         """What a plan with these cases has done so far stays in the log, but teaches nothing."""
         self.resets.put(f"{goal}/{slot}", self.ticks)
+        self.private_resets.put(f"{goal}/{slot}", self.decisions.last_serial)
         # Replaced, since a fit on a worker may be reading it.
         forgotten = np.isin(np.arange(self.summaries.size), cases)
         if forgotten.any():

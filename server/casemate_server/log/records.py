@@ -77,6 +77,8 @@ class LoggedDecision(NamedTuple):
     opponent_action: int = 0
     # Names it in every copy, if it was made in another. See `joining.uids`.
     uid: int = 0
+    # The profile's number, which stays when its name is deleted. It only tells one player's rows from another's.
+    player: Int32 = 0
 
     @property
     def reward(self) -> float:
@@ -112,6 +114,10 @@ class LoggedMatch(NamedTuple):
     # When it ended, in Unix time. 0: not known.
     time: float = 0.0
     uid: int = 0
+    # As in a decision.
+    player: Int32 = 0
+    # How much ground it gave to meet `win_rate`: see `players.difficulty`. NaN: none was asked for.
+    handicap: float = math.nan
 
     @property
     def shared(self) -> bool:

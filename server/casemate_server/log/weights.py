@@ -23,10 +23,12 @@ class Weights:
         self._starts = np.cumsum([0, *(len(goal.plan_ids) for goal in goals)])
         self._numbers = np.concatenate([goal.plan_numbers for goal in goals])
         self._versions = np.concatenate([goal.versions for goal in goals])
-        self._reset_at = np.full(len(self._numbers), -1)
-        for key, tick in log.resets.items():
-            goal, slot = map(int, key.split("/"))
-            self._reset_at[self._starts[goal] + slot] = tick
+        self._reset_at, self._reset_serials = np.full((2, len(self._numbers)), -1)
+        for resets, by_plan in ((log.resets, self._reset_at), (log.private_resets, self._reset_serials)):
+            for key, moment in resets.items():
+                goal, slot = map(int, key.split("/"))
+                by_plan[self._starts[goal] + slot] = moment
+        self._any_reset = bool(log.resets)
         places, visits = case_base.places.rows, case_base.visits
         # A case that was only withdrawn has never run, and may yet come back.
         self._retired = {NO_CASE, *np.flatnonzero((places[:, PLAN] < 0) & (visits > 0)).tolist()}
@@ -46,6 +48,15 @@ class Weights:
             and decision.tick > self._reset_at.item(plan)
             and decision.case not in self._retired
         )
+
+    def whole(self, decisions: NDArray[Any]) -> NDArray[np.bool_]:
+        """`in_full`, for many, which may be private."""
+        plans = self._starts[decisions["goal"]] + decisions["plan"]
+        counts = (self._versions[plans] == decisions["version"]) & (self._numbers[plans] >= 0)
+        if self._any_reset:
+            private = decisions["serial"] > self._reset_serials[plans]
+            counts &= np.where(decisions["private"], private, decisions["tick"] > self._reset_at[plans])
+        return counts & ~self.retired(decisions["case"]) if self._retired else counts  # type: ignore[no-any-return]
 
     def of(self, decisions: NDArray[Any]) -> Floats:
         plans = self._starts[decisions["goal"]] + decisions["plan"]

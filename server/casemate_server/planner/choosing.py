@@ -1,6 +1,7 @@
 """From a request to a choice: what is on offer, what each candidate is worth, and which is taken."""
 
 import math
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -9,6 +10,7 @@ from casemate.errors import InvalidArgument
 from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.assembly import Learning
+from casemate_server.learning.players.players import Advice
 from casemate_server.log.log import Log
 from casemate_server.messages import Observed, RetrieveCaseRequest
 from casemate_server.names import quoted, unknown
@@ -30,6 +32,11 @@ class Appraisal(msgspec.Struct, gc=False):
     estimates: Estimates
     # The position of the game's own choice, or -1.
     baseline: int
+    # What everybody's play has taught, where `estimates` are for this player.
+    shared: Floats
+    advice: Advice | None = None
+    # None: no win rate was asked for.
+    handicap: float | None = None
 
 
 class Chosen(msgspec.Struct, gc=False):
@@ -56,6 +63,7 @@ class Chooser:
         if learning.values.avoids_stalled_plans:
             learning.listeners.append(self.stalls)
         self._stochastic = isinstance(learning.policy, Stochastic)
+        self._draws = type(learning.policy) is Thompson
 
     def draw(self, context: Context) -> int:
         """Numbers the next decision's draws. Private play has a count of its own, and moves nobody's."""
@@ -89,7 +97,22 @@ class Chooser:
             offer.overlays,
             offer.overlays and case_base.columns.overlay(point, offer.overlays),  # type: ignore[arg-type]
         )
-        return Appraisal(offer, query, self._learning.estimate(query), _baseline(goal, offer, request))
+        estimates = self._learning.estimate(query)
+        shared, place = estimates.value, partial(self._episodes.place, request.episode_id, request.agent_id)
+        advice = self._learning.players.adjust(query, estimates, place, self._draws)
+        baseline = _baseline(goal, offer, request)
+        return Appraisal(offer, query, estimates, baseline, shared, advice, self._handicap(request))
+
+    def _handicap(self, request: RetrieveCaseRequest) -> float | None:
+        """It holds for the rest of the match, unless the target changes."""
+        episode, target = self._episodes.episodes.get(request.episode_id), request.win_rate
+        if request.observed:
+            return None
+        if episode and target in (None, episode.win_rate):
+            if episode.handicap is not None:
+                return episode.handicap
+            target = episode.win_rate
+        return None if target is None else self._learning.players.standings.handicap(request.profile, target)
 
     def _avoided(self, goal: Goal, request: RetrieveCaseRequest, context: Context) -> dict[int, str]:
         if request.observed or not self._learning.values.avoids_stalled_plans:
@@ -101,12 +124,36 @@ class Chooser:
         if request.observed:
             return _observed(request.observed, appraisal.offer)
         if request.frozen:
-            return _certain(best_known(appraisal), appraisal)
-        policy, settings, chance = self._learning.policy, self._case_base.settings, self.chance(context)
+            return _certain(self._frozen(appraisal), appraisal)
+        chance = self.chance(context)
+        chosen = self._by_policy(appraisal, chance)
+        if not ((appraisal.handicap or 0) > 0 or (appraisal.advice and appraisal.advice.exploited)):
+            return chosen
+        known = chosen.probabilities is not None
+        probabilities = self._mixed(appraisal, chosen if known else _certain(chosen.position, appraisal))
+        position = sample(probabilities, chance())
+        return Chosen(position, probabilities.item(position), probabilities) if known else Chosen(position, None)
+
+    def _frozen(self, appraisal: Appraisal) -> int:
+        best = best_known(appraisal)
+        if (appraisal.handicap or 0) <= 0:
+            return best
+        draw = self._learning.players.frozen_draw(appraisal.query)
+        return sample(self._mixed(appraisal, _certain(best, appraisal)), draw)
+
+    def _mixed(self, appraisal: Appraisal, chosen: Chosen) -> Floats:
+        """The probabilities once the player's reading of us, and the target win rate, are allowed for."""
+        assert chosen.probabilities is not None
+        return self._learning.players.mix(
+            appraisal.query, appraisal.estimates, appraisal.advice, appraisal.handicap or 0, chosen.probabilities
+        )
+
+    def _by_policy(self, appraisal: Appraisal, chance: Chance) -> Chosen:
+        policy, settings = self._learning.policy, self._case_base.settings
         if not self._stochastic:
             return Chosen(policy.choose(appraisal.estimates, settings, chance), None)
         probabilities: Floats = policy.probabilities(appraisal.estimates, settings)  # type: ignore[attr-defined]
-        if type(policy) is Thompson:
+        if self._draws:
             position = sample(probabilities, chance())
         else:
             position = policy.choose(appraisal.estimates, settings, chance)

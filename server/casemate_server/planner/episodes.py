@@ -52,6 +52,7 @@ class Episode(Record, frozen=True):
     win_rate: float | None = None
     # What its id starts with, if a bound player began it.
     owner: str = ""
+    handicap: float | None = None
 
 
 class Branch(Record, frozen=True):
@@ -118,6 +119,11 @@ class Episodes:
         branch = self.branch(episode, agent)
         return branch.seed if branch else 0
 
+    def place(self, episode: str, agent: str) -> tuple[int, int, int]:
+        """The match, the branch and the step of an agent's next decision. Those not yet begun are 0."""
+        match, branch = self.episodes.get(episode), self.branch(episode, agent)
+        return match.match if match else 0, branch.number if branch else 0, branch.ran if branch else 0
+
     def eligibilities(self, name: str) -> Traces:
         return self._learning.values.eligibilities(self._branch_keys(self.episode(name), name))
 
@@ -155,7 +161,7 @@ class Episodes:
         else:
             self._case_base.learned.add(case, OPEN_DECISIONS, 1)
         state.decisions += 1
-        branch = self._branch_with_room(request, context, key)
+        branch = self._branch_with_room(request, context, key, choice.handicap)
         # The branch's last decision is its newest open one, or one that waits.
         last = self.open[branch.open[-1]].decision.number if branch.open else 0
         for outcome in branch.waiting:
@@ -187,7 +193,7 @@ class Episodes:
             listener.decided(self._case_base, decision)
         return decision
 
-    def _branch_with_room(self, request: RetrieveCaseRequest, context: Context, key: str) -> Branch:
+    def _branch_with_room(self, request: RetrieveCaseRequest, context: Context, key: str, handicap: float | None) -> Branch:
         name, number = request.episode_id, self._state.decisions
         before, branch = self.touch(name, context.owner), self._branches.get(key)
         self._decision_quota.take(before.owner, 1 + (branch is None))
@@ -201,6 +207,7 @@ class Episodes:
             private=context.private,
             variant=request.variant or before.variant,
             win_rate=before.win_rate if request.win_rate is None else request.win_rate,
+            handicap=before.handicap if handicap is None else handicap,
         )
         if branch is None:
             if episode.branches >= limits.BRANCHES_PER_EPISODE:
@@ -373,6 +380,7 @@ class Episodes:
                 variant=self._log.code(episode.variant),
                 win_rate=math.nan if episode.win_rate is None else episode.win_rate,
                 time=time.time(),
+                handicap=math.nan if episode.handicap is None else episode.handicap,
             )
             self._log.add_match(match, episode.profile, name)
             for listener in self._listeners:

@@ -1,16 +1,19 @@
 """The account of a choice: each candidate's value and nearest case, and why the others were left out."""
 
+from casemate_server.learning.assembly import Learning
 from casemate_server.learning.value_function import ValueFunction
-from casemate_server.messages import Explanation, ExplanationCandidate, ExplanationExcluded
+from casemate_server.messages import Explanation, ExplanationCandidate, ExplanationExcluded, ExplanationExpectedAction
 from casemate_server.planner.choosing import Appraisal, Chosen
 from casemate_server.retrieval.similarity import feature_similarities
 
 
-def explain(appraisal: Appraisal, chosen: Chosen, values: ValueFunction) -> Explanation:
+def explain(appraisal: Appraisal, chosen: Chosen, learning: Learning) -> Explanation:
+    values, advice = learning.values, appraisal.advice
     candidates = [_candidate(appraisal, chosen, each, values) for each in range(len(appraisal.offer.slots))]
     candidates.sort(key=lambda each: (each.value, each.similarity, each.chosen), reverse=True)
     excluded = [ExplanationExcluded(name, reason) for name, reason in appraisal.offer.excluded.items()]
-    return Explanation(candidates, excluded)
+    expected = learning.players.named(advice.actions, advice.expected) if advice else []
+    return Explanation(candidates, excluded, [ExplanationExpectedAction(*each) for each in expected])
 
 
 def _candidate(

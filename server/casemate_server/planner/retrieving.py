@@ -85,7 +85,7 @@ class Retrieving:
             explored=value < best and not (request.frozen or request.observed),
             probability=chosen.probability,
             option_id=appraisal.offer.names[chosen.position] if request.options else "",
-            explanation=explain(appraisal, chosen, values) if request.explain else None,
+            explanation=explain(appraisal, chosen, self._learning) if request.explain else None,
         )
         situation = request.situation or {}
         query, found, position = appraisal.query, appraisal.estimates, chosen.position
@@ -142,6 +142,7 @@ class Retrieving:
             agent=context.agent_of(request),
             draw=self._chooser.draw(context),
             seed=appraisal.query.seed or 0,
+            handicap=appraisal.handicap,
         )
 
     def _version(self, plan_id: str) -> str:

@@ -70,6 +70,10 @@ class RecordTable(Generic[R]):
         """A structured array: `rows["goal"]` is a column."""
         return self._data()[: self.table.size]
 
+    def take(self, positions: NDArray[Any]) -> NDArray[Any]:
+        """`rows[positions]`, copied as bytes, which is many times as quick."""
+        return self.table.data.take(positions, axis=0).view(self.dtype)[:, 0]
+
     @property
     def last_serial(self) -> int:
         size = self.table.size

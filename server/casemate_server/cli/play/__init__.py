@@ -8,6 +8,7 @@ from typer.core import TyperGroup
 
 # Each is a module here whose `command` plays it. See `session.playable`.
 GAMES = [
+    "boss",
     "domination",
     "dungeon",
     "microrts",

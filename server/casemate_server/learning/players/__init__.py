@@ -1,0 +1,1 @@
+"""What is particular to one player: their habits, their weaknesses, and how hard to play them."""

@@ -1,0 +1,236 @@
+"""What all players share: each plan's payoff against each action, their habits, and how much they differ.
+
+Like the shared model, it depends on the definition and on the shared rows of the log up to a tick.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from casemate_server.learning.players.additive import Additive, AdditiveConfig, Effects, Grouping, Knows, fit, summed
+from casemate_server.learning.players.config import PlayersConfig
+from casemate_server.learning.players.corrections import Filters, hypothesis_probabilities, typical_effects
+from casemate_server.learning.players.keys import ANYWHERE, EXACT, NO_ACTION, OTHER, Term, term_keys
+from casemate_server.learning.players.returns import LATER, OWN, Rows
+from casemate_server.learning.protocol import Floats, Ints
+
+# The third target of a fit: the later rewards as the shared model's values see them.
+_LONG_RUN = 2
+# A level that no situation has.
+_NOWHERE = -2
+# No action is ever thought impossible.
+_LEAST_CHANCE = 0.02
+
+
+class Sample(NamedTuple):
+    """One goal's decisions."""
+
+    rows: Rows
+    levels: Ints
+    # By row: its own reward, the later ones, and their long-run estimate.
+    targets: Floats
+    weights: Floats
+    shares: Floats
+    # The shared model's value of each situation, which the long-run estimate is relative to; and its doubt.
+    values: Floats
+    uncertainties: Floats
+
+
+@cache
+def _terms(columns: int, actions: bool) -> tuple[Term, ...]:
+    kinds = [(False, False), (True, False), *([(False, True), (True, True)] if actions else [])]
+    return *((*kind, column) for column in (ANYWHERE, *range(columns)) for kind in kinds), (True, False, EXACT)
+
+
+def _situation_terms(levels: Ints) -> tuple[Term, ...]:
+    return tuple((False, False, column) for column in (ANYWHERE, *range(levels.shape[1] - 1)))
+
+
+def commonest(actions: Ints, count: int) -> Ints:
+    """In the order of their codes."""
+    codes, counts = np.unique(actions[actions != NO_ACTION], return_counts=True)
+    return np.sort(codes[np.argsort(-counts, kind="stable")[:count]])
+
+
+def positions_in(known: Ints, actions: Ints) -> Ints:
+    """Where each action is among the `known`, which are sorted. Any other is at 0, as OTHER is if it is there."""
+    found = np.minimum(np.searchsorted(known, actions), len(known) - 1)
+    return np.where(known[found] == actions, found, 0)
+
+
+class Habits:
+    """The probability of each action by the situation alone: a linear probability model, above a prior."""
+
+    def __init__(
+        self,
+        config: AdditiveConfig,
+        actions: Ints,
+        taken: Ints,
+        levels: Ints,
+        weights: Floats,
+        prior: Callable[[Ints, Ints], Floats] | None = None,
+    ) -> None:
+        self.actions, self._prior = actions, prior or uniform
+        targets = (taken[:, None] == actions) - self._prior(actions, levels)
+        grouping = Grouping(_situation_terms(levels), taken, taken, levels)
+        self._fit = Additive(grouping, [fit(config, grouping, target, weights) for target in targets.T])
+
+    def probabilities(self, actions: Ints, levels: Ints) -> Floats:
+        """By row, of these actions, which are sorted and include its own."""
+        unused, chances = np.zeros(len(levels), np.int64), np.zeros((len(levels), len(actions)))
+        own = self._prior(self.actions, levels) + self._fit.predict(unused, unused, levels)
+        chances[:, np.searchsorted(actions, self.actions)] = own
+        chances = np.maximum(chances, _LEAST_CHANCE / len(actions))
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+
+def uniform(actions: Ints, levels: Ints) -> Floats:
+    return np.full((len(levels), len(actions)), 1 / len(actions))
+
+
+class Differences(NamedTuple):
+    """How players differ from the fit, by part of the return."""
+
+    # By plan and part, what a typical player adds.
+    typical: Floats
+    # The variance of the residuals, and how common each hypothesis of `corrections` is.
+    variances: Floats
+    probabilities: Floats
+
+
+class GoalPopulation:
+    def __init__(self, config: PlayersConfig, sample: Sample, plans: int) -> None:
+        self._config, self._sample, self._plan_count = config, sample, plans
+        rows, levels, targets, weights, shares, *_ = sample
+        self._plans, taken = rows["plan"].astype(np.int64), rows["opponent_action"]
+        self.actions = commonest(taken, config.shared_actions)
+        self._known = np.append(NO_ACTION, self.actions)
+        self._taken = self.known(taken)
+        if (self._taken == OTHER).any():
+            self.actions = np.union1d(self.actions, [OTHER])
+        ended = ~np.isnan(targets[:, LATER])
+        # The share of a match's result that one decision usually has.
+        self.share = shares[ended].mean().item() if ended.any() else None
+        returns = np.append(targets[:, OWN], targets[ended, OWN] + targets[ended, LATER])
+        self.lowest, self.highest = returns.min(initial=np.inf), returns.max(initial=-np.inf)
+        self._weights = [weights, weights * shares, weights]
+        self._grouping = Grouping(_terms(levels.shape[1] - 1, len(self.actions) > 0), self._plans, self._taken, levels)
+        # By target: a fit that does not know the action, and the better of that and one that does.
+        self._blind = self._fits = [self._fit(target) for target in range(3 if len(self.actions) else 2)]
+        # How far the payoffs replace the shared values.
+        self.trust = 0.0
+        if len(self.actions):
+            informed = (self._fit(target, Knows.ACTION) for target in range(3))
+            self._fits = [min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)]
+            # By target, its weight in a payoff.
+            self._horizon = [1.0, 0.0, self._long_run_weight(targets[ended, LATER])]
+            self.trust = self._trust()
+        self._expected = Additive(self._grouping, self._fits[:_LONG_RUN])
+
+    def _fit(self, target: int, knows: Knows = Knows.PLAN) -> Effects:
+        return fit(self._config.additive, self._grouping, self._sample.targets[:, target], self._weights[target], knows)
+
+    def _signal(self, effects: Effects) -> float:
+        """The variance of the terms that depend on the plan."""
+        return float(effects.variances @ self._grouping.table[:, 0])
+
+    def _long_run_weight(self, later: Floats) -> float:
+        """The shared model's errors do not average out, so the long run counts as far as it stands above them.
+
+        It also counts as far as the plans' own rewards are too small to stand in for a decision's share of it.
+        """
+        own, long_run = self._signal(self._blind[OWN]) + self._blind[OWN].noise, self._signal(self._fits[_LONG_RUN])
+        if not (own and long_run):
+            return 1.0
+        errors = self._config.value_errors * np.mean(self._sample.uncertainties**2)
+        usual = np.sqrt(np.mean(later**2)) * (self.share or 0) if len(later) else 0.0
+        return float(max(1 - errors / long_run, 1 - np.sqrt(own) / usual if usual else 0, 0))
+
+    def _trust(self) -> float:
+        """By the share of the noise that the action explains. A target counts by how much plans differ in it."""
+        explained = total = 0.0
+        for blind, informed, weight in zip(self._blind, self._fits, self._horizon, strict=True):
+            signal = self._signal(informed) * weight**2
+            total += signal
+            explained += signal * max(1 - informed.noise / blind.noise, 0) if blind.noise else 0
+        return min(explained / total / self._config.full_trust, 1.0) if total else 0.0
+
+    def known(self, actions: Ints) -> Ints:
+        """With OTHER in place of those that are not told apart."""
+        known = self._known
+        return np.where(known[positions_in(known, actions)] == actions, actions, OTHER)
+
+    @cached_property
+    def habits(self) -> Callable[[Ints, Ints], Floats]:
+        """Takes actions and levels, as `Habits.probabilities` does."""
+        known, sample = self._taken != NO_ACTION, self._sample
+        if not known.any():
+            return uniform
+        arguments = self._taken[known], sample.levels[known], np.ones(known.sum())
+        return Habits(self._config.additive, self.actions, *arguments).probabilities
+
+    @cached_property
+    def _moves(self) -> Counter[int]:
+        return Counter(self._sample.rows["player"][self._taken != NO_ACTION].tolist())
+
+    def others(self, player: int) -> float:
+        """The share of the reported actions that were not this player's."""
+        total = np.count_nonzero(self._taken)
+        return 1 - self._moves[player] / total if total else 0.0
+
+    @cached_property
+    def payoffs(self) -> Additive:
+        """Predicts what to add to the part of a shared value that is kept, and the variance of that.
+
+        The kept part has what the shared model knows beyond these fits, but not the action.
+        """
+        level = fit(self._config.additive, self._grouping, self._sample.values, self._weights[OWN], Knows.SITUATION)
+        parts = [self._informed, level, summed(self._blind, self._horizon)]
+        total = summed(parts, [1, self.trust, self.trust - 1])
+        return Additive(self._grouping, [total], doubt=True)
+
+    @cached_property
+    def _informed(self) -> Effects:
+        return summed(self._fits, self._horizon)
+
+    def table(self, actions: Ints) -> Floats:
+        """By plan and action, the payoffs in no situation in particular."""
+        if not len(self.actions):
+            return np.zeros((self._plan_count, len(actions)))
+        plans = np.repeat(np.arange(self._plan_count), len(actions))
+        levels = np.full((len(plans), self._sample.levels.shape[1]), _NOWHERE)
+        payoffs = Additive(self._grouping, [self._informed]).predict(plans, np.tile(actions, self._plan_count), levels)
+        return payoffs.reshape(-1, len(actions))
+
+    def expected(self, plans: Ints, actions: Ints, levels: Ints) -> Floats:
+        """By row, the own and the later rewards of a typical player."""
+        return np.asarray(self._expected.predict(plans, self.known(actions), levels) + self.differences.typical[plans])
+
+    @cached_property
+    def differences(self) -> Differences:
+        sample, config = self._sample, self._config.corrections
+        residuals = sample.targets[:, :_LONG_RUN] - self._expected.predict(self._plans, self._taken, sample.levels)
+        typical, probabilities = np.zeros((self._plan_count, 2)), np.zeros((2, len(config.hypotheses)))
+        variances = np.array([each.noise for each in self._fits[:_LONG_RUN]])
+        for part in (OWN, LATER):
+            weights = self._weights[part]
+            used = np.flatnonzero((sample.rows["player"] != 0) & (weights > 0) & ~np.isnan(residuals[:, part]))
+            names, players = np.unique(sample.rows["player"][used], return_inverse=True)
+            likelihoods = np.zeros((0, len(config.hypotheses)))
+            if len(names) > 1 and variances[part] > 0:
+                plans, left = self._plans[used], residuals[used, part]
+                typical[:, part] = typical_effects(players, plans, left, weights[used], self._plan_count)
+                filters = Filters(config, sample.levels.shape[1] - 1, len(names))
+                keys = term_keys(filters.design.terms, plans, self._taken[used], sample.levels[used])
+                filters.learn(keys * (2 * players[:, None] + 1), players, left - typical[plans, part], weights[used])
+                likelihoods = filters.evidence(variances[part])[0]
+            probabilities[part] = hypothesis_probabilities(config, likelihoods)
+        return Differences(typical, variances, probabilities)
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """By plan, what turns its mean value over decisions into its mean over players."""
+        return np.asarray(self.differences.typical @ [1, self.share or 0])
