@@ -50,8 +50,8 @@ def test_a_weakness_may_depend_on_the_situation():
     assert {key: frozen(planner, {"map": key[1]}, key[0]).plan.id for key in best} == best
 
 
-def test_a_profile_outlives_the_experiences_that_taught_it(monkeypatch):
-    monkeypatch.setattr(limits, "EXPERIENCES", 64)
+def test_a_profile_outlives_the_shared_log(monkeypatch):
+    monkeypatch.setattr(limits, "LOGGED_DECISIONS", 160)
     planner = game("ab")
     for _ in range(20):
         play(planner, wins("b"), profile="away")

@@ -1,16 +1,19 @@
 """`casemate profiles`"""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import casemate
-from casemate.errors import NotFound
+from casemate.errors import InvalidArgument, NotFound
 from casemate_server.cli.managing import Yes, confirm, managing
 from casemate_server.cli.printing import counted, table
 
-command = typer.Typer(help="List, export and delete the profiles of a running server.", no_args_is_help=True)
+command = typer.Typer(
+    help="List, export, import and delete the profiles of a running server.", no_args_is_help=True
+)
 
 
 @command.command("list")
@@ -34,6 +37,25 @@ def list_profiles(
 def export(planner: casemate.Planner, name: str) -> None:
     """Print what has been learned about one profile, as JSON."""
     typer.echo(json.dumps(planner.export_profile(name).to_dict(), indent=2))
+
+
+@command.command("import")
+@managing
+def import_profile(
+    planner: casemate.Planner,
+    file: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, help="What `profiles export` printed.")
+    ],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="In place of the exported one.")] = "",
+) -> None:
+    """Carry a player here, in place of what is known of them. It teaches nobody else."""
+    try:
+        # From bytes, `json` also reads the UTF-16 that PowerShell's `>` writes.
+        exported = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise InvalidArgument(f"{file}: it is not what `profiles export` printed: {error}") from None
+    profile = planner.import_profile(exported, name)
+    typer.echo(f"Imported {profile.name!r}, with {counted(profile.decisions, 'decision')}.")
 
 
 @command.command()

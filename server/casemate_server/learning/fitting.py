@@ -132,7 +132,9 @@ class Follower:
 class Fit(threading.Thread):
     """`run` it for the model now, or `start` it to have the model later."""
 
-    def __init__(self, learner: Learner, snapshot: Snapshot, population: Population, cut: int, archive: Archive | None) -> None:
+    def __init__(
+        self, learner: Learner, snapshot: Snapshot, population: Population, cut: int, archive: Archive | None
+    ) -> None:
         super().__init__(name="casemate-fit")
         self._learner, self._snapshot, self._population = learner, snapshot, population
         self.cut, self.archive = cut, archive

@@ -52,10 +52,8 @@ def join(state: State, log: Log, arrivals: Sequence[Events], known: tuple[Rows, 
         _take_summaries(log, each.summaries)
     decisions, matches = decisions[len(known[0]) :], matches[len(known[1]) :]
     _renumber(decisions, matches, state)
-    players = np.unique(np.concatenate([[0], decisions["profile"], matches["profile"]]))
-    first = log.count("profiles", len(players) - 1) - len(players) + 1
-    for rows in (decisions, matches):
-        rows["profile"] = (first + np.searchsorted(players, rows["profile"])) * (rows["profile"] != 0)
+    first = log.count("profiles", 0)
+    log.count("profiles", _renumber_players(decisions, matches, first))
     if len(arrivals) == 1 and not log.ticks:
         [only] = arrivals
         decisions["tick"], matches["tick"] = only.decisions["tick"], only.matches["tick"]
@@ -79,6 +77,8 @@ def append(log: Log, decisions: Rows, points: Floats, offers: NDArray[np.uint8],
     decisions, matches = decisions[order], matches[np.argsort(matches["tick"], kind="stable")]
     decisions["serial"] = log.decisions.last_serial + 1 + np.arange(len(decisions))
     matches["serial"] = log.matches.last_serial + 1 + np.arange(len(matches))
+    for rows in (decisions, matches):
+        rows["player"] = np.maximum(rows["player"], rows["profile"])
     for column in ("match", "branch", "profile"):
         decisions[f"previous_in_{column}"] = _previous(decisions, column)
     matches["previous_in_profile"] = _previous(matches, "profile")
@@ -126,12 +126,20 @@ def _labelled(events: Events, batch: int, known: Rows) -> Events:
         ours = lookup(decisions["uid"][shared], known["uid"], known[like], 0)
         for rows in (decisions, matches) if name == "match" else (decisions,):
             rows[name] = lookup(rows[name], events.decisions[like][shared], ours, provisional(rows[name]))
-    players = np.unique(np.concatenate([[0], decisions["profile"], matches["profile"]]))
     for rows in (decisions, matches):
         rows["tick"] = label(rows["tick"] / max(events.ticks, 1))
-        first = max(known["profile"].max(initial=0), 0)
-        rows["profile"] = (first + np.searchsorted(players, rows["profile"])) * (rows["profile"] != 0)
+    _renumber_players(decisions, matches, known["player"].max(initial=0))
     return events._replace(decisions=decisions, matches=matches)
+
+
+def _renumber_players(decisions: Rows, matches: Rows, after: int) -> int:
+    """Numbers the players on from `after`, and counts them."""
+    given = [np.maximum(rows["player"], rows["profile"]) for rows in (decisions, matches)]
+    players = np.unique(np.concatenate([[0], *given]))
+    for rows, numbers in zip((decisions, matches), given, strict=True):
+        rows["player"] = (after + np.searchsorted(players, numbers)) * (numbers != 0)
+        rows["profile"] = rows["player"] * (rows["profile"] != 0)
+    return len(players) - 1
 
 
 def _unknown(events: Events, decisions: Rows, matches: Rows, played_here: Rows) -> Events:

@@ -77,7 +77,7 @@ class LoggedDecision(NamedTuple):
     opponent_action: int = 0
     # Names it in every copy, if it was made in another. See `joining.uids`.
     uid: int = 0
-    # The profile's number, which stays when its name is deleted. It only tells one player's rows from another's.
+    # The profile's number again, which stays when it is deleted, only to tell players' rows apart.
     player: Int32 = 0
 
     @property

@@ -132,7 +132,9 @@ class Chooser:
         known = chosen.probabilities is not None
         probabilities = self._mixed(appraisal, chosen if known else _certain(chosen.position, appraisal))
         position = sample(probabilities, chance())
-        return Chosen(position, probabilities.item(position), probabilities) if known else Chosen(position, None)
+        return (
+            Chosen(position, probabilities.item(position), probabilities) if known else Chosen(position, None)
+        )
 
     def _frozen(self, appraisal: Appraisal) -> int:
         best = best_known(appraisal)
@@ -145,7 +147,11 @@ class Chooser:
         """The probabilities once the player's reading of us, and the target win rate, are allowed for."""
         assert chosen.probabilities is not None
         return self._learning.players.mix(
-            appraisal.query, appraisal.estimates, appraisal.advice, appraisal.handicap or 0, chosen.probabilities
+            appraisal.query,
+            appraisal.estimates,
+            appraisal.advice,
+            appraisal.handicap or 0,
+            chosen.probabilities,
         )
 
     def _by_policy(self, appraisal: Appraisal, chance: Chance) -> Chosen:

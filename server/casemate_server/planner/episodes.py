@@ -193,7 +193,9 @@ class Episodes:
             listener.decided(self._case_base, decision)
         return decision
 
-    def _branch_with_room(self, request: RetrieveCaseRequest, context: Context, key: str, handicap: float | None) -> Branch:
+    def _branch_with_room(
+        self, request: RetrieveCaseRequest, context: Context, key: str, handicap: float | None
+    ) -> Branch:
         name, number = request.episode_id, self._state.decisions
         before, branch = self.touch(name, context.owner), self._branches.get(key)
         self._decision_quota.take(before.owner, 1 + (branch is None))

@@ -2,7 +2,12 @@
 
 from casemate_server.learning.assembly import Learning
 from casemate_server.learning.value_function import ValueFunction
-from casemate_server.messages import Explanation, ExplanationCandidate, ExplanationExcluded, ExplanationExpectedAction
+from casemate_server.messages import (
+    Explanation,
+    ExplanationCandidate,
+    ExplanationExcluded,
+    ExplanationExpectedAction,
+)
 from casemate_server.planner.choosing import Appraisal, Chosen
 from casemate_server.retrieval.similarity import feature_similarities
 

@@ -39,7 +39,7 @@ class Planner:
         drawn, given = edits.drawn_seed(self.state), definition.settings.seed
         case_base = self.case_base = CaseBase(self.state, definition)
         log = self.log = Log(case_base)
-        indexes = {name: Index(case_base, goal) for name, goal in case_base.goals.items()}
+        indexes = self.indexes = {name: Index(case_base, goal) for name, goal in case_base.goals.items()}
         learning = self.learning = Learning(case_base, log, indexes, plugins)
         episodes = self.episodes = Episodes(case_base, log, learning)
         if given is None and not self.state.decisions and "salt" not in log.counts:

@@ -15,6 +15,7 @@ from casemate_server.casebase.cases import VISITS, CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.casebase.showing import show_all
 from casemate_server.learning.assembly import Learning
+from casemate_server.learning.players import summary
 from casemate_server.learning.value_function import Traces
 from casemate_server.messages import SnapshotRequest
 from casemate_server.planner.episodes import Episodes
@@ -93,6 +94,8 @@ class Snapshots:
         goals = [case_base.goal(request.goal)] if request.goal else list(case_base.goals.values())
         cases = case_base.live(goals[0]) if request.goal else case_base.in_use()
         certainties = self._learning.values.certainties(cases)
+        if request.profile:
+            certainties = summary.certainties(self._learning.players, request.profile, cases, certainties)
         pinned = _Pinned(
             filters,
             case_base.state.revision,

@@ -103,6 +103,7 @@ METHODS: dict[str, Method] = {
     "ResetPlan": Method(management.reset_plan, Role.ADMIN),
     "ListProfiles": Method(profiles.list_profiles, Role.READ),
     "ExportProfile": Method(profiles.export_profile, Role.READ),
+    "ImportProfile": Method(profiles.import_profile, Role.ADMIN),
     "DeleteProfile": Method(profiles.delete_profile, Role.ADMIN),
     "ExportCaseBase": Method(management.export, Role.ADMIN, on_service=True),
     "BackUpCaseBase": Method(management.back_up, Role.ADMIN, on_service=True),

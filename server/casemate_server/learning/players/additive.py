@@ -80,7 +80,13 @@ def _fit_term(
 
 @numba.njit(cache=True, nogil=True)
 def _backfit(
-    groups: Ints, starts: Ints, residuals: Floats, weights: Floats, priors: Floats, prior_rows: float, passes: int
+    groups: Ints,
+    starts: Ints,
+    residuals: Floats,
+    weights: Floats,
+    priors: Floats,
+    prior_rows: float,
+    passes: int,
 ) -> tuple[Floats, Floats]:
     """Returns each key's effect and its variance less its term's; and each term's variance and freedom.
 
@@ -93,8 +99,13 @@ def _backfit(
         for term in range(len(groups)):
             if priors[term, 2] < 0:
                 continue
-            own, weighted = fitted[starts[term] + term : starts[term + 1] + term + 1], weights[int(priors[term, 2])]
-            terms[term, 0], terms[term, 1] = _fit_term(groups[term], residuals, weighted, priors[term], prior_rows, own)
+            own, weighted = (
+                fitted[starts[term] + term : starts[term + 1] + term + 1],
+                weights[int(priors[term, 2])],
+            )
+            terms[term, 0], terms[term, 1] = _fit_term(
+                groups[term], residuals, weighted, priors[term], prior_rows, own
+            )
             for group in range(1, len(own)):
                 table[starts[term] + group, 0] = own[group, 0]
                 table[starts[term] + group, 1] = own[group, 1] - terms[term, 0]
@@ -142,7 +153,9 @@ def _priors(config: AdditiveConfig, terms: tuple[Term, ...], knows: Knows) -> Fl
     return np.array([(*config.prior(term), weighting(term)) for term in terms])
 
 
-def fit(config: AdditiveConfig, grouping: Grouping, target: Floats, weights: Floats, knows: Knows = Knows.PLAN) -> Effects:
+def fit(
+    config: AdditiveConfig, grouping: Grouping, target: Floats, weights: Floats, knows: Knows = Knows.PLAN
+) -> Effects:
     """Rows whose target is NaN are left out."""
     known = ~np.isnan(target)
     residuals, weights = np.where(known, target, 0.0), np.where(known, weights, 0.0)
@@ -154,7 +167,9 @@ def fit(config: AdditiveConfig, grouping: Grouping, target: Floats, weights: Flo
         cells = grouping.groups[grouping.terms.index(PAYOFF_TERM)]
         both[1] /= np.where(cells, np.maximum(np.bincount(cells, weights)[cells], 1), 1)
     priors = _priors(config, grouping.terms, knows)
-    table, terms = _backfit(grouping.groups, grouping.starts, residuals, both, priors, config.prior_rows, config.passes)
+    table, terms = _backfit(
+        grouping.groups, grouping.starts, residuals, both, priors, config.prior_rows, config.passes
+    )
     rows = weights.sum()
     spare = max(rows - terms[:, 1].sum(), 1.0)
     noise = float(weights @ residuals**2 / spare)
@@ -164,7 +179,12 @@ def fit(config: AdditiveConfig, grouping: Grouping, target: Floats, weights: Flo
 def summed(fits: Sequence[Effects], weights: Sequence[float]) -> Effects:
     """The fit of a weighted sum of independent targets."""
     scaled = [
-        (each.table * (weight, weight**2), each.variances * weight**2, each.noise * weight**2, each.error * weight**2)
+        (
+            each.table * (weight, weight**2),
+            each.variances * weight**2,
+            each.noise * weight**2,
+            each.error * weight**2,
+        )
         for each, weight in zip(fits, weights, strict=True)
     ]
     return Effects(*map(sum, zip(*scaled, strict=True)))  # type: ignore[arg-type]
@@ -184,7 +204,7 @@ class Additive:
     """Predicts by several fits at once."""
 
     def __init__(self, grouping: Grouping, fits: Sequence[Effects], doubt: bool = False) -> None:
-        """With `doubt`, there is a last column: the first fit's variance in the terms of both plan and action."""
+        """With `doubt`, a last column has the first fit's variance in the terms of plan and action."""
         self._index, terms = grouping.index, grouping.table
         self._terms = terms[np.any([each.variances for each in fits], axis=0)]
         columns, self._base = [each.table[:, 0] for each in fits], np.zeros(len(fits) + doubt)
@@ -196,4 +216,7 @@ class Additive:
 
     def predict(self, plans: Ints, actions: Ints, levels: Ints) -> Floats:
         """By row and fit."""
-        return _add_up(self._table, self._index.find(term_keys(self._terms, plans, actions, levels))) + self._base
+        return (
+            _add_up(self._table, self._index.find(term_keys(self._terms, plans, actions, levels)))
+            + self._base
+        )

@@ -1,6 +1,6 @@
 """The parameters of all that is particular to one player."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from casemate_server.learning.players.additive import AdditiveConfig
 from casemate_server.learning.players.corrections import CorrectionConfig
@@ -10,10 +10,10 @@ from casemate_server.learning.players.reading import ReadingConfig
 
 @dataclass(frozen=True)
 class PlayersConfig:
-    additive: AdditiveConfig = AdditiveConfig()
-    corrections: CorrectionConfig = CorrectionConfig()
-    difficulty: DifficultyConfig = DifficultyConfig()
-    reading: ReadingConfig = ReadingConfig()
+    additive: AdditiveConfig = field(default_factory=AdditiveConfig)
+    corrections: CorrectionConfig = field(default_factory=CorrectionConfig)
+    difficulty: DifficultyConfig = field(default_factory=DifficultyConfig)
+    reading: ReadingConfig = field(default_factory=ReadingConfig)
 
     # What all players share is fitted on so many of each goal's latest decisions, within so many ticks.
     sample: int = 4_096

@@ -173,7 +173,7 @@ class Filters:
         return np.exp(logs - logs.max(axis=1, keepdims=True)), squares / rows
 
     def estimate(self, keys: Ints, variance: float, probabilities: Floats, scale: float) -> Floats:
-        """For the first player, the means and then the variances of the effects times `scale`, by row and term."""
+        """The first player's effects times `scale`: their means, then their variances, by row and term."""
         likelihoods, noise = self.evidence(variance)
         posterior = likelihoods[0] * probabilities
         posterior /= posterior.sum()
@@ -188,7 +188,9 @@ def hypothesis_probabilities(config: CorrectionConfig, likelihoods: Floats, step
     probabilities = prior = np.array([each.probability for each in config.hypotheses])
     for _ in range(steps):
         posteriors = likelihoods * probabilities
-        counts = (posteriors / posteriors.sum(axis=1, keepdims=True)).sum(axis=0) + config.prior_players * prior
+        counts = (posteriors / posteriors.sum(axis=1, keepdims=True)).sum(
+            axis=0
+        ) + config.prior_players * prior
         probabilities = counts / counts.sum()
     return probabilities
 

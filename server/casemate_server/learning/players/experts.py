@@ -7,7 +7,7 @@ action that beats our answer to that one. The experts are combined in three ways
 
 - Hedge (Freund and Schapire, 1997), by what our answer to each would have won.
 - Logistic mixing (Mahoney, 2005, "Adaptive weighing of context models"), by gradient descent on the log loss.
-- Fixed Share (Herbster and Warmuth, 1998): a Bayesian average of the counts alone, which learns from few moves.
+- Fixed Share (Herbster and Warmuth, 1998): a Bayesian average of the counts, which needs few moves.
 """
 
 import numba
@@ -21,7 +21,9 @@ LEVELS = 3
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def consult(cells: Floats, found: Ints, outguess: Ints, votes: Ints, inputs: Floats, confidence: Floats) -> None:
+def consult(
+    cells: Floats, found: Ints, outguess: Ints, votes: Ints, inputs: Floats, confidence: Floats
+) -> None:
     """Each expert's action, which is one past the last if it has none; and each tendency, as an input.
 
     The last column of a cell counts its moves. `outguess` maps an action to the next level's.
@@ -154,7 +156,7 @@ def descend(
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def count(cells: Floats, found: Ints, memories: Floats, taken: int, answers: Floats) -> None:
-    """Adds a move to its cells. `answers` is what each action would have won against our plan, less the mean."""
+    """Adds a move to its cells. `answers` is what each action wins against our plan, less the mean."""
     actions = len(answers)
     for cell in found:
         if cell == 0:
@@ -165,4 +167,6 @@ def count(cells: Floats, found: Ints, memories: Floats, taken: int, answers: Flo
                 cells[cell, theirs, action] = memory * cells[cell, theirs, action] - 1 / actions
                 cells[cell, ours, action] = memory * cells[cell, ours, action] + answers[action]
             cells[cell, theirs, taken] += 1
-            cells[cell, theirs, actions] = cells[cell, ours, actions] = memory * cells[cell, ours, actions] + 1
+            cells[cell, theirs, actions] = cells[cell, ours, actions] = (
+                memory * cells[cell, ours, actions] + 1
+            )

@@ -24,7 +24,9 @@ Term = tuple[bool, bool, int]
 @numba.njit(cache=True, nogil=True)
 def mix(key: int, value: int) -> int:
     """One round of a 64-bit multiplicative hash. It is never 0."""
-    key = (key ^ (key >> 29 & 0x7FFFFFFFF) ^ (value * 0x2545F4914F6CDD1D)) * 0x5851F42D4C957F2D + 0x14057B7EF767814F
+    key = (
+        key ^ (key >> 29 & 0x7FFFFFFFF) ^ (value * 0x2545F4914F6CDD1D)
+    ) * 0x5851F42D4C957F2D + 0x14057B7EF767814F
     return key | 1
 
 
@@ -65,7 +67,12 @@ class Binning:
     def of(cls, case_base: CaseBase) -> "Binning":
         return cls(
             [
-                Input(each.name, each.start, each.feature.weight, tuple(each.numeric.bounds if each.numeric else ()))
+                Input(
+                    each.name,
+                    each.start,
+                    each.feature.weight,
+                    tuple(each.numeric.bounds if each.numeric else ()),
+                )
                 for each in case_base.columns.all
             ]
         )

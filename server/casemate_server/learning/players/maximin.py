@@ -10,7 +10,7 @@ _TOLERANCE = 1e-9
 
 @numba.njit(cache=True, nogil=True)
 def _simplex(tableau: Floats, basis: Ints) -> None:
-    """Pivots a condensed tableau to its optimum, by Bland's rule. `basis` labels the rows, then the columns."""
+    """Pivots a condensed tableau to its optimum, by Bland's rule. `basis` labels rows, then columns."""
     rows, columns = tableau.shape[0] - 1, tableau.shape[1] - 1
     for _ in range(50 * (rows + columns)):
         column = row = -1

@@ -7,11 +7,11 @@ import numpy as np
 
 from casemate_server.casebase.cases import Goal
 from casemate_server.learning.players import contexts
-from casemate_server.learning.players.contexts import ACTION, MATCH, PLAN, STEP
+from casemate_server.learning.players.contexts import ACTION
 from casemate_server.learning.players.keys import NO_ACTION, OTHER, grown
 from casemate_server.learning.players.population import GoalPopulation, Habits, positions_in
 from casemate_server.learning.players.reading import Forecast, Reader
-from casemate_server.learning.players.returns import own_rewards, returns_of
+from casemate_server.learning.players.returns import returns_of
 from casemate_server.learning.players.sampling import offered_plans
 from casemate_server.learning.players.window import Window
 from casemate_server.learning.protocol import Flags, Floats, Ints
@@ -48,7 +48,9 @@ class Moves:
         if not len(rows):
             return
         moves, first = [], self.count
-        columns = (rows[name].tolist() for name in ("goal", "plan", "opponent_action", "match", "branch", "step"))
+        columns = (
+            rows[name].tolist() for name in ("goal", "plan", "opponent_action", "match", "branch", "step")
+        )
         for goal, slot, action, match, branch, step in zip(*columns, strict=True):
             test = (match, step) != self._turn or branch == self._branch
             moves.append((goal << 20 | slot, action, *self.place(match, branch, step), goal, slot, test))
@@ -75,7 +77,10 @@ class Reading:
 
     def __init__(self, moves: Moves, goal: Goal, memory: float) -> None:
         self._moves, self._goal, self._memory = moves, goal, memory
-        self._config, self._depths = moves.window.source.config, np.array(moves.window.source.config.reading.depths)
+        self._config, self._depths = (
+            moves.window.source.config,
+            np.array(moves.window.source.config.reading.depths),
+        )
         self.actions: Ints = np.zeros(0, np.int64)
         # What the actions, the reader's payoffs and the fit of the habits were last made from.
         self._actions_for: object = None
@@ -110,11 +115,15 @@ class Reading:
         if not (self._habits and self._habits[0] == (population, moves.count)):
             taken = self.actions[positions_in(self.actions, moves.table[own, ACTION])]
             weights = self._memory ** np.arange(len(own))[::-1]
-            fit = Habits(self._config.additive, self.actions, taken, moves.levels[own], weights, population.habits)
+            fit = Habits(
+                self._config.additive, self.actions, taken, moves.levels[own], weights, population.habits
+            )
             self._habits = (population, moves.count), fit
         return self._habits[1].probabilities(self.actions, levels)
 
-    def forecast(self, population: GoalPopulation, place: tuple[int, int, int], levels: Ints, offered: Flags) -> Forecast:
+    def forecast(
+        self, population: GoalPopulation, place: tuple[int, int, int], levels: Ints, offered: Flags
+    ) -> Forecast:
         """Of the next move, for one row of levels and of plans on offer."""
         moves, reader = self._moves, self._current_reader(population)
         keys = contexts.context_keys(moves.table, np.array([(0, 0, *place)]), levels, self._depths)
@@ -156,7 +165,9 @@ class Reading:
         if count:
             payoffs = payoffs + self._private_payoffs(population, count, payoffs.shape)
         low, high = payoffs.min(), payoffs.max()
-        return np.round(((payoffs - low) / (high - low) * 2 - 1) * steps) / steps if high > low else 0 * payoffs
+        return (
+            np.round(((payoffs - low) / (high - low) * 2 - 1) * steps) / steps if high > low else 0 * payoffs
+        )
 
     def _private_payoffs(self, population: GoalPopulation, count: int, shape: tuple[int, ...]) -> Floats:
         """The mean residual of each plan against each action."""
@@ -166,9 +177,16 @@ class Reading:
         matches = matches[matches["last_decision"] <= batch.rows["serial"][-1]]
         own, later, shares, _ = returns_of(batch.rows, matches, window.source.case_base.settings.discount)
         rows = batch.rows
-        used = batch.counts & rows["private"] & (rows["goal"] == self._goal.number) & (rows["opponent_action"] != 0)
+        used = (
+            batch.counts
+            & rows["private"]
+            & (rows["goal"] == self._goal.number)
+            & (rows["opponent_action"] != 0)
+        )
         plans, actions = rows["plan"][used].astype(np.int64), rows["opponent_action"][used]
         expected = population.expected(plans, actions, batch.levels[used])
         residuals = own[used] - expected[:, 0] + np.nan_to_num((later[used] - expected[:, 1]) * shares[used])
         cells, size = plans * shape[1] + positions_in(self.actions, actions), shape[0] * shape[1]
-        return (np.bincount(cells, residuals, size) / (np.bincount(cells, minlength=size) + 0.5)).reshape(shape)
+        return (np.bincount(cells, residuals, size) / (np.bincount(cells, minlength=size) + 0.5)).reshape(
+            shape
+        )

@@ -39,14 +39,16 @@ class Personal(NamedTuple):
     def values(self, shared: Floats, probabilities: Floats) -> Floats:
         """`probabilities` are by action, or by candidate and action."""
         values = self.kept * shared + (self.payoffs * probabilities).sum(axis=1)
-        return np.minimum(np.maximum(values, np.minimum(shared, self.lowest)), np.maximum(shared, self.highest))
+        return np.minimum(
+            np.maximum(values, np.minimum(shared, self.lowest)), np.maximum(shared, self.highest)
+        )
 
 
 class Player:
     """A cache of what follows from one player's window. Each part catches up with it when it is used."""
 
     def __init__(self, window: Window, named: bool, starts: Starts | None = None) -> None:
-        self.window, self._named, self._starts = window, named, starts
+        self.window, self._named, self.starts = window, named, starts
         self._moves = Moves(window)
         self._readings: dict[int, Reading] = {}
         self._weaknesses: dict[int, Weakness] = {}
@@ -89,15 +91,25 @@ class Player:
         if len(population.actions):
             payoffs, variances = population.payoffs.predict(*pairs).T.reshape(2, *shape)
             variances = np.maximum(variances, 0) * trust * self.window.source.config.payoff_exploration**2
-        # With no name, play may be anybody's. It gets corrections only as far as they keep the payoffs current.
+        # With no name, play may be anybody's. It is corrected only to keep the payoffs current.
         if not (weight := 1.0 if self._named else trust):
-            return Personal(1 - trust, payoffs, variances, zeros, zeros, zeros, zeros, population.lowest, population.highest)
+            return Personal(
+                1 - trust,
+                payoffs,
+                variances,
+                zeros,
+                zeros,
+                zeros,
+                zeros,
+                population.lowest,
+                population.highest,
+            )
         weakness = self._weakness(goal, population)
         means, spreads = weakness.effects(*pairs).reshape(2, *shape, -1)
         spreads *= (weight * self.window.source.config.corrections.exploration) ** 2
         corrections, general = weight * means.sum(axis=2), weight * means[:, 0, :GENERAL].sum(axis=1)
         counts, lowest, highest = weakness.counts[plans], weakness.lowest, weakness.highest
-        if self._starts and (start := self._starts.of(goal, weakness.counts, plans, levels)):
+        if self.starts and (start := self.starts.of(goal, weakness.counts, plans, levels)):
             corrections += start.share[:, None] * (start.amount[:, None] - corrections)
             general += start.share * (start.general - general)
             counts, lowest, highest = counts + start.evidence, -np.inf, np.inf

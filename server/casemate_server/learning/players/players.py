@@ -1,4 +1,4 @@
-"""What the planner asks about players. It is all a function of the definition and the log, and only cached."""
+"""What the planner asks about players. It follows from the definition and the log, and is only cached."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -87,13 +87,17 @@ class Players(Listener):
         if fitted := self._fitted():
             return fitted
         if (cut := schedule.cut_in_effect(self.log.ticks)) not in self._populations:
-            self._populations = {cut: Population(self.case_base, self.log, self.source.weights, cut, self.config)}
+            self._populations = {
+                cut: Population(self.case_base, self.log, self.source.weights, cut, self.config)
+            }
             self._on_undo(self._populations.clear)
         return self._populations[cut]
 
     def plan_reset(self, case_base: CaseBase, goal: Goal, slot: int) -> None:
         for name, corrections in list(self.starts.items()):
-            kept = [each for each in corrections if (each.goal, each.plan_id) != (goal.name, goal.plan_ids[slot])]
+            kept = [
+                each for each in corrections if (each.goal, each.plan_id) != (goal.name, goal.plan_ids[slot])
+            ]
             if len(kept) < len(corrections):
                 self.starts.put(name, kept)
 
@@ -138,12 +142,17 @@ class Players(Listener):
         while self._bytes > self.config.cache_bytes and len(self._cache) > 1:
             self.forget(next(iter(self._cache)))
 
-    def frozen(self, name: str, goal: Goal, plans: Ints, points: Floats) -> Frozen:
-        """For candidates, each a slot with its point. Frozen play has no recent moves to go by."""
-        player, population = self.player(name), self.population().of(goal)
+    def frozen(self, name: str | None, goal: Goal, plans: Ints, points: Floats) -> Frozen:
+        """For candidates, each a slot with its point. Frozen play has no recent moves to go by.
+
+        With None for a name, it is for a player of whom nothing is known.
+        """
+        player = Player(Window(self.source), named=True) if name is None else self.player(name)
+        population = self.population().of(goal)
         reading, levels = player.reading(goal, population), self.source.binning.levels(points)
         personal = player.personal(goal, population, reading, plans, levels)
-        self._keep(name, player)
+        if name is not None:
+            self._keep(name, player)
         if reading is None:
             return Frozen(personal, np.zeros(0, np.int64), np.ones((len(plans), 1)))
         return Frozen(personal, reading.actions, reading.habits(population, levels))
@@ -164,7 +173,11 @@ class Players(Listener):
         if not (query.profile or reading):
             return None
         here, forecast = self.source.binning.levels(query.point[None]), _UNREAD
-        levels = here.repeat(len(plans), axis=0) if query.points is None else self.source.binning.levels(query.points)
+        levels = (
+            here.repeat(len(plans), axis=0)
+            if query.points is None
+            else self.source.binning.levels(query.points)
+        )
         personal = player.personal(goal, population, reading, plans, levels)
         if reading and query.frozen:
             habits = reading.habits(population, here)[0]
@@ -184,7 +197,12 @@ class Players(Listener):
         return Advice(reading.actions, forecast.expected, forecast.exploited, strategy)
 
     def mix(
-        self, query: Query, estimates: Estimates, advice: Advice | None, handicap: float, probabilities: Floats
+        self,
+        query: Query,
+        estimates: Estimates,
+        advice: Advice | None,
+        handicap: float,
+        probabilities: Floats,
     ) -> Floats:
         """The probabilities of the candidates, from those that the policy gives them."""
         if advice and advice.strategy is not None:

@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.players.additive import Additive, AdditiveConfig, Effects, Grouping, Knows, fit, summed
+from casemate_server.learning.players.additive import (
+    Additive,
+    AdditiveConfig,
+    Effects,
+    Grouping,
+    Knows,
+    fit,
+    summed,
+)
 from casemate_server.learning.players.config import PlayersConfig
 from casemate_server.learning.players.corrections import Filters, hypothesis_probabilities, typical_effects
 from casemate_server.learning.players.keys import ANYWHERE, EXACT, NO_ACTION, OTHER, Term, term_keys
@@ -42,7 +50,11 @@ class Sample(NamedTuple):
 @cache
 def _terms(columns: int, actions: bool) -> tuple[Term, ...]:
     kinds = [(False, False), (True, False), *([(False, True), (True, True)] if actions else [])]
-    return *((*kind, column) for column in (ANYWHERE, *range(columns)) for kind in kinds), (True, False, EXACT)
+    return *((*kind, column) for column in (ANYWHERE, *range(columns)) for kind in kinds), (
+        True,
+        False,
+        EXACT,
+    )
 
 
 def _situation_terms(levels: Ints) -> tuple[Term, ...]:
@@ -56,7 +68,7 @@ def commonest(actions: Ints, count: int) -> Ints:
 
 
 def positions_in(known: Ints, actions: Ints) -> Ints:
-    """Where each action is among the `known`, which are sorted. Any other is at 0, as OTHER is if it is there."""
+    """Where each action is among the sorted `known`. Any other is at 0, where OTHER would be."""
     found = np.minimum(np.searchsorted(known, actions), len(known) - 1)
     return np.where(known[found] == actions, found, 0)
 
@@ -117,32 +129,45 @@ class GoalPopulation:
         returns = np.append(targets[:, OWN], targets[ended, OWN] + targets[ended, LATER])
         self.lowest, self.highest = returns.min(initial=np.inf), returns.max(initial=-np.inf)
         self._weights = [weights, weights * shares, weights]
-        self._grouping = Grouping(_terms(levels.shape[1] - 1, len(self.actions) > 0), self._plans, self._taken, levels)
+        self._grouping = Grouping(
+            _terms(levels.shape[1] - 1, len(self.actions) > 0), self._plans, self._taken, levels
+        )
         # By target: a fit that does not know the action, and the better of that and one that does.
         self._blind = self._fits = [self._fit(target) for target in range(3 if len(self.actions) else 2)]
         # How far the payoffs replace the shared values.
         self.trust = 0.0
         if len(self.actions):
             informed = (self._fit(target, Knows.ACTION) for target in range(3))
-            self._fits = [min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)]
+            self._fits = [
+                min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)
+            ]
             # By target, its weight in a payoff.
             self._horizon = [1.0, 0.0, self._long_run_weight(targets[ended, LATER])]
             self.trust = self._trust()
         self._expected = Additive(self._grouping, self._fits[:_LONG_RUN])
 
     def _fit(self, target: int, knows: Knows = Knows.PLAN) -> Effects:
-        return fit(self._config.additive, self._grouping, self._sample.targets[:, target], self._weights[target], knows)
+        return fit(
+            self._config.additive,
+            self._grouping,
+            self._sample.targets[:, target],
+            self._weights[target],
+            knows,
+        )
 
     def _signal(self, effects: Effects) -> float:
         """The variance of the terms that depend on the plan."""
         return float(effects.variances @ self._grouping.table[:, 0])
 
     def _long_run_weight(self, later: Floats) -> float:
-        """The shared model's errors do not average out, so the long run counts as far as it stands above them.
+        """The shared values' errors do not average out, so the long run counts as far as it exceeds them.
 
-        It also counts as far as the plans' own rewards are too small to stand in for a decision's share of it.
+        It also counts as far as the own rewards are too small to stand in for a decision's share of it.
         """
-        own, long_run = self._signal(self._blind[OWN]) + self._blind[OWN].noise, self._signal(self._fits[_LONG_RUN])
+        own, long_run = (
+            self._signal(self._blind[OWN]) + self._blind[OWN].noise,
+            self._signal(self._fits[_LONG_RUN]),
+        )
         if not (own and long_run):
             return 1.0
         errors = self._config.value_errors * np.mean(self._sample.uncertainties**2)
@@ -150,7 +175,7 @@ class GoalPopulation:
         return float(max(1 - errors / long_run, 1 - np.sqrt(own) / usual if usual else 0, 0))
 
     def _trust(self) -> float:
-        """By the share of the noise that the action explains. A target counts by how much plans differ in it."""
+        """By the share of noise that the action explains. A target counts by how much plans differ in it."""
         explained = total = 0.0
         for blind, informed, weight in zip(self._blind, self._fits, self._horizon, strict=True):
             signal = self._signal(informed) * weight**2
@@ -187,7 +212,9 @@ class GoalPopulation:
 
         The kept part has what the shared model knows beyond these fits, but not the action.
         """
-        level = fit(self._config.additive, self._grouping, self._sample.values, self._weights[OWN], Knows.SITUATION)
+        level = fit(
+            self._config.additive, self._grouping, self._sample.values, self._weights[OWN], Knows.SITUATION
+        )
         parts = [self._informed, level, summed(self._blind, self._horizon)]
         total = summed(parts, [1, self.trust, self.trust - 1])
         return Additive(self._grouping, [total], doubt=True)
@@ -202,22 +229,30 @@ class GoalPopulation:
             return np.zeros((self._plan_count, len(actions)))
         plans = np.repeat(np.arange(self._plan_count), len(actions))
         levels = np.full((len(plans), self._sample.levels.shape[1]), _NOWHERE)
-        payoffs = Additive(self._grouping, [self._informed]).predict(plans, np.tile(actions, self._plan_count), levels)
+        payoffs = Additive(self._grouping, [self._informed]).predict(
+            plans, np.tile(actions, self._plan_count), levels
+        )
         return payoffs.reshape(-1, len(actions))
 
     def expected(self, plans: Ints, actions: Ints, levels: Ints) -> Floats:
         """By row, the own and the later rewards of a typical player."""
-        return np.asarray(self._expected.predict(plans, self.known(actions), levels) + self.differences.typical[plans])
+        return np.asarray(
+            self._expected.predict(plans, self.known(actions), levels) + self.differences.typical[plans]
+        )
 
     @cached_property
     def differences(self) -> Differences:
         sample, config = self._sample, self._config.corrections
-        residuals = sample.targets[:, :_LONG_RUN] - self._expected.predict(self._plans, self._taken, sample.levels)
+        residuals = sample.targets[:, :_LONG_RUN] - self._expected.predict(
+            self._plans, self._taken, sample.levels
+        )
         typical, probabilities = np.zeros((self._plan_count, 2)), np.zeros((2, len(config.hypotheses)))
         variances = np.array([each.noise for each in self._fits[:_LONG_RUN]])
         for part in (OWN, LATER):
             weights = self._weights[part]
-            used = np.flatnonzero((sample.rows["player"] != 0) & (weights > 0) & ~np.isnan(residuals[:, part]))
+            used = np.flatnonzero(
+                (sample.rows["player"] != 0) & (weights > 0) & ~np.isnan(residuals[:, part])
+            )
             names, players = np.unique(sample.rows["player"][used], return_inverse=True)
             likelihoods = np.zeros((0, len(config.hypotheses)))
             if len(names) > 1 and variances[part] > 0:
@@ -225,7 +260,9 @@ class GoalPopulation:
                 typical[:, part] = typical_effects(players, plans, left, weights[used], self._plan_count)
                 filters = Filters(config, sample.levels.shape[1] - 1, len(names))
                 keys = term_keys(filters.design.terms, plans, self._taken[used], sample.levels[used])
-                filters.learn(keys * (2 * players[:, None] + 1), players, left - typical[plans, part], weights[used])
+                filters.learn(
+                    keys * (2 * players[:, None] + 1), players, left - typical[plans, part], weights[used]
+                )
                 likelihoods = filters.evidence(variances[part])[0]
             probabilities[part] = hypothesis_probabilities(config, likelihoods)
         return Differences(typical, variances, probabilities)

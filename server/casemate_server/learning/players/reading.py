@@ -111,7 +111,9 @@ def _predict(state: _State, cells: Floats, found: Ints, outguess: Ints) -> None:
     votes, inputs, confidence, forecasts = state.votes, state.inputs, state.confidence, state.forecasts
     last = len(forecasts) - 1
     experts.consult(cells, found, outguess, votes, inputs, confidence)
-    experts.forecast_all(state.scores, state.rates[1], state.weights, state.shares, votes, inputs, confidence, forecasts[:last])
+    experts.forecast_all(
+        state.scores, state.rates[1], state.weights, state.shares, votes, inputs, confidence, forecasts[:last]
+    )
     best, total = -1e30, 0.0
     for mixer in range(last):
         best = max(best, state.winnings[mixer])
@@ -176,7 +178,7 @@ def _replay(
     answers: Floats,
     memories: Floats,
 ) -> Floats:
-    """A move is (plan, action, whether it tests the prediction). A last move with no action is only predicted."""
+    """A move is (plan, action, whether it tests the prediction). With action -1 it is only predicted."""
     steps, likelihoods = np.zeros(answers.shape[1] + 1), np.zeros(len(moves))
     for row in range(len(moves)):
         plan, taken, test = moves[row, 0], moves[row, 1], moves[row, 2]
@@ -199,7 +201,9 @@ class Reader:
     def __init__(self, config: ReadingConfig, payoffs: Floats, contexts: int) -> None:
         self.config, self.payoffs = config, payoffs
         actions, width = payoffs.shape[1], contexts * experts.TENDENCIES
-        rates = np.array([*config.hedges, *config.mixers, (1, config.switching), config.selection, (config.lead_memory, 0)]).T.copy()
+        rates = np.array(
+            [*config.hedges, *config.mixers, (1, config.switching), config.selection, (config.lead_memory, 0)]
+        ).T.copy()
         forecasts = len(config.hedges) + len(config.mixers) + 2
         self._state = _State(
             scores=np.zeros((len(config.hedges), experts.LEVELS, width)),
@@ -230,7 +234,15 @@ class Reader:
 
     def _run(self, found: Ints, moves: Ints, offered: Flags) -> Floats:
         return _replay(
-            self._state, self._offer, self.payoffs, self._cells, found, moves, offered, self._answers, self._memories
+            self._state,
+            self._offer,
+            self.payoffs,
+            self._cells,
+            found,
+            moves,
+            offered,
+            self._answers,
+            self._memories,
         )
 
     def learn(self, keys: Ints, plans: Ints, actions: Ints, offered: Flags, tests: Flags) -> Floats:

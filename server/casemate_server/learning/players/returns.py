@@ -33,7 +33,9 @@ def lambda_returns(
             returns[row] = rewards[row] if terminal[row] else np.nan
         else:
             after = values[row + 1] if np.isnan(returns[row + 1]) else returns[row + 1]
-            returns[row] = rewards[row] + discounts[row] * (after + (1 - trace_decay) * (values[row + 1] - after))
+            returns[row] = rewards[row] + discounts[row] * (
+                after + (1 - trace_decay) * (values[row + 1] - after)
+            )
     return returns
 
 

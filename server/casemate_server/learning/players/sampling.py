@@ -23,7 +23,9 @@ def offered_plans(bits: Ints, goal: Goal) -> Flags:
 class Population:
     """Making one is quick, and a worker thread may fit it while play goes on."""
 
-    def __init__(self, case_base: CaseBase, log: Log, weights: Weights, tick: int, config: PlayersConfig = DEFAULT) -> None:
+    def __init__(
+        self, case_base: CaseBase, log: Log, weights: Weights, tick: int, config: PlayersConfig = DEFAULT
+    ) -> None:
         self._config, self._case_base, self._weights = config, case_base, weights
         rows, matches, first = log.decisions.rows, log.matches.rows, tick - config.sample_ticks
         span = slice(up_to(rows, first), up_to(rows, tick))
@@ -64,7 +66,11 @@ class Population:
     def _targets(self) -> Floats:
         own, later, share, _ = returns = self._returns
         # With no values to go by, each decision gets its share of the result.
-        long_run = returns.advantages(self._values[:, 0], self._config.trace_decay) if len(self._values) else later * share
+        long_run = (
+            returns.advantages(self._values[:, 0], self._config.trace_decay)
+            if len(self._values)
+            else later * share
+        )
         return np.column_stack([own, later, long_run])
 
     def _points(self, positions: Ints) -> Floats:
@@ -87,7 +93,9 @@ class Population:
             own = np.flatnonzero(self._rows["goal"] == goal.number)[-self._config.sample :]
             rows, levels = self._rows[own], Binning.of(self._case_base).levels(self._points(own))
             values = self._values[own] if len(self._values) else np.zeros((len(own), 2))
-            sample = Sample(rows, levels, self._targets[own], self._weights.of(rows), self._returns.share[own], *values.T)
+            sample = Sample(
+                rows, levels, self._targets[own], self._weights.of(rows), self._returns.share[own], *values.T
+            )
             self._goals[goal.number] = GoalPopulation(self._config, sample, len(goal.plan_ids))
         return self._goals[goal.number]
 

@@ -26,7 +26,7 @@ class Standing(NamedTuple):
 class Standings:
     def __init__(self, config: DifficultyConfig, log: Log) -> None:
         self._config, self._log = config, log
-        # The positions of the latest matches with no profile, among the first so many; and the last one's number.
+        # The latest matches with no profile; how many matches have been seen; and the last one's number.
         self._anonymous, self._seen, self._last = np.zeros(0, np.int64), 0, 0
 
     def _latest(self, profile: str) -> Rows:
@@ -56,7 +56,7 @@ class Standings:
         return next_handicap(self._config, target, last_target, last, final_reward > 0, len(rows))
 
     def stakes(self, profile: str) -> float:
-        """The root mean square of the final reward and of the others' sum, each spread over a match's decisions.
+        """The root mean square of the final reward and of the others' sum, spread over a match.
 
         A sum of n independent parts is √n times the size of one.
         """

@@ -1,6 +1,6 @@
 """Corrections that a profile starts with, where the play that taught them is not in the log."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,13 +12,16 @@ from casemate_server.learning.players.window import Source
 from casemate_server.learning.protocol import Floats, Ints
 from casemate_server.state.state import Records, State
 
+# Its square must be finite.
+Amount = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
+
 
 class StartingCorrection(msgspec.Struct, frozen=True, omit_defaults=True):
     goal: str
     plan_id: str
     # In units of reward, and about how many outcomes that rests on.
-    amount: float
-    evidence: float
+    amount: Amount
+    evidence: Annotated[float, msgspec.Meta(ge=0, le=1e15)]
     # The one situation in which it is added to the plan's general correction. None: it is the general one.
     situation: dict[str, Any] | None = None
 
@@ -42,8 +45,8 @@ class Starts:
         case_base, self._memory = source.case_base, source.config.start_memory
         # By goal, then by slot and by the hash of a situation, or 0: the amount and its evidence.
         self._found: dict[int, dict[tuple[int, int], tuple[float, float]]] = {}
-        # By goal, the slot and point of each that is for one situation.
-        self.exact: dict[int, list[tuple[int, Floats]]] = {}
+        # By goal, the slot, point and evidence of each that is for one situation.
+        self.exact: dict[int, list[tuple[int, Floats, float]]] = {}
         for each in corrections:
             goal, exact = case_base.goals.get(each.goal), 0
             if goal is None or each.plan_id not in goal.slot_of:
@@ -56,11 +59,8 @@ class Starts:
                     # The features have changed since, so that this situation cannot come again.
                     continue
                 exact = source.binning.levels(point[None]).item(0, EXACT)
-                self.exact.setdefault(goal.number, []).append((slot, point))
+                self.exact.setdefault(goal.number, []).append((slot, point, each.evidence))
             self._found.setdefault(goal.number, {})[slot, exact] = each.amount, each.evidence
-
-    def plans(self, goal: Goal) -> set[int]:
-        return {slot for slot, _ in self._found.get(goal.number, ())}
 
     def of(self, goal: Goal, counts: Floats, plans: Ints, levels: Ints) -> Start | None:
         """`counts` has by plan the decisions that the player has made since."""
@@ -69,7 +69,15 @@ class Starts:
             return None
         keys = zip(plans.tolist(), levels[:, EXACT].tolist(), strict=True)
         general, evidence, exact, exact_evidence = np.array(
-            [(*found.get((slot, 0), (0, 0)), *found.get((slot, situation), (0, 0))) for slot, situation in keys]
+            [
+                (*found.get((slot, 0), (0, 0)), *found.get((slot, situation), (0, 0)))
+                for slot, situation in keys
+            ]
         ).T
         evidence = np.maximum(evidence, exact_evidence)
-        return Start(fading * evidence / np.maximum(evidence + counts[plans], 1e-9), general + exact, general, fading * evidence)
+        return Start(
+            fading * evidence / np.maximum(evidence + counts[plans], 1e-9),
+            general + exact,
+            general,
+            fading * evidence,
+        )

@@ -68,5 +68,7 @@ class Weakness:
         keys = term_keys(own.design.terms, plans, actions, levels)
         effects = own.estimate(keys, differences.variances[OWN], differences.probabilities[OWN], 1.0)
         if share := self.share:
-            effects += later.estimate(keys, differences.variances[LATER], differences.probabilities[LATER], share)
+            effects += later.estimate(
+                keys, differences.variances[LATER], differences.probabilities[LATER], share
+            )
         return effects

@@ -66,8 +66,8 @@ class Window:
 
     def __init__(self, source: Source) -> None:
         self.source, self._log = source, source.log
-        # The player's number: 0 for play with no profile, and -1 for a profile that has not played.
-        self.player = 0
+        # The player's number: 0 for play with no profile, and -1 for one who has not played.
+        self.player = -1
         # Positions in the log: of the decisions that ran, and of their matches that have ended.
         self.decisions: list[int] = []
         self.ends: list[int] = []
@@ -100,7 +100,7 @@ class Window:
             new = self._seen_decisions + np.flatnonzero(
                 (unseen["player"] == 0) & (unseen["result"] != Result.CANCELLED) & ~unseen["private"]
             )
-            count = self._count + len(new)
+            count, self.player = self._count + len(new), 0
         else:
             count, self.player = profile.decisions, profile.number
             new = linked(rows, profile.last_decision, 0, min(count - self._count, config.window))
@@ -140,7 +140,7 @@ class Window:
         self.ends += sorted(ends)
 
     def ended(self, done: int) -> tuple[Batch, Rows]:
-        """The decisions of the matches that ended after the first so many, match by match; and those matches."""
+        """The matches that ended after the first so many: their decisions, match by match, and their rows."""
         matches = self._log.matches.take(np.array(self.ends[done:], np.int64))
         positions = [each for match in matches["match"].tolist() for each in self.matches[match]]
         return self.source.batch(np.array(positions, np.int64)), matches
