@@ -58,6 +58,7 @@ def test_godots_own_values_are_sent_or_refused_one_by_one_over_ipv6(script, host
     assert said["color"].startswith("enemy_defense is of type Color")
     assert said["node"].startswith("enemy_defense is of type Object")
     assert said["loop"] == "enemy_defense is nested too deeply"
+    assert said["option"] == {"plan": {"id": "stab"}, "optionId": "elf"}
     assert "power.own" in said["text_as_number"]
 
 

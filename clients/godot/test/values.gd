@@ -1,10 +1,19 @@
 extends SceneTree
 ## Sends Godot's own values in one frame, and prints what became of each. Argument: the URL.
 
+const Choices = preload("res://addons/casemate/choices.gd")
 const Planner = preload("res://addons/casemate/planner.gd")
 const Values = preload("res://addons/casemate/values.gd")
 
 var _results = {}
+
+
+class TakesTheLast:
+	var option_id = ""
+
+	func choose(_goal, _situation, _plan_ids = null, options = null):
+		option_id = options[-1].id
+		return "stab"
 
 
 func _initialize() -> void:
@@ -23,6 +32,8 @@ func _initialize() -> void:
 	_ask("loop", episode, loop, {})
 	_ask("text_as_number", episode, "towers", {"power": {"own": "many", "enemy": 1}})
 	loop.clear()
+	var options = [{"id": "orc", "plan": "stab"}, {"id": "elf", "plan": "stab"}]
+	_results["option"] = Choices.answer({"goal": "Attack", "situation": {}, "options": options}, TakesTheLast.new())
 	while planner.is_busy():
 		await process_frame
 	print(Values.to_json(_results))

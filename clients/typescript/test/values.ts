@@ -1,5 +1,6 @@
-// Checks how a game's own values are sent. Usage: node values.js
+// Checks how a game's own values are sent, and how its opponent is asked. Usage: node values.js
 import assert from "node:assert/strict";
+import { chooseLocally, type Option } from "../src/choices.js";
 import { Code } from "../src/index.js";
 import { copyOfRequest } from "../src/values.js";
 
@@ -26,4 +27,14 @@ assert.deepEqual(
   },
 );
 assert.throws(() => copyOfRequest({ situation: { hp: () => 3 } }), { code: Code.InvalidArgument, message: /hp is a function/ });
+
+const takesTheLast = {
+  optionId: undefined as string | undefined,
+  choose(_goal: string, _situation: unknown, _planIds?: string[], options?: Option[]) {
+    this.optionId = options!.at(-1)!.id;
+    return "stab";
+  },
+};
+const options = [{ id: "orc", plan: "stab" }, { id: "elf", plan: "stab" }];
+assert.deepEqual(chooseLocally({ goal: "Attack", situation: {}, options }, takesTheLast), { planId: "stab", optionId: "elf" });
 console.log("ok");
