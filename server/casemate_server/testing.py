@@ -51,7 +51,9 @@ def _train(planner: Planner, matches: int, first: int = 0) -> list[str]:
 
 
 def _values(planner: Planner, situations: list[dict[str, Any]] = _SITUATIONS) -> list[dict[str, float]]:
-    found = [planner.episode(frozen=True).retrieve("Open", each, explain=True).explanation for each in situations]
+    found = [
+        planner.episode(frozen=True).retrieve("Open", each, explain=True).explanation for each in situations
+    ]
     return [{one.plan_id: one.value for one in each.candidates} for each in found if each]
 
 
@@ -110,7 +112,9 @@ def _travels(open_planner: Open) -> bool:
         _train(planner, 131)
         with open_planner(None, json.loads(planner.call("ExportCaseBase", {})["data"])) as served:
             pairs = zip(_values(planner), _values(served), strict=True)
-            return all(math.isclose(one[plan], other[plan], abs_tol=1e-6) for one, other in pairs for plan in one)
+            return all(
+                math.isclose(one[plan], other[plan], abs_tol=1e-6) for one, other in pairs for plan in one
+            )
 
 
 RULES = (

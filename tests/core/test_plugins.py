@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,7 @@ version = "1"
 "casemate.estimators".doubled = "extras:Doubled"
 "casemate.policies".worst = "extras:Worst"
 "casemate.revisers".last = "extras:Last"
+"casemate.learners".averages = "extras:Averages"
 "casemate.stores".listed = "extras:Listed"
 """
 
@@ -102,10 +104,25 @@ print(json.dumps([decision.similarity, decision.expected_reward, decision.plan.i
 """
 
 
-def test_a_separate_package_supplies_all_five_kinds(tmp_path):
+def manuals_learner():
+    page = (Path(__file__).parents[2] / "docs/plugins.md").read_text("utf-8")
+    return page.split("```python\n")[1].split("```")[0]
+
+
+WHOLE_LEARNER = """
+import casemate_server
+
+with casemate_server.embed({"plans": {"a": {"goal": "G"}}, "learning": {"learner": "averages"}}) as planner:
+    for reward in (0.2, 0.6):
+        planner.episode().retrieve("G").succeeded(case_reward=reward, end_episode=True)
+    print(planner.snapshot().cases[0].certainty)
+"""
+
+
+def test_a_separate_package_supplies_every_kind(tmp_path):
     (tmp_path / "source/extras").mkdir(parents=True)
     (tmp_path / "source/pyproject.toml").write_text(PROJECT)
-    (tmp_path / "source/extras/__init__.py").write_text(PACKAGE)
+    (tmp_path / "source/extras/__init__.py").write_text(PACKAGE + manuals_learner())
     install = [
         sys.executable,
         "-m",
@@ -120,6 +137,8 @@ def test_a_separate_package_supplies_all_five_kinds(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     printed = subprocess.check_output([sys.executable, "-c", GAME], env=environment)
     assert json.loads(printed) == [pytest.approx(0.95), -0.4, "bad", [0.4, 0.7]]
+    printed = subprocess.check_output([sys.executable, "-c", WHOLE_LEARNER], env=environment)
+    assert float(printed) == pytest.approx(0.4)
 
 
 def test_a_reviser_that_breaks_changes_nothing():

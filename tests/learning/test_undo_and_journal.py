@@ -11,11 +11,11 @@ from learning_support import NUMBER, SYMBOL
 from casemate_server import limits
 from casemate_server.formats import files
 from casemate_server.history.recorder import History
-from casemate_server.learning.adaptive import layout as at
-from casemate_server.learning.adaptive import memory
 from casemate_server.planner import edits
 from casemate_server.planner.planner import Planner
+from casemate_server.planner.requests import UNBOUND
 from casemate_server.service.methods import METHODS
+from casemate_server.service.play import play
 from casemate_server.service.service import Service
 from casemate_server.state.state import State
 
@@ -64,7 +64,15 @@ class Checked:
         self.unrefused.define(definition)
 
     def call(self, method, **request):
-        response = self.change(self.planner.change, lambda: METHODS[method].handler(self.planner, request))
+        def run():
+            handler = METHODS[method].handler
+            return (
+                handler(self.planner, request)
+                if handler
+                else play(self.planner, method, request, UNBOUND, False)
+            )
+
+        response = self.change(self.planner.change, run)
         assert response == self.unrefused.call(method, request)
         return response
 
@@ -73,6 +81,9 @@ class Checked:
             write()
             raise Refused
 
+        # What is due goes first, as a change of its own.
+        if hasattr(self, "planner"):
+            self.planner.change(lambda: None)
         before = content(self.state)
         with suppress(Refused):
             run(refuse)
@@ -102,27 +113,25 @@ class Checked:
 
 
 KINDS = {
-    # The goals, the decisions of a match, and the method that they call for.
-    "matches": (20, 3, at.REGRESSION),
-    "corridor": (1, 60, at.EXACT),
-    "drift": (1, 60, at.SMOOTH),
+    # The goals, and the decisions of a match.
+    "matches": (20, 3),
+    "corridor": (1, 60),
 }
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_play_past_the_caps_with_edits_between_a_decision_and_its_report(kind, monkeypatch):
-    monkeypatch.setattr(limits, "EXPERIENCES", 120)
-    monkeypatch.setattr(limits, "HISTORY_EVENTS", 50)
-    monkeypatch.setattr(memory, "_LONE_CELLS", 16)
+    monkeypatch.setattr(limits, "LOGGED_DECISIONS", 120)
+    monkeypatch.setattr(limits, "PROFILE_DECISIONS", 20)
     monkeypatch.setattr("casemate_server.state.state._PART_BYTES", 16_000)
-    (goals, length, method), chance = KINDS[kind], random.Random(0)
+    (goals, length), chance = KINDS[kind], random.Random(0)
     document = {
         "features": {"x": NUMBER},
         "plans": {f"{plan}{goal}": {"goal": f"G{goal}"} for goal in range(goals) for plan in "ab"},
         "cases": [{"id": "seed", "plan": "a0", "situation": {"x": 0.5}, "certainty": 0.2, "visits": 2}],
         "learning": {"seed": 0},
     }
-    game, x, methods = Checked(document), 0.5, set()
+    game, x = Checked(document), 0.5
 
     def edit(**changes):
         for section, more in changes.items():
@@ -152,10 +161,7 @@ def test_play_past_the_caps_with_edits_between_a_decision_and_its_report(kind, m
         game.call("ReportOutcome", decision_id=decision["decision_id"], outcome=outcome, case_reward=reward)
         if step % length == length - 1:
             game.call("EndEpisode", episode_id=str(match), truncated=chance.random() < 0.2)
-        x = (
-            x + push * {"matches": chance.random(), "corridor": 1 / 8, "drift": chance.random() / 50}[kind]
-        ) % 1
-        methods.add(game.state.tables["adaptive/goals"].data[0, at.METHOD])
+        x = (x + push * {"matches": chance.random(), "corridor": 1 / 8}[kind]) % 1
         if step % 40 == 39:
             game.finish_checkpoint()
-    assert method in methods and not upsets
+    assert len(game.planner.log.decisions) < 250 and not upsets
