@@ -118,7 +118,7 @@ def test_a_revocation_reaches_every_replica(postgres, host, cli):
     url, key = postgres.new_store(), "k" * 32
     servers = [host(GAME, data=url, keys=Keys({"signing-key": key}))]
     assert cli("token", "--revoke", "mallory", "--store", url).returncode == 0
-    servers.append(host(GAME, data=url, keys=Keys({"signing-key": key})))
+    servers.append(host(GAME | {"name": "other"}, data=url, keys=Keys({"signing-key": key})))
 
     def refused(server, profile):
         with casemate.connect(server.address, token=mint(key, profile=profile), timeout=120) as planner:
