@@ -5,6 +5,7 @@ import random
 
 import casemate
 from casemate_server.access.callers import Caller, Role
+from casemate_server.cli.managing import download
 from casemate_server.formats import files
 from casemate_server.learning import schedule
 from casemate_server.service.service import Service
@@ -22,6 +23,8 @@ GAME = {
     "learning": {"seed": 1},
 }
 PROBES = [{"x": x, "foe": foe, "threat": "low"} for x in (0.05, 0.5, 0.9) for foe in FOES] + [{}]
+# Those that the current test has opened.
+SERVICES = []
 
 
 class Bound:
@@ -36,6 +39,7 @@ class Bound:
 
 def opened(document=GAME):
     service = Service(None)
+    SERVICES.append(service)
     service.define(files.load(document))
     return casemate.Planner(service), service
 
@@ -88,7 +92,7 @@ def values(planner, profile=""):
 
 
 def exported(planner):
-    return json.loads(planner.call("ExportCaseBase", {})["data"])
+    return json.loads(b"".join(download(planner, "ExportCaseBase", "")))
 
 
 def update(planner, document):

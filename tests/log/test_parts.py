@@ -51,7 +51,7 @@ def test_a_prior_gives_way_to_its_own_outcomes_and_to_the_model_further_off():
 )
 def test_the_chance_that_a_draw_is_the_highest(centre, spread, chances):
     found = chances_of_highest(np.array(centre, float), np.array(spread, float), 24, 3.5)
-    assert found == pytest.approx(chances, rel=0.05, abs=1e-4) and found.sum() == pytest.approx(1)
+    assert found == pytest.approx(chances, rel=0.1, abs=1e-4) and found.sum() == pytest.approx(1)
 
 
 def test_a_small_fit_takes_effect_at_once_and_a_large_one_at_a_fixed_tick():

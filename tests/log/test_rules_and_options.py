@@ -50,7 +50,8 @@ def test_frozen_play_keeps_the_rules_for_each_agent_across_a_restart(tmp_path):
 @pytest.mark.parametrize("preset", ["adaptive", "sarsa"])
 def test_no_play_breaks_the_rules_and_a_cancelled_choice_does_not_count(preset):
     chance, ran = random.Random(1), []
-    with embed(BOSS | {"learning": {"preset": preset}}, seed=1) as planner, planner.episode() as match:
+    learning = {"preset": preset, "policy": "epsilon-greedy", "exploration": 0.6}
+    with embed(BOSS | {"learning": learning}, seed=1) as planner, planner.episode() as match:
         for _ in range(200):
             decision = match.retrieve("Move")
             if chance.random() < 0.3:

@@ -115,12 +115,12 @@ class Follower:
             row, step = steps.at(decision) if decision < decisions else (None, None)
             ended = log.matches[match] if match < matches else None
             if row and row.tick <= tick and not (ended and ended.tick < row.tick):
-                decision, self.tick = decision + 1, row.tick
+                decision, self.tick = decision + 1, row.tick if row.shared else self.tick
                 if step:
                     before = log.decisions.position(row.previous_in_branch) if row.previous_in_branch else -1
                     self.model.observe(step, steps.at(before)[1] if before >= 0 else None)
             elif ended and ended.tick <= tick:
-                match, self.tick = match + 1, ended.tick
+                match, self.tick = match + 1, ended.tick if ended.shared else self.tick
                 for branch in steps.of_branches(ended) if ended.shared else ():
                     self.model.finish(branch, ended.final_reward, ended.truncated)
             else:

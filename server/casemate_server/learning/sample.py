@@ -60,6 +60,7 @@ class Snapshot:
         self._points, self._offers = log.points.data[:count], log.offers.data[:count]
         self._matches = log.matches.rows[: up_to(log.matches.rows, tick)]
         self._summaries = log.summaries.rows
+        self._goal_positions = np.array([goal.position for goal in case_base.numbered_goals])
         self.boundary = max((tick - RECENT) // BOUNDARY_STEP * BOUNDARY_STEP, 0)
 
     def archive(self) -> Archive:
@@ -89,11 +90,10 @@ class Snapshot:
 
     def play(self, archive: Archive) -> Play:
         case_base, settings = self._case_base, self._case_base.settings
-        goal_positions = np.array([goal.position for goal in case_base.numbered_goals])
         positions = self._positions(self._decisions, archive.decisions)
         linking = np.pad(archive.linking, (0, len(positions) - len(archive.linking)))
         rows = self._decisions[positions]
-        wanted = shared_decisions(rows) & (goal_positions[rows["goal"]] >= 0)
+        wanted = shared_decisions(rows) & (self._goal_positions[rows["goal"]] >= 0)
         matches = self._matches[self._positions(self._matches, archive.matches)]
         branches = in_branches(rows[wanted], matches[shared_matches(matches)], settings.discount)
         positions, linking, rows = (each[wanted][branches.order] for each in (positions, linking, rows))
@@ -111,7 +111,7 @@ class Snapshot:
             reward_range=settings.reward_range,
             initial_value=settings.initial_certainty,
             gamma=settings.discount,
-            goal=goal_positions[goal],
+            goal=self._goal_positions[goal],
             plan=plan,
             points=points,
             offered=self._offered(rows, positions, plan),
@@ -139,8 +139,9 @@ class Snapshot:
         wanted = wanted[~self._weights.retired(wanted)]
         places = self._case_base.places.data[wanted]
         in_use = (places[:, PLAN] >= 0) & (self._weights.plan_numbers(*places[:, [GOAL, PLAN]].T) >= 0)
-        wanted = wanted[in_use]
-        wanted = np.sort(wanted[np.argsort(-counts[wanted], kind="stable")[:_SUMMARIES]])
+        # Goal by goal, as an export lists them, so that it gives the same sample.
+        wanted = wanted[in_use][np.argsort(self._goal_positions[places[in_use, GOAL]], kind="stable")]
+        wanted = wanted[np.sort(np.argsort(-counts[wanted], kind="stable")[:_SUMMARIES])]
         return wanted, counts[wanted], summaries[wanted, 1]
 
     def _offered(self, rows: NDArray[Any], positions: Ints, plan: Ints) -> Flags:

@@ -60,6 +60,8 @@ def on_offer(
     # What the game has done was possible, whatever the case base says.
     made, excluded = request.observed and request.observed.choice, dict[str, str]()
     for name, plan, overlay in zip(names, plans, overlays, strict=True):
+        if plan not in asked and name == made:
+            raise InvalidArgument(f"observed.choice: {quoted(name)} is {_NOT_ASKED}")
         if plan not in asked:
             excluded[name] = _NOT_ASKED
         elif name == made:

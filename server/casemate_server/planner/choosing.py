@@ -187,8 +187,6 @@ def _certain(position: int, appraisal: Appraisal) -> Chosen:
 
 
 def _observed(observed: Observed, offer: Offer) -> Chosen:
-    if observed.choice in offer.excluded:
-        raise InvalidArgument(f"observed.choice: {quoted(observed.choice)} is not in plan_ids")
     if observed.choice not in offer.names:
         kind = "option" if offer.options else "plan"
         raise InvalidArgument(f"observed.choice: {unknown(kind, observed.choice, offer.names)}")

@@ -100,12 +100,15 @@ def chances_of_highest(centre: Floats, spread: Floats, cells: int, reach: float)
         high = max(high, centre[each] + reach * spread[each])
     # Each one's distribution function at the cell's lower edge, and at its upper one.
     chances, below, above = np.zeros(len(centre)), np.zeros(len(centre)), np.ones(len(centre))
+    for each in range(len(centre)):
+        if centre[each] + reach * spread[each] < low:
+            below[each] = 1.0
+        elif spread[each]:
+            below[each] = min(math.erfc((centre[each] - low) / spread[each] / math.sqrt(2)) / 2, 1 - 1e-9)
     for cell in range(cells):
         edge, none_higher = low + (high - low) * (cell + 1) / cells, 1.0
         for each in range(len(centre)):
-            if centre[each] + reach * spread[each] < low:
-                below[each] = 1.0
-            elif below[each] < 1:
+            if below[each] < 1:
                 gap = (edge - centre[each]) / spread[each] if spread[each] else math.inf
                 above[each] = 1.0 if gap > reach else math.erfc(-gap / math.sqrt(2)) / 2
             none_higher = max(none_higher * (below[each] + above[each]) / 2, 1e-300)

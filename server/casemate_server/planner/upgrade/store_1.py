@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ import numpy as np
 
 from casemate_server.casebase.cases import CERTAINTY, OPEN_DECISIONS, PLAYED, SEEDED, CaseBase
 from casemate_server.learning.decisions import Choice, Decision, Outcome
+from casemate_server.learning.players.starts import StartingCorrection, starting_corrections
 from casemate_server.log import joining
 from casemate_server.log.log import Log, offer_bits
 from casemate_server.log.records import Profile
@@ -22,6 +23,9 @@ from casemate_server.state.state import State
 # Columns of the table `adaptive/experiences`.
 _OWNER, _PLANS = 2, slice(24, 32)
 _NUMBER, _CASE, _REWARD, _DISCOUNT, _NEXT, _WEIGHT = 48, 49, 51, 52, 53, 56
+# Columns of `adaptive/cells`, and the layer of a profile's corrections that hold in every situation.
+_SHIFT, _COUNT, _LAYER, _CELL_OWNER, _CELL_CASE = 1, 2, 5, 6, 7
+_WHOLE_GOAL = 3
 
 
 def upgrade(state: State) -> None:
@@ -48,6 +52,7 @@ def _upgrade(state: State) -> None:
     events = lines.as_events(case_base, log, remembered, summaries)
     _convert_open_play(case_base, log, events)
     log.summaries.replace(summaries[: np.flatnonzero(summaries[:, 0]).max(initial=-1) + 1])
+    _convert_corrections(case_base, log)
     _convert_answers(state)
     for name in list(state.untyped("profiles")):
         state.untyped("profiles").drop(name)
@@ -167,6 +172,7 @@ def _convert_open_play(case_base: CaseBase, log: Log, events: joining.Events) ->
     matches = events.matches[~np.isin(events.matches["match"], list(match_of))]
     # Only those of other copies carry their names with them.
     matches["uid"] *= matches["uid"] != 2
+    rows["player"], matches["player"] = rows["profile"], matches["profile"]
     joining.append(log, rows, events.points, events.offers, matches)
     log.count("ticks", events.ticks)
     _link(state, log)
@@ -189,6 +195,25 @@ def _link(state: State, log: Log) -> None:
                 each, last_decision=decisions.get(each.number, 0), last_match=matches.get(each.number, 0)
             ),
         )
+
+
+def _convert_corrections(case_base: CaseBase, log: Log) -> None:
+    cells = case_base.state.tables.get("adaptive/cells")
+    names, found = (
+        {_owner(name): name for name in log.profiles},
+        defaultdict[str, list[StartingCorrection]](list),
+    )
+    for row in cells.rows[cells.rows[:, _CELL_OWNER] != 0].tolist() if cells else ():
+        if name := names.get(row[_CELL_OWNER]):
+            goal, _, slot = case_base.place(case := int(row[_CELL_CASE]))
+            situation = (
+                None if row[_LAYER] == _WHOLE_GOAL else case_base.columns.situation(case_base.point(case))
+            )
+            found[name].append(
+                StartingCorrection(goal.name, goal.plan_ids[slot], row[_SHIFT], row[_COUNT], situation)
+            )
+    for name, corrections in found.items():
+        starting_corrections(case_base.state).put(name, corrections)
 
 
 def _convert_answers(state: State) -> None:
