@@ -77,6 +77,14 @@ class Dqn(_Agent):
         )
 
 
+class UnscaledDqn(Dqn):
+    """On the features in their own units, as the Zoo trains it. Scaling makes Acrobot's speeds too small."""
+
+    def __init__(self, game: Game, seed: int) -> None:
+        super().__init__(game, seed)
+        self.env.encode = lambda situation: np.array(list(situation.values()), np.float32)
+
+
 class Ppo(_Agent):
     """Normalised observations and rewards, with short rollouts and large steps to suit these budgets."""
 

@@ -26,6 +26,7 @@ PEERS = {
     "nets": "nets:Nets",
     "tiles": "tiles:Tiles",
     "dqn": "deep:Dqn",
+    "dqn-unscaled": "deep:UnscaledDqn",
     "ppo": "deep:Ppo",
 }
 
@@ -76,7 +77,7 @@ def peer_class(name: str) -> Any:
 
 
 def plays(learner: str, entry: Entry) -> bool:
-    return entry.kind == "control" or learner not in ("dqn", "ppo")
+    return entry.kind == "control" or not PEERS.get(learner, "").startswith("deep:")
 
 
 def tune(peer: Any, trial: Callable[[Settings, int], Run]) -> Settings:

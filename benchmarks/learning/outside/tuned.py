@@ -107,6 +107,7 @@ class VowpalWabbit:
     _SQUARE_CB = ("--squarecb --gamma_scale 30", "--squarecb --gamma_scale 300")
     GRID = grid(options=_SQUARE_CB, rate=[0.05, 0.5], bins=[0, 8])
     GRID += grid(options=["--epsilon 0.05"], rate=[0.15], bins=[0, 8])
+    GRID += grid(options=[f"{_SQUARE_CB[0]} --cubic ssa"], rate=[0.05, 0.3], bins=[8])
 
     def __init__(self, game: Game, seed: int, options: str, rate: float, bins: int) -> None:
         from vowpalwabbit import Workspace
