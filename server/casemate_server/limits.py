@@ -88,3 +88,6 @@ PIECE_BYTES = 2 << 20
 UPLOAD_BYTES = 16 << 30
 TRANSFERS = 8
 TRANSFER_SECONDS = 300.0
+
+# What a compiled opponent saves.
+SAVE_BYTES = 10_000

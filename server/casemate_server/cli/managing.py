@@ -22,7 +22,7 @@ _WORK_SECONDS = 900.0
 
 
 @contextmanager
-def _patient(timeout: float, **options: Any) -> Iterator[casemate.Planner]:
+def patient(timeout: float, **options: Any) -> Iterator[casemate.Planner]:
     """A server that is away is found out quickly, but work on a large case base may take minutes."""
     with connect(timeout=timeout, **options) as planner:
         planner.call("ListCaseBases")
@@ -32,14 +32,14 @@ def _patient(timeout: float, **options: Any) -> Iterator[casemate.Planner]:
 
 def managing(command: Callable[..., None]) -> Callable[..., None]:
     """As `connected`."""
-    return supplied(command, _patient, inspect.signature(connect).parameters)
+    return supplied(command, patient, inspect.signature(connect).parameters)
 
 
 def managing_by_name(command: Callable[..., None]) -> Callable[..., None]:
     """For a command that names its case bases itself, so that CASEMATE_CASE_BASE cannot misdirect it."""
     shared = dict(inspect.signature(connect).parameters)
     del shared["case_base"]
-    return supplied(command, _patient, shared)
+    return supplied(command, patient, shared)
 
 
 def confirm(effect: str, yes: bool) -> None:

@@ -187,6 +187,10 @@ class Taxonomy:
     def __post_init__(self) -> None:
         _ = self._lineages
 
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._lineages)
+
     @cached_property
     def _lineages(self) -> dict[str, frozenset[str]]:
         lineages: dict[str, frozenset[str]] = {}

@@ -1,0 +1,131 @@
+"""`casemate compile`"""
+
+import inspect
+import io
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import casemate
+from casemate_server import progress
+from casemate_server.cli.connection import connect, supplied
+from casemate_server.cli.managing import Force, download, patient
+from casemate_server.cli.printing import counted, table
+from casemate_server.compiling import MOST_RULES, TOLERANCE
+from casemate_server.names import unknown
+
+if TYPE_CHECKING:
+    from casemate_server.compiling.compiler import Compiled
+    from casemate_server.planner.planner import Planner
+
+Connect = Callable[[], AbstractContextManager[casemate.Planner]]
+
+
+@contextmanager
+def _opened(file: Path | None, server: Connect) -> Iterator["Planner"]:
+    """A copy in this process, so that a server plays on undisturbed."""
+    from casemate_server.formats import files
+    from casemate_server.management import backups
+    from casemate_server.planner.planner import Planner
+    from casemate_server.service.service import Service
+
+    if file is None:
+        with server() as remote:
+            backup = b"".join(download(remote, "BackUpCaseBase", remote.case_base))
+        yield Planner.of(backups.read(io.BytesIO(backup)))
+        return
+    definition = files.load(file)
+    with closing(Service(None)) as service:
+        service.adopt(definition)
+        yield service.planner(definition.name).run(lambda planner: planner)
+
+
+def _language(to: str, output: Path) -> str:
+    from casemate_server.compiling.syntaxes import SYNTAXES
+
+    to = to.lower() or next(
+        (name for name, each in SYNTAXES.items() if output.suffix.lower() in each.suffixes), ""
+    )
+    if to not in SYNTAXES:
+        cause = unknown("language", to, SYNTAXES) if to else f"name one of {', '.join(SYNTAXES)}"
+        raise casemate.InvalidArgument(f"--to: {cause}")
+    return to
+
+
+def _summary(compiled: "Compiled") -> str:
+    from casemate_server.compiling.description import leaves
+
+    titles = ["goal", ">rules", ">agreement", ">reward given up", ">gain kept", "measured on"]
+    rows = [
+        [
+            goal.name,
+            f"{len(leaves(goal.tree)):,}",
+            f"{fidelity.agreement:.1%}",
+            f"{fidelity.loss:.2g}",
+            f"{fidelity.gain_kept:.1%}",
+            counted(fidelity.decisions, "held-out decision" if fidelity.held_out else "fitted situation"),
+        ]
+        for goal in compiled.opponent.goals
+        for fidelity in [compiled.fidelity[goal.name]]
+    ]
+    return (
+        f"{table(titles, rows)}\n\nAgreement is how often the file chooses as the frozen server does."
+        " The reward given up is for one decision,\nby the server's values, and the gain is over choosing at random."
+    )
+
+
+def _compile(
+    server: Connect,
+    output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The source file to write.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", dir_okay=False, help="An export. Left out: the running server's."),
+    ] = None,
+    to: Annotated[
+        str,
+        typer.Option(
+            metavar="LANGUAGE",
+            help="csharp, gdscript, cpp, typescript or python. By default, as the output's suffix says.",
+        ),
+    ] = "",
+    tolerance: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="The share of the gain over chance to give up for a smaller file."),
+    ] = TOLERANCE,
+    max_rules: Annotated[int, typer.Option(min=1, max=4096, help="For each goal.")] = MOST_RULES,
+    name: Annotated[
+        str, typer.Option(help="For the namespace in C# and C++. By default, the case base's.")
+    ] = "",
+    force: Force = False,
+) -> None:
+    """Write a trained opponent as one source file, which needs no server and no library."""
+    from casemate_server.compiling.compiler import compile_opponent
+    from casemate_server.compiling.source import is_compiled, source
+    from casemate_server.formats import writing
+
+    language = _language(to, output)
+    if tolerance != tolerance:
+        raise casemate.InvalidArgument("--tolerance: expected a share from 0 to 1")
+    writing.refuse_input(output, [file] if file else [], "the case base")
+    if not (force or is_compiled(output)):
+        writing.refuse_existing(output)
+    with _opened(file, server) as planner, progress.step("Fitting the rules"):
+        compiled = compile_opponent(planner, max_rules, tolerance)
+    text = source(compiled.opponent, language, name).encode()
+    with writing.replacing(output) as written:
+        written.write(text)
+    typer.echo(f"{_summary(compiled)}\n\nWrote {output} ({len(text) / 1000:,.0f} KB).")
+    for goal in (goal for goal in compiled.opponent.goals if len(goal.plans) > 1 and not goal.random_loss):
+        typer.echo(f"Warning: nothing that was learned tells the plans of {goal.name!r} apart.", err=True)
+
+
+def _later(**options: Any) -> AbstractContextManager[Connect]:
+    """An export needs no server, so connecting is left to the command."""
+    return nullcontext(partial(patient, **options))
+
+
+command = supplied(_compile, _later, inspect.signature(connect).parameters)

@@ -1,0 +1,189 @@
+"""The situations that a goal's tree is fitted to, each with the frozen server's values."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from casemate_server.casebase.cases import ROW, Goal
+from casemate_server.casebase.features import Values
+from casemate_server.compiling.distilling import FEWEST_MATCHES, Examples
+from casemate_server.compiling.runtime.memory import RECENT
+from casemate_server.learning.protocol import Flags, Floats
+from casemate_server.log.branches import rank_from_end
+from casemate_server.log.log import shared_decisions
+from casemate_server.messages import Option
+from casemate_server.planner.planner import Planner
+from casemate_server.retrieval.estimators import Query
+from casemate_server.retrieval.similarity import Index
+
+# The stored situations join a log that has fewer decisions than this.
+_SHORT_LOG = 1_000
+# Where only the chosen options are known, so many in a row stand for one decision.
+_POOLED_OPTIONS = 4
+# Where matches are few, stretches of so many decisions are held out in their place.
+_STRETCH = 20
+
+
+class _Row(NamedTuple):
+    # With the option's features, but without the plan's fixed ones.
+    situation: Values
+    offered: Flags
+    # What the option gave. Only this outranks a plan's fixed features.
+    own: Values
+    plan: int = -1
+    reward: float = 0.0
+
+
+class _Decision(NamedTuple):
+    match: int
+    rows: list[_Row]
+    # It was made among options, of which only the chosen one is known.
+    lone_option: bool = False
+
+
+def _rewards(decisions: NDArray[Any], matches: NDArray[Any]) -> Floats:
+    """With a share of the final reward for a match's last decisions, as a compiled opponent counts it."""
+    final = dict(zip(matches["match"].tolist(), matches["final_reward"].tolist(), strict=True))
+    numbers, among, counts = np.unique(decisions["match"], return_inverse=True, return_counts=True)
+    shares = np.array([final.get(each, 0.0) for each in numbers.tolist()]) / np.minimum(counts, RECENT)
+    paid: Floats = decisions["global_reward"] + decisions["case_reward"]
+    return paid + shares[among] * (rank_from_end(decisions["match"]) < RECENT)
+
+
+class _Reader:
+    def __init__(self, planner: Planner, goal: Goal) -> None:
+        self._planner, self._case_base, self._goal = planner, planner.case_base, goal
+        self._definition, self._plans = planner.case_base.definition, list(goal.slot_of)
+        self._fixed = [self._definition.plan_features.get(plan, {}) for plan in self._plans]
+        self._index = Index(self._case_base, goal)
+
+    def logged(self) -> Iterator[_Decision]:
+        """The latest first."""
+        log, goal, case_base = self._planner.log, self._goal, self._case_base
+        shared = np.flatnonzero(shared_decisions(log.decisions.rows))
+        rows = log.decisions.rows[shared]
+        rewards = _rewards(rows, log.matches.rows)
+        for each in np.flatnonzero(rows["goal"] == goal.number)[::-1]:
+            row, position = rows[each], shared[each]
+            plan, match, reward = int(goal.plan_numbers[row["plan"]]), int(row["match"]), float(rewards[each])
+            if whole := log.options.get(str(row["serial"])):
+                yield _Decision(match, list(self._options(whole, reward)))
+                continue
+            sent = case_base.columns.values(log.points.data[position])
+            fixed = self._fixed[plan] if plan >= 0 else {}
+            situation = self._definition.reader.defaults | {
+                name: sent[name] for name in sent if name not in fixed
+            }
+            offered = np.unpackbits(log.offers.data[position], bitorder="little")[goal.offered].astype(bool)
+            lone = bool(row["among_options"]) and not any(self._fixed)
+            if lone:
+                offered = np.arange(len(offered)) == plan
+            yield _Decision(match, [_Row(situation, offered, {}, plan, reward)], lone)
+
+    def _options(self, logged: bytes, reward: float) -> Iterator[_Row]:
+        sent, options, chosen, _ = msgspec.msgpack.decode(
+            logged, type=tuple[dict[Any, Any], list[Option], int, int]
+        )
+        situation = self._definition.reader.defaults | self._still_valid(sent)
+        for position, option in enumerate(options):
+            offered, own = (
+                np.array(self._plans) == (option.plan or self._plans[0]),
+                self._still_valid(option.features),
+            )
+            yield _Row(
+                situation | own, offered, own, int(offered.argmax()) if position == chosen else -1, reward
+            )
+
+    def _still_valid(self, sent: dict[Any, Any] | None) -> Values:
+        """An edit may since have removed a feature or a symbol."""
+        values, features = {}, self._definition.features
+        for name, value in (sent or {}).items():
+            try:
+                values[name] = features[name].measure.parse(value)
+            except (KeyError, ValueError):
+                continue
+        return values
+
+    def stored(self) -> Iterator[_Decision]:
+
+        case_base, goal, requirements = self._case_base, self._goal, self._definition.requirements
+        rows = np.random.default_rng(0).permutation(
+            np.unique(case_base.places.data[case_base.live(goal), ROW])
+        )
+        for point in goal.situations.data[rows]:
+            situation = self._definition.reader.defaults | case_base.columns.values(point)
+            offered = [
+                plan not in requirements or requirements[plan].holds(situation | fixed)
+                for plan, fixed in zip(self._plans, self._fixed, strict=True)
+            ]
+            yield _Decision(-1, [_Row(situation, np.array(offered), {})], len(offered) == 1)
+
+    def blank(self) -> _Decision:
+        return _Decision(-1, [_Row(self._definition.reader.defaults, np.ones(len(self._plans), bool), {})])
+
+    def values(self, row: _Row) -> Floats:
+        """Of every plan, for a player who is not known."""
+        columns, learning = self._case_base.columns, self._planner.learning
+        point = columns.point(row.situation)
+        query = Query(
+            self._case_base,
+            self._goal,
+            self._index,
+            row.situation,
+            point,
+            self._goal.offered,
+            "",
+            True,
+            learning.values,
+        )
+        if any(self._fixed):
+            query.overlays = [fixed | row.own for fixed in self._fixed]
+            query.points = columns.overlay(point, query.overlays)
+        return learning.estimate(query).value
+
+
+def _first(decisions: Iterator[_Decision], most_rows: int) -> list[_Decision]:
+    taken = []
+    for decision in decisions:
+        if most_rows <= 0:
+            break
+        if rows := [row for row in decision.rows if row.offered.any()]:
+            taken.append(decision._replace(rows=rows))
+            most_rows -= len(rows)
+    return taken
+
+
+def _pooled(decisions: list[_Decision]) -> list[_Decision]:
+    lone = [each for each in decisions if each.lone_option]
+    pools = (lone[start : start + _POOLED_OPTIONS] for start in range(0, len(lone), _POOLED_OPTIONS))
+    pooled = [_Decision(pool[0].match, [each.rows[0] for each in pool]) for pool in pools]
+    whole = [each for each in decisions if not each.lone_option]
+    # Whole decisions among options say more, since the options share a situation.
+    return whole if sum(len(each.rows) > 1 for each in whole) >= len(pooled) else whole + pooled
+
+
+def examples_of(planner: Planner, goal: str, most_rows: int) -> Examples:
+    """The latest shared decisions, and the stored cases where those are few. Changes nothing."""
+    reader = _Reader(planner, planner.case_base.goal(goal))
+    decisions = _first(reader.logged(), most_rows)
+    matches = {each.match for each in decisions}
+    if len(matches) < FEWEST_MATCHES:
+        decisions = [each._replace(match=position // _STRETCH) for position, each in enumerate(decisions)]
+    logged_rows = sum(len(each.rows) for each in decisions)
+    if logged_rows < min(_SHORT_LOG, most_rows):
+        decisions += _first(reader.stored(), most_rows - logged_rows)
+    decisions = _pooled(decisions) or [reader.blank()]
+    rows, sizes = [row for each in decisions for row in each.rows], [len(each.rows) for each in decisions]
+    numbers = np.unique([-1, *(each.match for each in decisions)], return_inverse=True)[1][1:] - 1
+    return Examples(
+        situations=[row.situation for row in rows],
+        values=np.array([reader.values(row) for row in rows]),
+        offered=np.array([row.offered for row in rows]),
+        decision=np.repeat(np.arange(len(decisions)), sizes),
+        match=np.repeat(numbers, sizes),
+        plan=np.array([row.plan for row in rows]),
+        reward=np.array([row.reward for row in rows]),
+    )
