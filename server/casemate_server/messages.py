@@ -17,13 +17,16 @@ class Message(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc
 Outcome = Literal['OUTCOME_UNSPECIFIED', 'OUTCOME_SUCCEEDED', 'OUTCOME_FAILED', 'OUTCOME_INTERRUPTED', 'OUTCOME_CANCELLED']
 
 
+ListMatchesRequestResult = Literal['RESULT_UNSPECIFIED', 'RESULT_WON', 'RESULT_LOST', 'RESULT_DRAWN', 'RESULT_TRUNCATED']
+
+
 TreeNodeKind = Literal['KIND_UNSPECIFIED', 'KIND_GOAL', 'KIND_PLAN', 'KIND_ACTION']
 
 
 TreeNodeState = Literal['STATE_UNSPECIFIED', 'STATE_PENDING', 'STATE_WAITING', 'STATE_RUNNING', 'STATE_SUCCEEDED', 'STATE_FAILED', 'STATE_SKIPPED', 'STATE_INTERRUPTED', 'STATE_CANCELLED']
 
 
-GetMatchResponseEventKind = Literal['KIND_UNSPECIFIED', 'KIND_DECISION', 'KIND_OUTCOME', 'KIND_END']
+GetMatchResponseEventKind = Literal['KIND_UNSPECIFIED', 'KIND_DECISION', 'KIND_OUTCOME', 'KIND_END', 'KIND_TICK_REWARDS']
 
 
 class Power(Message):
@@ -173,6 +176,7 @@ class GetStrategyRequest(Message):
 class ListSituationsRequest(Message):
     case_base: str = ""
     goal: str = ""
+    profile: Name = ""
 
 
 class GetChoiceMapRequest(Message):
@@ -193,6 +197,10 @@ class GetFeatureImportanceRequest(Message):
 class ListMatchesRequest(Message):
     case_base: str = ""
     profile: Name = ""
+    page_token: Name = ""
+    result: ListMatchesRequestResult = "RESULT_UNSPECIFIED"
+    variant: Name = ""
+    episode_contains: str = ""
 
 
 class GetMatchRequest(Message):
@@ -461,6 +469,8 @@ class GetOverviewResponseFeature(Message):
     type: str = ""
     range: list[float] = []
     values: list[Any] = []
+    parents: dict[str, str] = {}
+    axes: list[float] = []
 
 
 class GetOverviewResponse(Message):
@@ -472,6 +482,10 @@ class GetOverviewResponse(Message):
     features: list[GetOverviewResponseFeature] = []
     profiles: list[str] = []
     profile: str = ""
+    unknown_profile: bool = False
+    uses_eligibility: bool = False
+    grpc_port: int = 0
+    grpc_tls: bool = False
 
 
 class GetLearningCurveResponse(Message):
@@ -480,6 +494,8 @@ class GetLearningCurveResponse(Message):
     reward: list[float] = []
     decisions: list[float] = []
     explored: list[float] = []
+    won: list[float] = []
+    lost: list[float] = []
 
 
 class GetPreferencesResponsePlan(Message):
@@ -489,6 +505,9 @@ class GetPreferencesResponsePlan(Message):
     uncertainty: float | None = None
     best_share: float = 0.0
     visits: float = 0.0
+    advantage: float | None = None
+    offered_share: float = 0.0
+    uses: float = 0.0
 
 
 class GetPreferencesResponse(Message):
@@ -528,6 +547,7 @@ class GetStrategyResponse(Message):
 
 class ListSituationsResponse(Message):
     situations: list[dict[Any, Any]] = []
+    example: dict[Any, Any] | None = None
 
 
 class GetChoiceMapResponse(Message):
@@ -560,10 +580,15 @@ class Match(Message):
     reward: float = 0.0
     decisions: int = 0
     explored: int = 0
+    final_reward: float = 0.0
+    time: float = 0.0
+    variant: str = ""
 
 
 class ListMatchesResponse(Message):
     matches: list[Match] = []
+    next_page_token: str = ""
+    earlier_dropped: bool = False
 
 
 class GetMatchResponseEvent(Message):
@@ -580,6 +605,9 @@ class GetMatchResponseEvent(Message):
     reward: float | None = None
     revisions: list[Revision] = []
     more_revisions: bool = False
+    observed: bool = False
+    baseline: str = ""
+    opponent_action: str = ""
 
 
 class GetMatchResponseTree(Message):
@@ -593,6 +621,7 @@ class GetMatchResponse(Message):
     next_page_token: str = ""
     earlier_dropped: bool = False
     trees: list[GetMatchResponseTree] = []
+    trees_dropped: bool = False
 
 
 class ListCaseBasesResponse(Message):

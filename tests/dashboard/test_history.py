@@ -1,7 +1,10 @@
+import gzip
+import json
 import random
 import time
+import zipfile
 from contextlib import closing
-from operator import itemgetter
+from pathlib import Path
 
 import pytest
 import yaml
@@ -13,10 +16,13 @@ import casemate
 from casemate_server import embed, limits
 from casemate_server.access.callers import Caller, Role
 from casemate_server.formats import files
-from casemate_server.history.courses import Courses
 from casemate_server.history.series import Point, Series
+from casemate_server.messages import ReportOutcomeRequest
+from casemate_server.planner.requests import UNBOUND
 from casemate_server.service.service import Service
 from casemate_server.state.state import State
+
+RELEASED = Path(__file__).parents[1] / "operations/upgrade/0.1.0.zip"
 
 
 def last_match(planner, **request):
@@ -67,7 +73,7 @@ def test_the_curve_has_each_episodes_reward_and_exploration():
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(1, 3_000), st.integers(8, 128))
 def test_thinning_keeps_the_bound_the_order_and_the_latest(count, limit):
-    series = Series(State(), "points", Point, itemgetter(-1))
+    series = Series(State(), "points", Point)
     for at in range(1, count + 1):
         series.add("a", Point(at), limit)
     kept = [point.at for point in series.read("a")]
@@ -75,17 +81,6 @@ def test_thinning_keeps_the_bound_the_order_and_the_latest(count, limit):
     assert len(kept) <= limit and kept == sorted(set(kept))
     assert kept[-recent:] == list(range(count - recent + 1, count + 1))
     assert max(b - a for a, b in zip([0, *kept], kept, strict=False)) <= max(1, 5 * count / limit)
-
-
-def test_a_thinned_curve_keeps_its_totals():
-    courses, chance = Courses(State()), random.Random(0)
-    rewards = [chance.randint(-3, 3) for _ in range(20_000)]
-    for reward in rewards:
-        courses.add_episode("", reward, 2, 1)
-    points = courses.curves.read("")
-    assert len(points) <= limits.CURVE_POINTS
-    assert all(each.reward == sum(rewards[each.at - each.count : each.at]) for each in points)
-    assert sum(each.count for each in points) == 20_000 == sum(each.explored for each in points)
 
 
 def test_it_survives_a_restart_and_goes_on(tmp_path):
@@ -109,7 +104,8 @@ def test_refused_frozen_and_repeated_calls_leave_no_mark(service):
     service.call("RetrieveCase", {"goal": "Win", "frozen": True})
 
     def refused(planner):
-        planner.report({"decision_id": decision, "outcome": "OUTCOME_FAILED", "end_episode": True})
+        report = ReportOutcomeRequest(decision_id=decision, outcome="OUTCOME_FAILED", end_episode=True)
+        planner.reporting.report(report, UNBOUND)
         raise casemate.ResourceExhausted("late")
 
     with pytest.raises(casemate.ResourceExhausted):
@@ -172,10 +168,10 @@ def test_a_plan_tree_is_shown_live_and_after_its_match():
         match.end(final_reward=1.0)
         told = last_match(planner)
         line = planner.call("GetStrategy")["preferred_line"]
-    # No plan was running yet at the first tick.
-    assert told["trees"] == [{"nodes": tree}] and told["match"]["reward"] == (ticks - 1) / 8 + 1
+    assert told["trees"] == [{"nodes": tree}] and told["match"]["reward"] == ticks / 8 + 1
     played = [event["plan_id"] for event in told["events"] if event["kind"] == "KIND_DECISION"]
     assert line[:2] == played[:2]
+    assert sum(event.get("reward", 0) for event in told["events"]) == told["match"]["reward"]
 
 
 @pytest.mark.parametrize("preset", ["sarsa", "paper"])
@@ -195,35 +191,90 @@ def test_plan_history_follows_the_papers_experiment(preset):
         assert lines[plan]["eligibility"] == pytest.approx(due)
 
 
-def test_a_long_episode_keeps_its_latest_events_in_pages(service, monkeypatch):
-    monkeypatch.setattr(limits, "HISTORY_EVENTS", 500)
+def all_events(call, **request):
+    events, token = [], None
+    while token != "":
+        page = call("GetMatch", request | {"page_token": token or ""})
+        events, token = page["events"] + events, page.get("next_page_token", "")
+    return events, page
+
+
+def all_matches(call, **request):
+    matches, token = [], None
+    while token != "":
+        page = call("ListMatches", request | {"page_token": token or ""})
+        matches, token = matches + page.get("matches", []), page.get("next_page_token", "")
+    return matches, page
+
+
+def test_a_long_episode_comes_in_pages(service, monkeypatch):
+    monkeypatch.setattr(limits, "HISTORY_REVISIONS", 50)
     monkeypatch.setattr(limits, "FRAMES_PER_GOAL", 16)
     service.define(files.load(duel(preset="sarsa")))
-    for _ in range(1_000):
+    for _ in range(450):
         decide(service, "long")
-    numbers, token = [], None
-    while token != "":
-        page = service.call("GetMatch", {"episode_id": "long", "page_token": token or ""})
-        numbers, token = [event["decision"] for event in page["events"]] + numbers, page["next_page_token"]
-    assert numbers == sorted([*range(751, 1_001)] * 2) and page["earlier_dropped"]
-    assert len(records(service)["history/events"]) == 500 and len(records(service)["history/frames"]) <= 16
+    events, page = all_events(service.call, episode_id="long")
+    assert [event["decision"] for event in events] == sorted([*range(1, 451)] * 2)
+    assert not page["earlier_dropped"]
+    assert len(records(service)["history/revisions"]) == 50 and len(records(service)["history/frames"]) <= 16
 
 
-def test_many_goals_and_profiles_stay_within_the_limits(service, monkeypatch):
-    small = {"HISTORY_PROFILES": 10, "TRANSITIONS": 50, "PROFILE_TRANSITIONS": 4, "HISTORY_MATCHES": 30}
-    for name, limit in (small | {"FRAMES": 100, "HISTORY_EVENTS": 200}).items():
+def test_agents_that_overlap_are_told_in_order_and_by_name():
+    with embed(duel()) as planner, planner.episode("e") as match:
+        first, second = (match.retrieve("Win", {}, agent_id=name) for name in ("north", "south"))
+        first.succeeded()
+        match.retrieve("Win", {}, agent_id="north")
+        second.failed()
+        live = last_match(planner)["events"]
+        match.end()
+        events = last_match(planner)["events"]
+    told = [(event["decision"], event.get("branch")) for event in live]
+    assert told == [(1, "north"), (2, "south"), (1, None), (3, "north"), (2, None)] and events[:5] == live
+
+
+def test_what_ages_out_stays_in_the_curves_and_is_said_to_be_gone(service, monkeypatch):
+    for name, limit in {"LOGGED_DECISIONS": 200, "PROFILE_DECISIONS": 8, "CURVE_POINTS": 64}.items():
         monkeypatch.setattr(limits, name, limit)
-    plans = {f"p{number}": {"goal": f"g{number}"} for number in range(20)}
-    service.define(files.load({"name": "many", "plans": plans, "learning": {"preset": "sarsa"}}))
-    chance = random.Random(0)
-    for number in range(400):
-        for _ in range(6):
-            decide(service, "e", f"g{chance.randrange(20)}", profile=f"player{number}")
-        service.call("EndEpisode", {"episode_id": "e"})
-    sizes = {name.removeprefix("history/"): len(each) for name, each in records(service).items()}
-    assert (sizes["profiles"], sizes["ended"], sizes["open"], sizes["curves"]) == (10, 30, 0, 400 + 10)
-    assert sizes["transitions"] <= 50 + 10 * 4 and sizes["frames"] <= 20 * 8
-    assert service.call("GetOverview", {})["profiles"][0] == "player399"
+    service.define(files.load(duel(preset="sarsa")))
+    chance, rewards = random.Random(0), []
+    for number in range(900):
+        decide(service, f"e{number}", profile=["ann", ""][number % 3 > 0])
+        rewards.append(0.5 + (final := chance.randint(-1, 1)))
+        service.call("EndEpisode", {"episode_id": f"e{number}", "final_reward": final})
+    for profile, own in {"": rewards, "ann": rewards[::3]}.items():
+        curve = service.call("GetLearningCurve", {"profile": profile})
+        spans = [
+            own[int(end - size) : int(end)]
+            for end, size in zip(curve["ended"], curve["episodes"], strict=True)
+        ]
+        assert curve["ended"][-1] == len(own) and len(spans) <= 64 and curve["reward"][:10] == own[:10]
+        assert curve["reward"] == pytest.approx([sum(span) / len(span) for span in spans])
+        assert sum(curve["won"]) == own.count(1.5) and sum(curve["lost"]) == own.count(-0.5)
+    matches, page = all_matches(service.call)
+    assert 100 < len(matches) < 300 and page["earlier_dropped"]
+    assert all(match["episode_id"] == f"e{match['ended'] - 1}" for match in matches)
+
+
+def test_matches_come_in_pages_and_pass_filters():
+    with embed(duel(preset="sarsa")) as planner:
+        for number in range(250):
+            with planner.episode(f"e{number}", variant="AB"[number % 2]) as match:
+                match.retrieve("Win", {}).succeeded(case_reward=1.0)
+                match.end(final_reward=-0.5 if number == 7 else 1.0)
+        matches, page = all_matches(planner.call)
+        assert [match["ended"] for match in matches] == list(
+            range(250, 0, -1)
+        ) and "earlier_dropped" not in page
+        [lost], _ = all_matches(planner.call, result="RESULT_LOST")
+        assert (lost["episode_id"], lost["reward"], lost["final_reward"], lost["variant"]) == (
+            "e7",
+            0.5,
+            -0.5,
+            "B",
+        )
+        assert time.time() - 600 < lost["time"] <= time.time()
+        assert len(all_matches(planner.call, variant="A", episode_contains="e1")[0]) == 55
+        assert planner.call("GetMatch", {"episode_id": "e1"})["match"]["ended"] == 2
 
 
 def test_deleting_a_profile_deletes_its_history(service):
@@ -231,19 +282,18 @@ def test_deleting_a_profile_deletes_its_history(service):
     for profile in ("secret-ann", "bo"):
         decide(service, profile, profile=profile, agent_id=profile)
         service.call("EndEpisode", {"episode_id": profile})
-    waiting = service.call("RetrieveCase", {"episode_id": "secret", "goal": "Win", "profile": "secret-ann"})
     service.call("DeleteProfile", {"profile": "secret-ann", "confirm": True})
-    report = {"decision_id": waiting["decision_id"], "outcome": "OUTCOME_FAILED", "end_episode": True}
-    service.call("ReportOutcome", report)
     assert "secret" not in str(records(service))
     assert [match["profile"] for match in service.call("ListMatches", {})["matches"]] == ["bo"]
     assert service.call("GetLearningCurve", {})["ended"] == [1, 2]
+    with pytest.raises(casemate.NotFound):
+        service.call("GetMatch", {"first_decision": 1})
 
 
 def test_a_bound_token_reads_its_own_history_alone(service):
     service.define(files.load(duel()))
     ann, bo = (Caller(Role.PLAY, profile=name, private=True) for name in ("ann", "bo"))
-    decide(service, "match", caller=ann, situation={"weather": "sun"})
+    decide(service, "match", caller=ann, situation={"distance": 3})
     for _ in range(150):
         decide(service, "match", caller=bo)
     decide(service, "mixed", profile="ann")
@@ -253,10 +303,73 @@ def test_a_bound_token_reads_its_own_history_alone(service):
     assert len(service.call("GetMatch", {"episode_id": hers["episode_id"]}, ann)["events"]) == 2
     assert service.call("GetOverview", {}, ann)["profiles"] == ["ann"]
     assert not service.call("GetLearningCurve", {}, ann)["ended"]
-    for episode in ("@bo/match", "mixed"):
+    assert service.call("ListMatches", {}, bo)["matches"][0]["ended"] == 1
+    assert sum(plan["uses"] for plan in service.call("GetPreferences", {"goal": "Win"}, ann)["plans"]) == 2
+    assert service.call("GetPlanHistory", {"goal": "Win"}, ann)["lines"]
+    for caller, episode in ((ann, "@bo/match"), (ann, "mixed"), (None, "@bo/match"), (None, "@ann/match")):
         with pytest.raises(casemate.NotFound):
-            service.call("GetMatch", {"episode_id": episode}, ann)
-    his_page = service.call("GetMatch", {"episode_id": "@bo/match"}, bo)["next_page_token"]
-    assert not service.call("GetMatch", {"episode_id": hers["episode_id"], "page_token": his_page}, ann)[
-        "events"
-    ]
+            service.call("GetMatch", {"episode_id": episode}, caller)
+
+
+@pytest.mark.parametrize("learning", [{}, {"preset": "sarsa"}])
+def test_private_play_changes_nobody_elses_views(learning):
+    def views(private):
+        chance, intruder = random.Random(0), Caller(Role.PLAY, profile="eve", private=True)
+        with closing(Service(None)) as service:
+            service.define(files.load(duel(**learning)))
+            for number in range(30):
+                for caller in [None, intruder][: 1 + private]:
+                    asked = {"situation": {"distance": 9 if caller else chance.randrange(4)}}
+                    for _ in range(2):
+                        decide(
+                            service, "e", caller=caller, profile="" if caller else "ab"[number % 2], **asked
+                        )
+                    service.call("EndEpisode", {"episode_id": "e", "final_reward": 1}, caller)
+            found = [
+                service.call("GetOverview", {})["profiles"],
+                service.call("GetPlanHistory", {"goal": "Win"}),
+            ]
+            for asked in ({}, {"profile": "a"}):
+                found += [service.call(name, asked) for name in ("GetLearningCurve", "GetStrategy")]
+                found += [
+                    service.call(name, asked | {"goal": "Win"})
+                    for name in ("GetPreferences", "ListSituations")
+                ]
+                listed = service.call("ListMatches", asked)["matches"]
+                found += [match | {"first_decision": 0, "time": 0} for match in listed]
+            return found
+
+    assert views(private=True) == views(private=False)
+
+
+def test_the_history_of_the_first_release_opens_whole(tmp_path):
+    with zipfile.ZipFile(RELEASED) as archive:
+        archive.extractall(tmp_path)
+    # What that release itself answered.
+    expected = json.loads(gzip.decompress(Path(__file__).with_name("history-0.1.0.json.gz").read_bytes()))
+    with embed(tmp_path / "wargus.yaml", data=tmp_path) as planner:
+        for method, request, answer in expected:
+            assert within(answer, planner.call(method, request)), (method, request)
+        [still_open, *ended], page = all_matches(planner.call)
+        assert len(ended) == 59 and "earlier_dropped" not in page
+        before = last_match(planner)
+        planner.episode("match-59").retrieve("BuildArmy", {"knights": 2}).succeeded(case_reward=0.25)
+        planner.episode("match-59").end(final_reward=1.0)
+        after = last_match(planner)
+        assert planner.call("GetLearningCurve")["ended"] == list(range(1, 61))
+        assert [match["ended"] for match in all_matches(planner.call)[0]] == list(range(60, 0, -1))
+    assert after["events"][:3] == before["events"] and len(after["events"]) == 7
+    assert (
+        after["match"]["reward"] == pytest.approx(still_open["reward"] + 1.25)
+        and after["match"]["decisions"] == 3
+    )
+    assert sum(event.get("reward", 0) for event in after["events"]) == pytest.approx(after["match"]["reward"])
+
+
+def within(old, new):
+    """Whether a new answer has all that an old one had."""
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == pytest.approx(new)

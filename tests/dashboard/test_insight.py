@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import numpy as np
 import pytest
 from dashboard_support import duel, play_duels
 
@@ -7,6 +8,8 @@ import casemate
 from casemate_server import embed
 from casemate_server.formats import files
 from casemate_server.history import slices
+from casemate_server.history.certainties import weighted_cases
+from casemate_server.history.preferences import plan_effects
 from casemate_server.service.service import Service
 
 WIN = {"goal": "Win"}
@@ -41,11 +44,39 @@ def test_the_deciding_feature_matters_most(taught):
 def test_preferences_rank_the_plans_and_reads_change_nothing(taught):
     revision = taught.snapshot().revision
     first, second, never = taught.call("GetPreferences", WIN)["plans"]
-    assert first["certainty"] >= second["certainty"] and first["evidence"] > 1 and first["uncertainty"] > 0
+    assert first["advantage"] >= second["advantage"] and first["evidence"] > 1 and first["uncertainty"] > 0
     assert first["best_share"] + second["best_share"] == pytest.approx(1)
     assert first["visits"] + second["visits"] == 600 and never == {"plan_id": "sail"}
     assert len(taught.call("ListSituations", WIN)["situations"]) > 5
     assert taught.snapshot().revision == revision
+
+
+def test_a_plan_has_one_certainty(taught):
+    lines = {line["plan_id"]: line["certainty"][-1] for line in taught.call("GetPlanHistory", WIN)["lines"]}
+    for plan in taught.call("GetPreferences", WIN)["plans"][:2]:
+        own = [case for case in taught.snapshot().cases if case.plan_id == plan["plan_id"]]
+        mean = np.average([case.certainty for case in own], weights=[case.visits for case in own])
+        assert plan["certainty"] == lines[plan["plan_id"]] == pytest.approx(mean)
+
+
+def test_plans_are_compared_within_a_situation():
+    gap = np.nan
+    values = np.array([[9, 8, 7, gap], [1, 0, gap, gap], [1, 0, gap, gap], [gap, gap, gap, 20]])
+    assert plan_effects(values) == pytest.approx([1, 0, -1, gap], abs=1e-6, nan_ok=True)
+
+
+def test_a_sample_of_cases_gives_each_plans_certainty():
+    cases = [
+        {"plan": plan, "situation": {"distance": n / 100}, "certainty": n / size, "visits": 1 + n % 3}
+        for plan, size in (("rush", 1000), ("turtle", 100))
+        for n in range(size)
+    ]
+    with closing(Service(None)) as service:
+        service.define(files.load(duel(preset="sarsa") | {"cases": cases}))
+        planner = service.planner("").run(lambda planner: planner)
+        sample = weighted_cases(planner.case_base, planner.case_base.goal("Win"), 64)
+        means = sample.means(planner.learning.values.certainties(sample.cases))
+    assert len(sample.cases) <= 64 and list(means.values()) == pytest.approx([0.5, 0.5], abs=0.02)
 
 
 def test_preferences_follow_a_profile():

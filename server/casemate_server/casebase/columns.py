@@ -177,3 +177,7 @@ class Columns:
             for name, start, show, plain in self._shown
             if (first := row[start]) == first
         }
+
+    def known_situation(self, point: Floats) -> dict[str, Any]:
+        """As `situation`, for a decision's point. A symbol that was never given a code is left out."""
+        return self.situation(np.where((self.scales[IS_SYMBOL] != 0) & (point == UNKNOWN), np.nan, point))

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -93,8 +93,6 @@ class Trees:
         # Only a shortcut: without an entry the tree is walked, with the same result.
         self._quiescent: dict[str, Quiescent] = {}
         self._warned_of_loop = False
-        # Each is given an episode's id and an R that the game sent, which no outcome shows by itself.
-        self.on_reward: list[Callable[[str, float], None]] = []
         planner.episodes.before_end.append(self._drop_trees)
 
     def advance(self, request: AdvanceRequest, context: Context) -> AdvanceResponse:
@@ -157,8 +155,6 @@ class Trees:
             nodes = Nodes(self._nodes, key, tree)
             DecisionRecorder(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
             planner.episodes.pay(request.episode_id, reward)
-            for hear in self.on_reward:
-                hear(request.episode_id, reward)
         quiescent = self._quiescent.get(key)
         if quiescent is not None and quiescent.lasts(request, observation, tree.time):
             return AdvanceResponse()

@@ -1,13 +1,14 @@
 """Samples of each plan's certainty and eligibility over time: the paper's Figures 7 and 8."""
 
-from operator import itemgetter
+from itertools import islice
 
 import numpy as np
 
 from casemate_server import limits
-from casemate_server.casebase.cases import PLAN, CaseBase, Goal
-from casemate_server.casebase.features import Floats
+from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.history.certainties import weighted_cases
 from casemate_server.history.series import Point, Series
+from casemate_server.learning.decisions import Listener, Outcome
 from casemate_server.learning.value_function import Traces, ValueFunction
 
 LINES = 32
@@ -15,6 +16,9 @@ LINES = 32
 _WIDEST_GAP = 200
 # A sample reads all the goal's cases, so a large goal is sampled less often.
 _CASES_PER_DECISION = 100
+# A model must work its certainties out. So it is asked about so many cases, each time that play has grown
+# by such a share.
+_FITTED_CASES, _FITTED_GROWTH = 128, 1 / 8
 
 
 class Frame(Point, frozen=True):
@@ -24,42 +28,42 @@ class Frame(Point, frozen=True):
     eligibilities: dict[int, float]
 
 
-def visits_by_plan(case_base: CaseBase, goal: Goal) -> Floats:
-    cases = case_base.live(goal)
-    return np.bincount(case_base.places.data[cases, PLAN], case_base.visits[cases], len(goal.plan_ids))
-
-
-class Frames:
+class Frames(Listener):
     def __init__(self, case_base: CaseBase, values: ValueFunction) -> None:
         self._case_base, self._values = case_base, values
-        self.series = Series(case_base.state, "history/frames", Frame, itemgetter(-1))
+        self.series = Series(case_base.state, "history/frames", Frame)
         self._limit = min(max(limits.FRAMES // len(case_base.goals), 8), limits.FRAMES_PER_GOAL)
         # By goal number, the decision from which another sample is due.
-        self.due = [self._next_due(goal) for goal in case_base.numbered_goals]
+        self._due = [self._next_due(goal) for goal in case_base.numbered_goals]
 
     def _next_due(self, goal: Goal) -> int:
         latest, goals = self.series.latest(str(goal.number)), len(self._case_base.goals)
         gap = min(4 * latest // self._limit, _WIDEST_GAP * goals)
-        gap = max(gap, goal.members.size // _CASES_PER_DECISION, 1)
-        return latest and latest + gap
+        if not self._values.revises_cases:
+            gap = int(latest * _FITTED_GROWTH)
+        return latest and latest + max(gap, goal.members.size // _CASES_PER_DECISION, 1)
 
-    def take(self, goal: Goal, at: int, traces: Traces) -> Frame:
-        case_base, cases = self._case_base, self._case_base.live(goal)
-        # Unvisited cases count only until some case has a visit.
-        plans, weights = case_base.places.data[cases, PLAN], case_base.visits[cases] + 1e-12
-        visits = np.bincount(plans, weights, len(goal.plan_ids))
-        totals = np.bincount(plans, weights * self._values.certainties(cases), len(visits))
-        certainties = totals / np.where(visits, visits, np.nan)
-        slots = goal.offered[~np.isnan(certainties[goal.offered])]
-        slots = slots[np.argsort(-visits[slots], kind="stable")[:LINES]]
+    def finished(self, case_base: CaseBase, outcome: Outcome) -> None:
+        decision = outcome.decision
+        # Its draw counts the decisions before it that were not private.
+        number, at = decision.choice.goal, decision.choice.draw + 1
+        if at < self._due[number] or decision.private:
+            return
+        goal, traces = case_base.numbered_goals[number], self._values.eligibilities([decision.branch_key])
+        # Most revisers make a case eligible in the step that follows its outcome.
+        if self._values.revises_cases and case_base.settings.reviser != "paper":
+            traces = traces | {decision.case: traces.get(decision.case, 0.0) + 1}
+        self.series.add(str(number), self._take(goal, at, traces), self._limit)
+        case_base.state.undo.append((self._due.__setitem__, number, self._due[number]))
+        self._due[number] = self._next_due(goal)
+
+    def _take(self, goal: Goal, at: int, traces: Traces) -> Frame:
+        most = np.inf if self._values.revises_cases else _FITTED_CASES
+        weighted = weighted_cases(self._case_base, goal, most)
+        means = dict(islice(weighted.means(self._values.certainties(weighted.cases)).items(), LINES))
         eligibilities: dict[int, float] = {}
         for case, trace in traces.items():
             its_goal, _, slot = self._case_base.place(case)
             if its_goal is goal and (slot in eligibilities or len(eligibilities) < LINES):
                 eligibilities[slot] = eligibilities.get(slot, 0.0) + trace
-        return Frame(at, slots.tolist(), certainties[slots].tolist(), eligibilities)
-
-    def add(self, goal: Goal, at: int, traces: Traces) -> None:
-        self.series.add(str(goal.number), self.take(goal, at, traces), self._limit)
-        self._case_base.state.undo.append((self.due.__setitem__, goal.number, self.due[goal.number]))
-        self.due[goal.number] = self._next_due(goal)
+        return Frame(at, list(means), list(means.values()), eligibilities)

@@ -1,118 +1,212 @@
-"""ListMatches and GetMatch."""
+"""ListMatches, and finding a match."""
 
+from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from casemate.errors import NotFound
-from casemate_server import limits
-from casemate_server.casebase.cases import CaseBase
-from casemate_server.history.log import DECIDED, ENDED, NO_EVENT, Ended, Event, Log, unpack
 from casemate_server.history.recorder import History
+from casemate_server.history.scope import Flags, Positions, Rows, Scope
 from casemate_server.history.slices import Reading
+from casemate_server.log.log import name_code
 from casemate_server.messages import GetMatchRequest, ListMatchesRequest
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode, position_of
 
 _OPEN, _ENDED = 20, 100
-_EVENTS = 200
-_REVISIONS = 8
 # Looking through all open episodes for one profile's would hold up play.
 _OPEN_SEARCHED = 5_000
+# Comparing text holds up play too, so ids are searched so many at a time.
+_IDS_AT_ONCE = 8_192
+# A page token is a serial plus this or, among the matches from before the log, an ordinal.
+_IN_LOG = 1 << 40
 
 
-def _ended(log: Log, profile: str) -> list[Ended]:
-    """The latest first."""
-    own = [each for each in log.ended.values() if profile in ("", each.match.profile)]
-    return sorted(own, key=lambda each: -each.ordinal)
+class Found(NamedTuple):
+    """A match's summary, and what else is needed to tell its events."""
+
+    match: Message
+    private: bool = False
+    # The serial of its last row in the log, or 0.
+    last_row: int = 0
 
 
-def _summary(entry: Ended) -> Message:
-    match = entry.match
-    return {
-        "episode_id": entry.episode,
-        "first_decision": match.first_decision,
-        "profile": match.profile,
-        "ended": entry.ordinal,
-        "truncated": entry.truncated,
-        "reward": match.reward,
-        "decisions": match.decisions,
-        "explored": match.explored,
+def _has_result(result: str, final_reward: Rows, truncated: Rows) -> Flags:
+    results = {
+        "RESULT_WON": final_reward > 0,
+        "RESULT_LOST": final_reward < 0,
+        "RESULT_DRAWN": (final_reward == 0) & ~truncated,
+        "RESULT_TRUNCATED": truncated,
     }
+    return results.get(result, np.ones_like(truncated))
+
+
+class Matches:
+    """Those that one reader sees: the open ones, the log's, and those from before the log."""
+
+    def __init__(self, planner: Planner, profile: str) -> None:
+        self._planner, self._earlier = planner, planner.layer(History).earlier
+        self.scope = Scope(planner, profile)
+        self._reconstructed = self._earlier.marks.get("match", 0)
+
+    def open(self, names: Iterator[str]) -> Iterator[Found]:
+        episodes, profile = self._planner.episodes, self.scope.profile
+        for name in names:
+            episode = episodes.episodes.get(name)
+            if (
+                episode
+                and episode.branches
+                and (episode.profile == profile if profile else not episode.private)
+            ):
+                waiting = [
+                    episodes.open[each].decision for _, one in episodes.branches(name) for each in one.open
+                ]
+                match = {
+                    "episode_id": name,
+                    "first_decision": episode.match,
+                    "profile": episode.profile,
+                    "ended": 0,
+                    "reward": episode.reward,
+                    "decisions": episode.ran + len(waiting),
+                    "explored": episode.explored + sum(each.explored for each in waiting),
+                    "variant": episode.variant,
+                }
+                yield Found(match, episode.private, episode.last_row)
+
+    def search(
+        self, request: ListMatchesRequest, before: int, most: int, exact: bool = False
+    ) -> Reading[list[int]]:
+        """The positions of the log's matches that pass a request's filters, from the serial `before` back."""
+        scope, text = self.scope, request.episode_contains
+
+        def keep(rows: Rows) -> Flags:
+            kept = (rows["serial"] < before) & (rows["serial"] > self._reconstructed)
+            kept &= _has_result(request.result, rows["final_reward"], rows["truncated"])
+            return kept & (rows["variant"] == name_code(request.variant)) if request.variant else kept  # type: ignore[no-any-return]
+
+        found, stop = list[int](), len(scope.matches)
+        while stop and len(found) < most:
+            some: Positions = yield lambda: scope.latest(
+                scope.matches[:stop], _IDS_AT_ONCE if text else most, keep
+            )
+            ids = scope.episode_ids[some]
+            # A match that was played here and has no id was a deleted profile's.
+            kept = (ids != "") | (scope.matches["uid"][some] != 0)
+            kept &= ids == text if exact else np.strings.find(ids, text) >= 0
+            found, stop = found + some[kept][::-1].tolist(), some.item(0) if len(some) else 0
+        return found[:most]
+
+    def ended(self, positions: list[int]) -> Reading[list[Found]]:
+        scope, log = self.scope, self._planner.log
+        rows = [
+            dict(zip(scope.matches.dtype.names or (), scope.matches.item(at), strict=True))
+            for at in positions
+        ]
+        names = yield from self._names({row["profile"] for row in rows} - {0})
+        if any(row["private"] for row in rows):
+            # Everybody's count leaves them out, so a profile's private matches are added to it here.
+            own = yield lambda: np.flatnonzero(scope.sees(scope.matches) & scope.matches["private"])
+            for row, position in zip(rows, positions, strict=True):
+                row["ordinal"] += int(np.searchsorted(own, position, "right"))
+        return [
+            Found(
+                {
+                    "episode_id": scope.episode_ids.item(position),
+                    "first_decision": row["match"],
+                    "profile": names.get(row["profile"], ""),
+                    "ended": row["ordinal"],
+                    "variant": log.name(row["variant"]),
+                    **{
+                        name: row[name]
+                        for name in ("truncated", "reward", "decisions", "explored", "final_reward", "time")
+                    },
+                },
+                row["private"],
+                row["last_decision"],
+            )
+            for row, position in zip(rows, positions, strict=True)
+        ]
+
+    def _names(self, numbers: set[int]) -> Reading[dict[int, str]]:
+        if self.scope.profile:
+            return dict.fromkeys(numbers, self.scope.profile)
+        return (yield from profile_names(self._planner, numbers))
+
+    def earlier(self) -> list[Message]:
+        """The latest first."""
+        ended = (each.match for each in self._earlier.matches.values() if each.match["ended"])
+        own = (match for match in ended if self.scope.profile in ("", match["profile"]))
+        return sorted(own, key=lambda match: -match["ended"])
+
+    def any_dropped(self) -> bool:
+        curve = self._earlier.curve(self.scope.profile)
+        return curve.through > self._reconstructed or sum(each[0] for each in curve.points) > len(
+            self.earlier()
+        )
+
+    def find(self, request: GetMatchRequest) -> Reading[Found]:
+        name, number, scope = request.episode_id, request.first_decision, self.scope
+        found = list(self.open(iter([name])))
+        if not any(number in (0, each.match["first_decision"]) for each in found):
+            if number:
+                kept = yield lambda: scope.latest(scope.matches, 1, lambda rows: rows["match"] == number)
+                positions = [
+                    each for each in kept.tolist() if scope.matches["serial"][each] > self._reconstructed
+                ]
+                positions = [
+                    each for each in positions if scope.episode_ids[each] or scope.matches["uid"][each]
+                ]
+            else:
+                positions = yield from self.search(
+                    ListMatchesRequest(episode_contains=name), _IN_LOG, 1, True
+                )
+            found = [*(yield from self.ended(positions)), *map(Found, self.earlier())]
+        for each in found:
+            if each.match["episode_id"] == name and number in (0, each.match["first_decision"]):
+                return each
+        raise NotFound(f"episode {quoted(name)} is unknown, or ended too long ago to be kept")
+
+
+def profile_names(planner: Planner, numbers: set[int]) -> Reading[dict[int, str]]:
+    """By number, those that have a name."""
+    profiles, found = planner.log.profiles, dict[int, str]()
+    names = list(profiles) if numbers else []
+    # From the newest back, since those are the likeliest to have played lately.
+    while names and len(found) < len(numbers):
+        some, names[-2_000:] = names[-2_000:], []
+        found |= {own.number: name for name in some if (own := profiles.get(name)) and own.number in numbers}
+        yield None
+    return found
 
 
 def list_matches(planner: Planner, message: Message) -> Reading[Message]:
-    profile, log = decode(message, ListMatchesRequest).profile, planner.layer(History).log
-    latest = islice(reversed(log.open.items()), _OPEN_SEARCHED)
-    own = (Ended(episode, match, 0, False) for episode, match in latest if profile in ("", match.profile))
-    listed = [*islice(own, _OPEN), *_ended(log, profile)[:_ENDED]]
-    yield None
-    return {"matches": list(map(_summary, listed))}
+    request = decode(message, ListMatchesRequest)
+    matches, listed = Matches(planner, request.profile), list[Message]()
+    before = position_of(request.page_token, "ListMatches") if request.page_token else 2 * _IN_LOG
 
+    def passes(match: Message) -> bool:
+        result = _has_result(request.result, *map(np.array, (match["final_reward"], match["truncated"])))
+        return bool(result) and not request.variant and request.episode_contains in match["episode_id"]
 
-def _find(log: Log, request: GetMatchRequest) -> Ended:
-    episode = request.episode_id
-    candidates = [Ended(episode, log.open[episode], 0, False)] if episode in log.open else []
-    for entry in (*candidates, *_ended(log, request.profile)):
-        allowed = request.profile in ("", entry.match.profile)
-        if allowed and entry.episode == episode and request.first_decision in (0, entry.match.first_decision):
-            return entry
-    raise NotFound(f"episode {quoted(episode)} is unknown, or ended too long ago to be kept")
-
-
-def get_match(planner: Planner, message: Message) -> Reading[Message]:
-    request, history = decode(message, GetMatchRequest), planner.layer(History)
-    log, token = history.log, request.page_token
-    position, entry = position_of(token, "GetMatch") if token else None, _find(log, request)
-    match, start = entry.match, entry.match.last_event if position is None else position
-    kept = list(islice(log.back_from(start, match), _EVENTS + 1))
-    trees = log.trees.get(str(match.first_decision), []) if entry.ordinal else history.trees(entry.episode)
-    events: list[Message] = []
-    room = limits.PAGE_BYTES // 4
-    for event in kept[:_EVENTS]:
-        yield None
-        events.append(_show(planner.case_base, event, match.layout == history.layout))
-        if (room := room - len(msgspec.json.encode(events[-1]))) < 0:
-            break
-    more = len(kept) > len(events)
+    if not request.page_token and request.result == "RESULT_UNSPECIFIED":
+        names = islice(reversed(planner.episodes.episodes), _OPEN_SEARCHED)
+        still_open = matches.open(name for name in names if request.episode_contains in name)
+        listed += islice(
+            (each.match for each in still_open if request.variant in ("", each.match["variant"])), _OPEN
+        )
+    positions = yield from matches.search(request, before - _IN_LOG, _ENDED + 1)
+    ended = yield from matches.ended(positions)
+    tokens = [_IN_LOG + matches.scope.matches["serial"].item(each) for each in positions]
+    pairs = [(token, each.match) for token, each in zip(tokens, ended, strict=True)]
+    if len(pairs) <= _ENDED:
+        older = (each for each in matches.earlier() if each["ended"] < before and passes(each))
+        pairs += [(each["ended"], each) for each in islice(older, _ENDED + 1)]
+    more = len(pairs) > _ENDED
     return {
-        "match": _summary(entry),
-        "events": events[::-1],
-        "next_page_token": str(kept[len(events)].number) if more else "",
-        "earlier_dropped": not more and (kept[-1].previous if kept else start) != NO_EVENT,
-        "trees": trees,
-    }
-
-
-def _show(case_base: CaseBase, event: Event, same_layout: bool) -> Message:
-    revisions = case_base.show_revisions(unpack(event.revisions) if event.revisions else [], _REVISIONS + 1)
-    more = event.more_revisions or len(revisions) > _REVISIONS
-    shown: Message = {"revisions": revisions[:_REVISIONS], "more_revisions": more}
-    if event.kind == ENDED:
-        return shown | {"kind": "KIND_END", "reward": event.reward}
-    goal, _, slot = case_base.place(event.case)
-    shown |= {
-        "decision": event.decision,
-        "goal": goal.name,
-        "plan_id": goal.plan_ids[slot],
-        "case_id": case_base.id(event.case),
-    }
-    if event.kind != DECIDED:
-        outcome = {"outcome": event.kind} if event.kind else {}
-        return shown | outcome | {"kind": "KIND_OUTCOME", "reward": event.reward}
-    point = np.array(
-        np.frombuffer(event.point) if event.point and same_layout else case_base.point(event.case)
-    )
-    for column in case_base.columns.all:
-        # A symbol that was never given a code has no spelling.
-        if column.symbols is not None and point[column.start] < 0:
-            point[column.start] = np.nan
-    return shown | {
-        "kind": "KIND_DECISION",
-        "situation": case_base.columns.situation(point),
-        "branch": event.branch,
-        "expected_reward": event.reward,
-        "explored": event.explored,
+        "matches": listed + [match for _, match in pairs[:_ENDED]],
+        "next_page_token": str(pairs[_ENDED - 1][0]) if more else "",
+        "earlier_dropped": not more and matches.any_dropped(),
     }

@@ -2,74 +2,137 @@
 
 from itertools import islice
 
+import numpy as np
+
+from casemate_server.casebase.columns import Column
+from casemate_server.history import curves
+from casemate_server.history.certainties import plan_certainties
+from casemate_server.history.frames import LINES
+from casemate_server.history.matches import profile_names
 from casemate_server.history.recorder import History
+from casemate_server.history.scope import Scope
 from casemate_server.history.situations import known_values
 from casemate_server.history.slices import Reading
 from casemate_server.messages import GetLearningCurveRequest, GetOverviewRequest, GetPlanHistoryRequest
 from casemate_server.planner.planner import Planner
-from casemate_server.planner.requests import Message, decode
+from casemate_server.planner.requests import UNBOUND, Message, decode
+from casemate_server.retrieval.measures import Taxonomy
 
 _PROFILES = 100
+# Profiles are looked for among so many of the latest decisions.
+_SEARCHED = 20_000
 _VALUES = 50
-# So that the values of a thousand features fit in a reply.
-_VALUE_CHARACTERS = 1_000
+# All features' values together, so that they fit in a reply.
+_VALUE_CHARACTERS = 1_000_000
 
 
 def overview(planner: Planner, message: Message) -> Reading[Message]:
     request, history = decode(message, GetOverviewRequest), planner.layer(History)
-    definition, profiles = planner.case_base.definition, history.courses.profiles
-    shown = profiles.keys() & {request.profile} if request.profile else islice(reversed(profiles), _PROFILES)
+    definition, columns = planner.case_base.definition, planner.case_base.columns.all
     response = {
         "name": definition.name,
         "description": definition.description,
         "revision": planner.state.revision,
         "edition": history.edition,
-        "profiles": list(shown),
         "profile": request.profile,
+        "uses_eligibility": planner.learning.values.revises_cases,
     }
+    if request.profile:
+        known = request.profile in planner.log.profiles or (yield from _is_playing(planner, request.profile))
+        response |= {"profiles": [request.profile] * known, "unknown_profile": not known}
+    else:
+        response["profiles"] = yield from _latest_profiles(planner)
     if request.edition == history.edition:
         return response
     features = []
-    for column in planner.case_base.columns.all:
-        feature: Message = {"name": column.name, "type": column.feature.type}
-        values = known_values(column, _VALUES)
-        if values and len(str(values)) <= _VALUE_CHARACTERS:
-            feature["values"] = values
-        elif not values and column.numeric and column.width == 1:
-            feature["range"] = list(column.numeric.bounds[0])
-        features.append(feature)
+    for column in columns:
+        features.append(_feature(column, _VALUE_CHARACTERS // len(columns)))
         yield None
     return response | {"goals": list(planner.case_base.goals), "features": features}
 
 
+def _is_playing(planner: Planner, profile: str) -> Reading[bool]:
+    """A profile enters the log when its first decision closes."""
+    entries = list(planner.episodes.open.values())
+    for start in range(0, len(entries), 5_000):
+        if any(each.decision.profile == profile for each in entries[start : start + 5_000]):
+            return True
+        yield None
+    return False
+
+
+def _latest_profiles(planner: Planner) -> Reading[list[str]]:
+    if not planner.log.profiles:
+        return []
+    scope = Scope(planner, "")
+
+    def latest() -> list[int]:
+        numbers = scope.decisions["profile"][scope.latest(scope.decisions, _SEARCHED)][::-1]
+        distinct, first = np.unique(numbers[numbers != 0], return_index=True)
+        return distinct[np.argsort(first)][:_PROFILES].tolist()  # type: ignore[no-any-return]
+
+    numbers = yield latest
+    names = yield from profile_names(planner, set(numbers))
+    return [names[number] for number in numbers if number in names]
+
+
+def _feature(column: Column, room: int) -> Message:
+    feature: Message = {"name": column.name, "type": column.feature.type}
+    # Levels are compared by their order, so all of them are needed.
+    values = known_values(column, room if feature["type"] == "levels" else _VALUES)
+    if values and len(str(values)) <= room:
+        feature["values"] = values
+    elif not values and column.numeric and column.width == 1:
+        feature["range"] = list(column.numeric.bounds[0])
+    elif feature["type"] == "position" and column.numeric:
+        feature["axes"] = [end for axis in column.numeric.bounds for end in axis]
+    if len(str(parents := _parents(column))) <= room:
+        feature["parents"] = parents
+    return feature
+
+
+def _parents(column: Column) -> dict[str, str]:
+    """Of a taxonomy's symbols, those that have one."""
+    measure = column.feature.measure
+    return measure.parents() if isinstance(measure, Taxonomy) else {}
+
+
 def learning_curve(planner: Planner, message: Message) -> Reading[Message]:
-    points = planner.layer(History).courses.curves.read(decode(message, GetLearningCurveRequest).profile)
-    yield None
-    return {
-        "ended": [point.at for point in points],
-        "episodes": [point.count for point in points],
-        "reward": [point.reward / point.count for point in points],
-        "decisions": [point.decisions for point in points],
-        "explored": [point.explored for point in points],
-    }
+    scope = Scope(planner, decode(message, GetLearningCurveRequest).profile)
+    points = yield from curves.curve(planner.layer(History).earlier, scope)
+    episodes, reward, decisions, explored, won, lost = points.T
+    lists = {"ended": np.cumsum(episodes), "episodes": episodes, "reward": reward / episodes}
+    lists |= {"decisions": decisions, "explored": explored, "won": won, "lost": lost}
+    return {name: values.tolist() for name, values in lists.items()}
 
 
 def plan_history(planner: Planner, message: Message) -> Reading[Message]:
-    goal, frames = (
+    goal, values = (
         planner.case_base.goal(decode(message, GetPlanHistoryRequest).goal),
-        planner.layer(History).frames,
+        planner.learning.values,
     )
-    past, now = frames.series.read(str(goal.number)), frames.take(goal, planner.state.decisions + 1, {})
+    past, present = (
+        planner.layer(History).frames.series.read(str(goal.number)),
+        planner.chooser.draw(UNBOUND) + 1,
+    )
+    if not past:
+        return {"lines": []}
+    now = dict(
+        islice((yield from plan_certainties(planner.case_base, goal, values.certainties)).items(), LINES)
+    )
     lines: dict[int, Message] = {
         slot: {"plan_id": goal.plan_ids[slot], "decision": [], "certainty": [], "eligibility": []}
-        for slot in now.slots
+        for slot in now
     }
-    for frame in [*past, now]:
+    for frame in past:
         yield None
         for slot, certainty in zip(frame.slots, frame.certainties, strict=True):
             if line := lines.get(slot):
                 line["decision"].append(frame.at)
                 line["certainty"].append(certainty)
-                if frame is not now:
+                if values.revises_cases:
                     line["eligibility"].append(frame.eligibilities.get(slot, 0.0))
-    return {"lines": list(lines.values()) if past else []}
+    for slot, line in lines.items():
+        line["decision"].append(present)
+        line["certainty"].append(now[slot])
+    return {"lines": list(lines.values())}

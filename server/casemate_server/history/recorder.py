@@ -1,181 +1,143 @@
-"""The listener that writes history. It runs inside every call that plays, so it does little."""
+"""Keeps what the log cannot: agents' names, plan trees, samples of certainty, and revisions."""
 
 import secrets
-import zlib
+from functools import partial
+from typing import Generic, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
+from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase, Revised
-from casemate_server.casebase.columns import placements
 from casemate_server.execution.trees import Trees
-from casemate_server.history.courses import EDGE, EVERYBODY, Courses
+from casemate_server.history import curves
 from casemate_server.history.frames import Frames
-from casemate_server.history.log import DECIDED, ENDED, Ended, Event, Log, Match, pack
 from casemate_server.learning.decisions import Decision, Listener, Outcome
+from casemate_server.log.earlier import Earlier
+from casemate_server.log.log import Log
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
+from casemate_server.state.state import Records, State
 
-# A plan's code is its goal's number times this, plus its slot.
-SLOTS = 1 << 24
+T = TypeVar("T")
+
+# A decision's events. The end of a match goes by the number of its first decision.
+DECIDED, CLOSED, ENDED = range(3)
+
 _REVISIONS = 16
-_POINT_BYTES = 512
+_AGENTS = 256
 _TREE_NODES = 500
 _TREE_BYTES = 256 << 10
 
 
-class History(Listener):
-    def __init__(self, planner: Planner) -> None:
-        self._case_base, self._values, state = planner.case_base, planner.learning.values, planner.state
-        self.log, self.courses, self.frames = (
-            Log(state),
-            Courses(state),
-            Frames(planner.case_base, planner.learning.values),
+class Latest(Generic[T]):
+    """Values by number. Past a limit, the one that has been there longest is dropped."""
+
+    def __init__(self, state: State, name: str, kind: object, limit: int) -> None:
+        self._records: Records[T] = state.records(name, kind)
+        self._limit = limit
+        # The journal does not keep their order.
+        for key in sorted(self._records, key=int):
+            self._records[key] = self._records.pop(key)
+
+    def get(self, number: int) -> T | None:
+        return self._records.get(str(number))
+
+    def put(self, number: int, value: T) -> None:
+        self._records.put(str(number), value)
+        if len(self._records) > self._limit:
+            self._records.drop(next(iter(self._records)))
+
+    def drop(self, numbers: set[int]) -> None:
+        for key in self._records.keys() & set(map(str, numbers)):
+            self._records.drop(key)
+
+
+class Details:
+    """Of the latest matches to have ended, by the number of their first decision."""
+
+    def __init__(self, state: State, prefix: str) -> None:
+        # Whether it had plan trees, and by branch number the agents that have names.
+        self.agents = Latest[tuple[bool, dict[int, str]]](
+            state, f"{prefix}agents", tuple[bool, dict[int, str]], limits.HISTORY_MATCHES
         )
-        self.layout = zlib.crc32(msgspec.json.encode(dict(placements(state)), order="sorted"))
-        self.edition = secrets.token_hex(8)
-        # Most revisers make a case eligible in the step that follows its outcome.
-        self._eligible_later = planner.case_base.settings.reviser != "paper"
-        # The revisions of the last event's call, and how many of them its events have told.
+        self.trees = Latest[list[Message]](state, f"{prefix}trees", list[Message], limits.HISTORY_TREES)
+
+
+class Revisions(Listener):
+    """The certainties that changed with each of the latest events."""
+
+    def __init__(self, state: State, log: Log) -> None:
+        self._log = log
+        # Packed, which takes a sixth of the memory.
+        self._kept = Latest[bytes](state, "history/revisions", bytes, limits.HISTORY_REVISIONS)
+        # Those of the last event's call, and how many of them its events have told.
         self._revised: Revised = []
         self._told = 0
-        self._trees = planner.layer(Trees)
-        self._trees.on_reward.append(self._paid)
-        # First, while the trees still stand.
-        planner.episodes.before_end.insert(0, self._keep_trees)
-        planner.learning.listeners.append(self)
+
+    def of(self, decision: int, event: int) -> tuple[Revised, bool]:
+        """And whether there were more."""
+        packed = self._kept.get(3 * decision + event)
+        return msgspec.msgpack.decode(packed, type=tuple[Revised, bool]) if packed else ([], False)
 
     def decided(self, case_base: CaseBase, decision: Decision) -> None:
-        match, profile = self.log.open.get(decision.episode), decision.profile
-        if match is None:
-            match = Match(decision.number, profile, self.layout, last_plan=EDGE)
-        plan, nested = self._plan(decision), match.nested or bool(decision.parent)
-        if nested:
-            # A tree has a branch for each subgoal, so its line of play is the order of its decisions.
-            self.courses.add_transition(profile, match.last_plan, plan, decision.number)
-        explored, point = decision.value < decision.best_value, decision.point
-        point = point if len(point) <= _POINT_BYTES else b""
-        event = self._add(
-            match, DECIDED, decision.number, decision.case, decision.value, explored, decision.branch, point
-        )
-        self.log.open.put(
-            decision.episode,
-            Match(
-                match.first_decision,
-                profile if profile == match.profile else EVERYBODY,
-                match.layout,
-                event,
-                match.reward,
-                match.decisions + 1,
-                match.explored + explored,
-                plan,
-                nested,
-            ),
-        )
+        self._keep(case_base.revised, decision.number, DECIDED)
 
     def cancelled(self, case_base: CaseBase, decision: Decision) -> None:
-        if match := self._match(decision):
-            event = self._add(match, "OUTCOME_CANCELLED", decision.number, decision.case, 0.0)
-            explored = match.explored - (decision.value < decision.best_value)
-            match = replace(match, last_event=event, decisions=match.decisions - 1, explored=explored)
-            self.log.open.put(decision.episode, match)
+        self._keep(case_base.revised, decision.number, CLOSED)
 
     def finished(self, case_base: CaseBase, outcome: Outcome) -> None:
-        decision = outcome.decision
-        if not (match := self._match(decision)):
-            return
-        number, case = decision.number, decision.case
-        reward = outcome.global_reward + outcome.case_reward - decision.reward_under
-        event = self._add(match, outcome.kind, number, case, reward)
-        self.log.open.put(decision.episode, replace(match, last_event=event, reward=match.reward + reward))
-        if number == match.first_decision if match.nested else not decision.predecessor:
-            self.courses.add_transition(decision.profile, EDGE, self._plan(decision), number)
-        goal = decision.choice.goal
-        if number >= self.frames.due[goal] and not decision.private:
-            traces = self._values.eligibilities([decision.branch_key])
-            if self._eligible_later:
-                traces = traces | {case: traces.get(case, 0.0) + 1}
-            self.frames.add(case_base.numbered_goals[goal], number, traces)
-
-    def followed(self, case_base: CaseBase, outcomes: tuple[Outcome, ...], successor: Decision) -> None:
-        self._lead(outcomes, self._plan(successor))
-
-    def branch_ended(
-        self, case_base: CaseBase, outcomes: tuple[Outcome, ...], final_reward: float, truncated: bool
-    ) -> None:
-        self._lead(outcomes, EDGE)
+        self._keep(case_base.revised, outcome.decision.number, CLOSED)
 
     def ended(self, case_base: CaseBase, episode: str, final_reward: float, truncated: bool) -> None:
-        if not (match := self.log.open.get(episode)):
-            return
-        event = self._add(match, ENDED, 0, 0, final_reward)
-        match = replace(match, last_event=event, reward=match.reward + final_reward)
-        if match.nested:
-            self.courses.add_transition(match.profile, match.last_plan, EDGE, case_base.state.decisions)
-        totals = match.reward, match.decisions, match.explored
-        if match.profile:
-            self.courses.add_episode(match.profile, *totals)
-        self.log.close(Ended(episode, match, self.courses.add_episode(EVERYBODY, *totals), truncated))
+        self._keep(case_base.revised, self._log.matches.rows["match"].item(-1), ENDED)
 
-    def profile_deleted(self, case_base: CaseBase, profile: str) -> None:
-        self.courses.forget(profile)
-        self.log.forget(profile)
+    def _keep(self, revised: Revised, decision: int, event: int) -> None:
+        fresh = revised[self._told if revised is self._revised else 0 :]
+        self._revised, self._told = revised, len(revised)
+        if fresh:
+            packed = msgspec.msgpack.encode((fresh[-_REVISIONS:], len(fresh) > _REVISIONS))
+            self._kept.put(3 * decision + event, packed)
+
+
+class History(Listener):
+    def __init__(self, planner: Planner) -> None:
+        state, log, learning = planner.state, planner.log, planner.learning
+        self._log, self._episodes, self._trees = log, planner.episodes, planner.layer(Trees)
+        self.edition = secrets.token_hex(8)
+        self.earlier, self.revisions = Earlier(state), Revisions(state, log)
+        self.frames = Frames(planner.case_base, learning.values)
+        # By whether a match is private, so that private play pushes out none of everybody's.
+        self.details = Details(state, "history/"), Details(state, "history/private ")
+        # First, while the trees still stand.
+        planner.episodes.before_end.insert(0, self._keep_details)
+        log.before_ageing.append(partial(curves.keep_totals, self.earlier, log))
+        learning.listeners += [self, self.frames, *[self.revisions] * learning.values.revises_cases]
 
     def trees(self, episode: str) -> list[Message]:
         """An open episode's plan trees, as `GetMatchResponse.Tree` messages."""
         return self._trees.shown(episode, _TREE_NODES, _TREE_BYTES)
 
-    def _keep_trees(self, episode: str, truncated: bool) -> None:
-        if episode in self.log.open and (trees := self.trees(episode)):
-            self.log.keep_trees(self.log.open[episode], trees)
+    def agents(self, episode: str) -> dict[int, str]:
+        """An open episode's newest, by the numbers of their branches."""
+        newest = zip(self._episodes.branches(episode), range(_AGENTS), strict=False)
+        return {branch.number: agent for (agent, branch), _ in newest}
 
-    def _paid(self, episode: str, reward: float) -> None:
-        if match := self.log.open.get(episode):
-            self.log.open.put(episode, replace(match, reward=match.reward + reward))
+    def _keep_details(self, name: str, truncated: bool) -> None:
+        episode = self._episodes.episodes[name]
+        if not episode.branches:
+            return
+        details, trees = self.details[episode.private], self.trees(name)
+        if trees or episode.branches > 1 or episode.newest_branch:
+            details.agents.put(episode.match, (bool(trees), self.agents(name)))
+        if trees:
+            details.trees.put(episode.match, trees)
 
-    def _match(self, decision: Decision) -> Match | None:
-        """None if the decision's history was deleted with its profile."""
-        match = self.log.open.get(decision.episode)
-        return match if match and match.first_decision <= decision.number else None
-
-    def _plan(self, decision: Decision) -> int:
-        return decision.choice.goal * SLOTS + decision.choice.plan
-
-    def _lead(self, outcomes: tuple[Outcome, ...], target: int) -> None:
-        for outcome in outcomes:
-            decision = outcome.decision
-            if (match := self._match(decision)) and not match.nested:
-                source = self._plan(decision)
-                self.courses.add_transition(decision.profile, source, target, decision.number)
-
-    def _add(
-        self,
-        match: Match,
-        kind: str,
-        decision: int,
-        case: int,
-        reward: float,
-        explored: bool = False,
-        branch: str = "",
-        point: bytes = b"",
-    ) -> int:
-        revised = self._case_base.revised
-        fresh = revised[self._told if revised is self._revised else 0 :]
-        self._revised, self._told = revised, len(revised)
-        log, more = self.log, len(fresh) > _REVISIONS
-        return log.add(
-            Event(
-                log.next_event,
-                match.last_event,
-                match.first_decision,
-                kind,
-                decision,
-                case,
-                reward,
-                pack(fresh[-_REVISIONS:] if more else fresh) if fresh else b"",
-                more,
-                explored,
-                branch,
-                point,
-            )
-        )
+    def profile_deleted(self, case_base: CaseBase, profile: str) -> None:
+        own = {int(key) for key, each in self.earlier.matches.items() if each.match["profile"] == profile}
+        if known := self._log.profiles.get(profile):
+            matches = self._log.matches.rows
+            own.update(matches["match"][matches["profile"] == known.number].tolist())
+        for details in self.details:
+            details.agents.drop(own)
+            details.trees.drop(own)
+        self.earlier.forget(profile)

@@ -1,8 +1,9 @@
 """Series of points that are thinned as they age."""
 
-from collections.abc import Callable
-from itertools import groupby
 from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from casemate_server.learning.decisions import Record
 from casemate_server.state.state import Records, State
@@ -16,24 +17,25 @@ class Point(Record, frozen=True):
 P = TypeVar("P", bound=Point)
 
 
-def thinned(points: list[P], limit: int, merge: Callable[[list[P]], P]) -> list[P]:
-    """Keeps the latest quarter of `limit` as it is, and spreads the rest evenly over half of it.
+def span_ends(at: NDArray[np.int64], limit: int, first: int = 0) -> NDArray[np.int64]:
+    """Divides more than `limit` points into spans, and gives the position of the last point of each.
 
-    The start stays as sharp as the middle, since that is where most is learned. Widths are powers
-    of two, so a point that was merged before falls whole into one of the wider spans.
+    The `first` points and the latest quarter of `limit` stay alone, and the rest spread evenly over half of
+    it. Widths are powers of two, so a point that was merged before falls whole into one of the wider spans.
     """
-    older, recent = points[: -(limit // 4)], points[-(limit // 4) :]
-    width = 1 << ((older[-1].at - older[0].at) // (limit // 2)).bit_length()
-    return [merge(list(span)) for _, span in groupby(older, lambda point: (point.at - 1) // width)] + recent
+    older = at[: -(limit // 4)]
+    spans = (older - 1) >> int((older[-1] - older[0]) // (limit // 2)).bit_length()
+    ends = np.ones(len(at), np.bool_)
+    ends[: len(older) - 1] = (spans[1:] != spans[:-1]) | (older[:-1] <= first)
+    return np.flatnonzero(ends)
 
 
 class Series(Generic[P]):
     """Any number of series, by name. Each point is a record, so that adding one journals little."""
 
-    def __init__(self, state: State, name: str, kind: type[P], merge: Callable[[list[P]], P]) -> None:
+    def __init__(self, state: State, name: str, kind: type[P]) -> None:
         self._points: Records[P] = state.records(name, kind)
         self._sizes: Records[int] = state.records(f"{name} sizes", int)
-        self._merge = merge
 
     def read(self, name: str) -> list[P]:
         return [self._points[f"{position} {name}"] for position in range(self._sizes.get(name, 0))]
@@ -46,13 +48,11 @@ class Series(Generic[P]):
     def add(self, name: str, point: P, limit: int) -> None:
         size, points = self._sizes.get(name, 0), [point]
         if size >= limit:
-            size, points = 0, thinned([*self.read(name), point], limit, self._merge)
-            self.drop(name)
+            points = [*self.read(name), point]
+            points = [points[end] for end in span_ends(np.array([each.at for each in points]), limit)]
+            for position in range(len(points), size):
+                self._points.drop(f"{position} {name}")
+            size = 0
         for position, each in enumerate(points, size):
             self._points.put(f"{position} {name}", each)
         self._sizes.put(name, size + len(points))
-
-    def drop(self, name: str) -> None:
-        if name in self._sizes:
-            for position in range(self._sizes.drop(name)):
-                self._points.drop(f"{position} {name}")

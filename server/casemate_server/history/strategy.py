@@ -1,17 +1,22 @@
-"""GetStrategy: the observed Markov chain over plans."""
+"""GetStrategy: the observed Markov chain over plans, and the line that is preferred now."""
 
+from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.history.courses import EDGE
-from casemate_server.history.recorder import SLOTS, History
+from casemate_server.history.preferences import compare
+from casemate_server.history.recorder import History
+from casemate_server.history.scope import Positions, Scope, ran, spread, taken
+from casemate_server.history.situations import RECENT, SAMPLE, logged
 from casemate_server.history.slices import Reading
+from casemate_server.log.earlier import EDGE, SLOTS
 from casemate_server.messages import GetStrategyRequest
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode
 
+_DECISIONS = 50_000
 _PLANS = 50
 _TRANSITIONS = 500
 # Open episodes can leave parts of the chain that never reach each other. A rare jump joins them.
@@ -26,51 +31,129 @@ class Transition(NamedTuple):
     seen: int
 
 
-def strategy(planner: Planner, message: Message) -> Reading[Message]:
-    case_base, plans = planner.case_base, planner.case_base.definition.plans
-    recorded = planner.layer(History).courses.transitions(decode(message, GetStrategyRequest).profile)
+class Steps(NamedTuple):
+    """Each transition in the log, the latest last: the plans' codes, and its decision's position."""
 
-    def name(text: str) -> str:
-        goal, slot = divmod(code := int(text), SLOTS)
-        return "" if code == EDGE else case_base.numbered_goals[goal].plan_ids[slot]
+    source: Positions
+    target: Positions
+    position: Positions
+    # From 1, by the order of the decisions.
+    weight: Positions
 
-    transitions, leaving, successor = [], Counter[str](), dict[str, Transition]()
-    for key, (seen, weight) in recorded.items():
-        yield None
-        source, target = map(name, key.split(" ")[:2])
-        if all(each in plans or not each for each in (source, target)):
-            transitions.append(transition := Transition(weight, source, target, seen))
-            leaving[source] += weight
-            if source != target:
-                successor[source] = max(transition, successor.get(source, transition))
-    if not transitions:
-        return {}
-    shares: dict[str, float] = yield lambda: _shares(transitions, leaving)
-    line: dict[str, None] = {}
-    step = successor.get("")
-    while step and step.target and step.target not in line and len(line) < _PLANS:
-        line[step.target], step = None, successor.get(step.target)
-    listed = sorted(shares, key=lambda plan: (-shares[plan], plan))
-    shown = {"", *listed[:_PLANS], *line}
-    yield None
-    among = sorted(
-        (each for each in transitions if each.source in shown and each.target in shown), reverse=True
+
+def steps_in(scope: Scope, positions: Positions) -> Steps:
+    """A branch is one line of play. A plan tree has a branch for each subgoal, so its match is one line."""
+    rows = taken(scope.decisions, positions)
+    lines = np.where(
+        np.isin(rows["match"], rows["match"][rows["parent"] != 0]), -rows["match"], rows["branch"]
     )
-    yield None
-    on_line = [successor[source] for source in ("", *line) if source in successor]
+    order = np.lexsort((rows["number"], lines))
+    lines, codes = lines[order], (rows["goal"].astype(np.int64) * SLOTS + rows["plan"])[order]
+    first, last = np.diff(lines, prepend=0) != 0, np.diff(lines, append=0) != 0
+    # The first that is here may have had others before it, and the last may have others to come.
+    known = ~first | np.where(lines < 0, rows["number"][order] == -lines, rows["step"][order] == 0)
+    since = bisect_left(scope.matches["tick"], rows["tick"][:1].sum())
+    ends = last & np.isin(rows["match"][order], scope.matches["match"][since:])
+    sources = np.append(np.where(first, EDGE, np.roll(codes, 1))[known], codes[ends])
+    targets, ranks = np.append(codes[known], np.full(ends.sum(), EDGE)), np.append(order[known], order[ends])
+    by_time = np.argsort(ranks, kind="stable")
+    return Steps(sources[by_time], targets[by_time], positions[ranks[by_time]], ranks[by_time] + 1)
+
+
+def _counted(steps: Steps, earlier_weight: int) -> list[tuple[int, int, int, int]]:
+    """For each pair of codes, how often it was seen, and the sum of its weights."""
+    codes, ends = np.unique(np.append(steps.source, steps.target), return_inverse=True)
+    pairs, which, seen = np.unique(
+        ends[: len(steps.source)] * len(codes) + ends[len(steps.source) :],
+        return_inverse=True,
+        return_counts=True,
+    )
+    weights = np.bincount(which, steps.weight + earlier_weight).astype(np.int64)
+    columns = codes[pairs // max(len(codes), 1)], codes[pairs % max(len(codes), 1)], seen, weights
+    return list(zip(*(each.tolist() for each in columns), strict=True))
+
+
+def strategy(planner: Planner, message: Message) -> Reading[Message]:
+    case_base, plans, earlier = (
+        planner.case_base,
+        planner.case_base.definition.plans,
+        planner.layer(History).earlier,
+    )
+    scope, marks = Scope(planner, decode(message, GetStrategyRequest).profile), dict(earlier.marks)
+    positions = yield lambda: scope.latest(scope.decisions, _DECISIONS, ran)
+    every: Steps = yield lambda: steps_in(scope, positions)
+    # Those from before the log have been counted, and count until newer ones have filled the window.
+    new = scope.decisions["serial"][every.position] > marks.get("decision", 0)
+    counted = yield lambda: _counted(Steps(*(each[new] for each in every)), marks.get("made", 0))
+    if len(positions) < _DECISIONS or not new.all():
+        counted += earlier.transitions.get(scope.profile, [])
+
+    def name(code: int) -> str:
+        return "" if code == EDGE else case_base.numbered_goals[code // SLOTS].plan_ids[code % SLOTS]
+
+    seen, weights, leaving = Counter[tuple[str, str]](), Counter[tuple[str, str]](), Counter[str]()
+    for source, target, count, weight in counted:
+        yield None
+        if all(each in plans or not each for each in (name(source), name(target))):
+            seen[pair := (name(source), name(target))] += count
+            weights[pair] += weight
+            leaving[pair[0]] += weight
+    if not seen:
+        return {}
+    transitions = sorted((Transition(weights[pair], *pair, seen[pair]) for pair in seen), reverse=True)
+    shares: dict[str, float] = yield lambda: _shares(transitions, leaving)
+    line = yield from _preferred_line(planner, scope, every, transitions)
+    listed = sorted({*shares, *line}, key=lambda plan: (-shares.get(plan, 0.0), plan))
+    shown, on_line = {"", *listed[:_PLANS], *line}, set(zip(("", *line), (*line, ""), strict=True))
+    among = [each for each in transitions if each.source in shown and each.target in shown]
+    among[_TRANSITIONS:] = [each for each in among[_TRANSITIONS:] if (each.source, each.target) in on_line]
     return {
         "plans": [
-            {"plan_id": plan, "goal": plans[plan].goal, "share": shares[plan]}
+            {"plan_id": plan, "goal": plans[plan].goal, "share": shares.get(plan, 0.0)}
             for plan in listed
             if plan in shown
         ],
         "transitions": [
-            {"source": source, "target": target, "probability": weight / leaving[source], "count": seen}
-            for weight, source, target, seen in dict.fromkeys(among[:_TRANSITIONS] + on_line)
-            if target in shown
+            {"source": source, "target": target, "probability": weight / leaving[source], "count": count}
+            for weight, source, target, count in among
         ],
-        "preferred_line": list(line),
+        "preferred_line": line,
     }
+
+
+def _preferred_line(
+    planner: Planner, scope: Scope, steps: Steps, transitions: list[Transition]
+) -> Reading[list[str]]:
+    case_base, line, plan = planner.case_base, list[str](), ""
+    while len(line) < _PLANS:
+        code = EDGE
+        if plan:
+            goal = case_base.goals[case_base.definition.plans[plan].goal]
+            code = goal.number * SLOTS + goal.slot_of[plan]
+        after = np.flatnonzero((steps.source == code) & (steps.target != code))[-RECENT:]
+        if len(after):
+            plan = yield from _preferred_after(
+                planner, scope, plan, steps.target[after], steps.position[after]
+            )
+        else:
+            # The log has no situations to ask about, so the likeliest is taken.
+            plan = next((each.target for each in transitions if each.source == plan != each.target), "")
+        if not plan or plan in line:
+            break
+        line.append(plan)
+    return line
+
+
+def _preferred_after(
+    planner: Planner, scope: Scope, before: str, codes: Positions, positions: Positions
+) -> Reading[str]:
+    """For the goal that came next most often. Empty if it was the end that did."""
+    [(number, _)] = Counter((codes // SLOTS).tolist()).most_common(1)
+    if number == EDGE or (goal := planner.case_base.numbered_goals[number]).position < 0:
+        return ""
+    sample = yield from logged(planner, scope, goal, spread(positions[codes // SLOTS == number], SAMPLE))
+    comparison = yield from compare(planner, goal, scope.profile, sample)
+    return comparison.preferred(other_than=before)
 
 
 def _shares(transitions: list[Transition], leaving: Counter[str]) -> dict[str, float]:

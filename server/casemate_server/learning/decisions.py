@@ -64,6 +64,10 @@ class Decision(Record, frozen=True):
     steps_under: int = 0
 
     @property
+    def explored(self) -> bool:
+        return self.value < self.best_value and not self.choice.observed
+
+    @property
     def branch_key(self) -> str:
         return key_of(self.episode, self.branch)
 

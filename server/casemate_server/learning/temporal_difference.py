@@ -60,6 +60,8 @@ def drop_traces(state: State) -> None:
 
 
 class TemporalDifference(ValueFunction):
+    revises_cases = True
+
     def __init__(
         self, case_base: CaseBase, settings_of: Callable[[str], Settings], reviser_of: Callable[[str], Any]
     ) -> None:

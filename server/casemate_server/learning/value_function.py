@@ -21,6 +21,8 @@ class ValueFunction(Listener, ABC):
 
     # Whether play may be steered away from plans that never get a result. The papers' rules do not.
     avoids_stalled_plans = False
+    # Whether each step revises the cases' own certainties, by their eligibilities. Reading those is cheap.
+    revises_cases = False
 
     @abstractmethod
     def estimate(self, query: Query) -> Estimates:

@@ -61,6 +61,8 @@ def age(case_base: CaseBase, log: Log, open_matches: Collection[int]) -> None:
     kept[-1:] = True
     matches = np.isin(log.matches.rows["match"], rows["match"][kept])
     matches[-1:] = True
+    for hear in log.before_ageing:
+        hear(~matches)
     for serial in log.options.keys() - set(map(str, rows["serial"][kept & rows["among_options"]].tolist())):
         log.options.drop(serial)
     log.decisions.replace(rows[kept])

@@ -79,6 +79,8 @@ def append(log: Log, decisions: Rows, points: Floats, offers: NDArray[np.uint8],
     matches["serial"] = log.matches.last_serial + 1 + np.arange(len(matches))
     for rows in (decisions, matches):
         rows["player"] = np.maximum(rows["player"], rows["profile"])
+    matches["ordinal"] = log.count("ended", 0) + np.cumsum(~matches["private"])
+    log.count("ended", int((~matches["private"]).sum()))
     for column in ("match", "branch", "profile"):
         decisions[f"previous_in_{column}"] = _previous(decisions, column)
     matches["previous_in_profile"] = _previous(matches, "profile")

@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -59,6 +59,8 @@ class Log:
         # "ticks"; "profiles" ever seen; "private" decisions ever made; the ids' "salt"; and `ageing`'s.
         self.counts: Records[int] = state.records("log/counts", int)
         self._names: Records[str] = state.records("log/names", str)
+        # Each is told which matches are about to age out.
+        self.before_ageing: list[Callable[[NDArray[np.bool_]], None]] = []
 
     @property
     def ticks(self) -> int:
@@ -127,6 +129,7 @@ class Log:
             match._replace(
                 serial=serial,
                 tick=self.count("ticks", match.shared),
+                ordinal=self.count("ended", not match.private),
                 profile=own.number if own else 0,
                 player=own.number if own else 0,
                 previous_in_profile=own.last_match if own else 0,

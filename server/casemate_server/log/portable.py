@@ -26,6 +26,7 @@ Size = Annotated[int, msgspec.Meta(ge=0, le=16 * limits.LOGGED_DECISIONS)]
 
 # These follow from the order of the rows.
 _LINKS = {"serial", "previous_in_match", "previous_in_branch", "previous_in_profile", "last_decision"}
+_LINKS |= {"ordinal", "overlap"}
 _TYPES = {"<i8", "<i4", "|i1", "|u1", "|b1", "<f8", "<f4"}
 
 

@@ -79,6 +79,8 @@ class LoggedDecision(NamedTuple):
     uid: int = 0
     # The profile's number again, which stays when it is deleted, only to tell players' rows apart.
     player: Int32 = 0
+    # How many later decisions had been made when it closed. It orders a match's events.
+    overlap: Int32 = 0
 
     @property
     def reward(self) -> float:
@@ -118,6 +120,9 @@ class LoggedMatch(NamedTuple):
     player: Int32 = 0
     # How much ground it gave to meet `win_rate`: see `players.difficulty`. NaN: none was asked for.
     handicap: float = math.nan
+    # How many matches that are not private had ended, with this one, and how many of its decisions explored.
+    ordinal: int = 0
+    explored: Int32 = 0
 
     @property
     def shared(self) -> bool:

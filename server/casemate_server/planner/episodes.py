@@ -53,6 +53,7 @@ class Episode(Record, frozen=True):
     # What its id starts with, if a bound player began it.
     owner: str = ""
     handicap: float | None = None
+    explored: int = 0
 
 
 class Branch(Record, frozen=True):
@@ -124,8 +125,16 @@ class Episodes:
         match, branch = self.episodes.get(episode), self.branch(episode, agent)
         return match.match if match else 0, branch.number if branch else 0, branch.ran if branch else 0
 
+    def branches(self, name: str) -> Iterator[tuple[str, Branch]]:
+        """An open episode's, each with its agent, the newest first."""
+        agent = self.episodes[name].newest_branch
+        while agent is not None:
+            yield agent, (branch := self._branches[key_of(name, agent)])
+            agent = branch.older_branch
+
     def eligibilities(self, name: str) -> Traces:
-        return self._learning.values.eligibilities(self._branch_keys(self.episode(name), name))
+        self.episode(name)
+        return self._learning.values.eligibilities(self._branch_keys(name))
 
     def touch(self, name: str, owner: str = "") -> Episode:
         """Notes that an episode is in use, and starts it if it is new."""
@@ -261,19 +270,20 @@ class Episodes:
             steps_under=decision.steps_under,
             probability=choice.probability,
             value=decision.value,
-            explored=decision.value < decision.best_value and not choice.observed,
+            explored=decision.explored,
             private=decision.private,
             observed=choice.observed,
             among_options=choice.among_options,
             baseline=choice.baseline,
             departed=choice.departed,
             opponent_action=self._log.code(action),
+            overlap=min(self._state.decisions - decision.number, 1 << 30),
         )
         serial = self._log.add_decision(row, decision.profile, point, choice.offered, choice.options)
         paid = episode.reward + global_reward + case_reward
-        self.episodes.put(
-            decision.episode, replace(episode, last_row=serial, ran=episode.ran + ran, reward=paid)
-        )
+        explored = episode.explored + (ran and row.explored)
+        episode = replace(episode, last_row=serial, ran=episode.ran + ran, reward=paid, explored=explored)
+        self.episodes.put(decision.episode, episode)
         self._decision_quota.take(episode.owner, -1)
         still_open = tuple(name for name in branch.open if name != decision.id)
         last_row = serial if ran else branch.last_row
@@ -360,7 +370,7 @@ class Episodes:
     def end(self, name: str, final_reward: float, truncated: bool) -> None:
         for prepare in self.before_end:
             prepare(name, truncated)
-        for key in reversed(list(self._branch_keys(self.episodes[name], name))):
+        for key in reversed(self._branch_keys(name)):
             self._end_branch(key, final_reward, truncated)
         episode = self.episodes.drop(name)
         self._episode_quota.take(episode.owner, -1)
@@ -382,6 +392,7 @@ class Episodes:
                 variant=self._log.code(episode.variant),
                 win_rate=math.nan if episode.win_rate is None else episode.win_rate,
                 time=time.time(),
+                explored=episode.explored,
                 handicap=math.nan if episode.handicap is None else episode.handicap,
             )
             self._log.add_match(match, episode.profile, name)
@@ -402,11 +413,8 @@ class Episodes:
                 listener.branch_ended(self._case_base, outcomes, final_reward, truncated)
         self._learning.values.drop_branch(key)
 
-    def _branch_keys(self, episode: Episode, name: str) -> Iterator[str]:
-        branch_name = episode.newest_branch
-        while branch_name is not None:
-            yield (key := key_of(name, branch_name))
-            branch_name = self._branches[key].older_branch
+    def _branch_keys(self, name: str) -> list[str]:
+        return [key_of(name, agent) for agent, _ in self.branches(name)]
 
     def expire(self, idle_seconds: float) -> int:
         """Truncates some of the episodes that have been idle for this long, and counts them."""

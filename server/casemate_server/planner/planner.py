@@ -73,6 +73,7 @@ class Planner:
         state = self.state
         if not state.in_call:
             state.clock = time.monotonic() - self._started
+            self.case_base.revised = []
             if tidy and (state.clock >= self._next_sweep or self.answers.crowded):
                 state.atomically(self._expire)
             if tidy and ageing.is_due(self.log):

@@ -210,6 +210,10 @@ class Taxonomy:
     def parse(self, value: Any) -> str:
         return _declared(value, self._lineages)
 
+    def parents(self) -> dict[str, str]:
+        by_lineage = {lineage: name for name, lineage in self._lineages.items()}
+        return {name: by_lineage[own - {name}] for name, own in self._lineages.items() if len(own) > 1}
+
     def lineage(self, value: str) -> tuple[str, ...]:
         return tuple(sorted(self._lineages.get(value, [value])))
 

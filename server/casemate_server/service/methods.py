@@ -8,7 +8,7 @@ from casemate.errors import PermissionDenied
 from casemate_server.access import callers
 from casemate_server.access.callers import Caller, Role
 from casemate_server.execution import trees
-from casemate_server.history import choices, matches, progress, situations, strategy
+from casemate_server.history import choices, events, matches, preferences, progress, situations, strategy
 from casemate_server.history.slices import Reading
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -84,14 +84,16 @@ METHODS: dict[str, Method] = {
     "Snapshot": Method(_snapshot, Role.READ, confine=callers.as_own_profile, sliced=True),
     "GetOverview": _insight(progress.overview),
     "GetLearningCurve": _insight(progress.learning_curve),
-    "GetPreferences": _insight(choices.preferences),
-    "GetPlanHistory": _insight(progress.plan_history),
+    "GetPreferences": _insight(preferences.preferences),
+    "GetPlanHistory": Method(
+        progress.plan_history, Role.READ, confine=lambda caller, request: request, sliced=True
+    ),
     "GetStrategy": _insight(strategy.strategy),
     "ListSituations": _insight(situations.list_situations),
     "GetChoiceMap": _insight(choices.choice_map),
     "GetFeatureImportance": _insight(choices.feature_importance),
     "ListMatches": _insight(matches.list_matches),
-    "GetMatch": _insight(matches.get_match),
+    "GetMatch": _insight(events.get_match),
     "ListCaseBases": Method(management.list_case_bases, Role.READ, on_service=True),
     "GetCaseBase": Method(management.summary, Role.READ),
     "CreateCaseBase": Method(management.create, Role.ADMIN, on_service=True),

@@ -20,18 +20,29 @@ class GetOverviewRequest(_message.Message):
     def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., edition: _Optional[str] = ...) -> None: ...
 
 class GetOverviewResponse(_message.Message):
-    __slots__ = ("name", "description", "revision", "edition", "goals", "features", "profiles", "profile")
+    __slots__ = ("name", "description", "revision", "edition", "goals", "features", "profiles", "profile", "unknown_profile", "uses_eligibility", "grpc_port", "grpc_tls")
     class Feature(_message.Message):
-        __slots__ = ("name", "type", "range", "values")
+        __slots__ = ("name", "type", "range", "values", "parents", "axes")
+        class ParentsEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: str
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
         NAME_FIELD_NUMBER: _ClassVar[int]
         TYPE_FIELD_NUMBER: _ClassVar[int]
         RANGE_FIELD_NUMBER: _ClassVar[int]
         VALUES_FIELD_NUMBER: _ClassVar[int]
+        PARENTS_FIELD_NUMBER: _ClassVar[int]
+        AXES_FIELD_NUMBER: _ClassVar[int]
         name: str
         type: str
         range: _containers.RepeatedScalarFieldContainer[float]
         values: _containers.RepeatedCompositeFieldContainer[_struct_pb2.Value]
-        def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., range: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[_Union[_struct_pb2.Value, _Mapping]]] = ...) -> None: ...
+        parents: _containers.ScalarMap[str, str]
+        axes: _containers.RepeatedScalarFieldContainer[float]
+        def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ..., range: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[_Union[_struct_pb2.Value, _Mapping]]] = ..., parents: _Optional[_Mapping[str, str]] = ..., axes: _Optional[_Iterable[float]] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
@@ -40,6 +51,10 @@ class GetOverviewResponse(_message.Message):
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     PROFILES_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_PROFILE_FIELD_NUMBER: _ClassVar[int]
+    USES_ELIGIBILITY_FIELD_NUMBER: _ClassVar[int]
+    GRPC_PORT_FIELD_NUMBER: _ClassVar[int]
+    GRPC_TLS_FIELD_NUMBER: _ClassVar[int]
     name: str
     description: str
     revision: int
@@ -48,7 +63,11 @@ class GetOverviewResponse(_message.Message):
     features: _containers.RepeatedCompositeFieldContainer[GetOverviewResponse.Feature]
     profiles: _containers.RepeatedScalarFieldContainer[str]
     profile: str
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., revision: _Optional[int] = ..., edition: _Optional[str] = ..., goals: _Optional[_Iterable[str]] = ..., features: _Optional[_Iterable[_Union[GetOverviewResponse.Feature, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., profile: _Optional[str] = ...) -> None: ...
+    unknown_profile: bool
+    uses_eligibility: bool
+    grpc_port: int
+    grpc_tls: bool
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., revision: _Optional[int] = ..., edition: _Optional[str] = ..., goals: _Optional[_Iterable[str]] = ..., features: _Optional[_Iterable[_Union[GetOverviewResponse.Feature, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., profile: _Optional[str] = ..., unknown_profile: _Optional[bool] = ..., uses_eligibility: _Optional[bool] = ..., grpc_port: _Optional[int] = ..., grpc_tls: _Optional[bool] = ...) -> None: ...
 
 class GetLearningCurveRequest(_message.Message):
     __slots__ = ("case_base", "profile")
@@ -59,18 +78,22 @@ class GetLearningCurveRequest(_message.Message):
     def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ...) -> None: ...
 
 class GetLearningCurveResponse(_message.Message):
-    __slots__ = ("ended", "episodes", "reward", "decisions", "explored")
+    __slots__ = ("ended", "episodes", "reward", "decisions", "explored", "won", "lost")
     ENDED_FIELD_NUMBER: _ClassVar[int]
     EPISODES_FIELD_NUMBER: _ClassVar[int]
     REWARD_FIELD_NUMBER: _ClassVar[int]
     DECISIONS_FIELD_NUMBER: _ClassVar[int]
     EXPLORED_FIELD_NUMBER: _ClassVar[int]
+    WON_FIELD_NUMBER: _ClassVar[int]
+    LOST_FIELD_NUMBER: _ClassVar[int]
     ended: _containers.RepeatedScalarFieldContainer[float]
     episodes: _containers.RepeatedScalarFieldContainer[float]
     reward: _containers.RepeatedScalarFieldContainer[float]
     decisions: _containers.RepeatedScalarFieldContainer[float]
     explored: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, ended: _Optional[_Iterable[float]] = ..., episodes: _Optional[_Iterable[float]] = ..., reward: _Optional[_Iterable[float]] = ..., decisions: _Optional[_Iterable[float]] = ..., explored: _Optional[_Iterable[float]] = ...) -> None: ...
+    won: _containers.RepeatedScalarFieldContainer[float]
+    lost: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, ended: _Optional[_Iterable[float]] = ..., episodes: _Optional[_Iterable[float]] = ..., reward: _Optional[_Iterable[float]] = ..., decisions: _Optional[_Iterable[float]] = ..., explored: _Optional[_Iterable[float]] = ..., won: _Optional[_Iterable[float]] = ..., lost: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class GetPreferencesRequest(_message.Message):
     __slots__ = ("case_base", "profile", "goal")
@@ -85,20 +108,26 @@ class GetPreferencesRequest(_message.Message):
 class GetPreferencesResponse(_message.Message):
     __slots__ = ("plans", "total")
     class Plan(_message.Message):
-        __slots__ = ("plan_id", "certainty", "evidence", "uncertainty", "best_share", "visits")
+        __slots__ = ("plan_id", "certainty", "evidence", "uncertainty", "best_share", "visits", "advantage", "offered_share", "uses")
         PLAN_ID_FIELD_NUMBER: _ClassVar[int]
         CERTAINTY_FIELD_NUMBER: _ClassVar[int]
         EVIDENCE_FIELD_NUMBER: _ClassVar[int]
         UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
         BEST_SHARE_FIELD_NUMBER: _ClassVar[int]
         VISITS_FIELD_NUMBER: _ClassVar[int]
+        ADVANTAGE_FIELD_NUMBER: _ClassVar[int]
+        OFFERED_SHARE_FIELD_NUMBER: _ClassVar[int]
+        USES_FIELD_NUMBER: _ClassVar[int]
         plan_id: str
         certainty: float
         evidence: float
         uncertainty: float
         best_share: float
         visits: float
-        def __init__(self, plan_id: _Optional[str] = ..., certainty: _Optional[float] = ..., evidence: _Optional[float] = ..., uncertainty: _Optional[float] = ..., best_share: _Optional[float] = ..., visits: _Optional[float] = ...) -> None: ...
+        advantage: float
+        offered_share: float
+        uses: float
+        def __init__(self, plan_id: _Optional[str] = ..., certainty: _Optional[float] = ..., evidence: _Optional[float] = ..., uncertainty: _Optional[float] = ..., best_share: _Optional[float] = ..., visits: _Optional[float] = ..., advantage: _Optional[float] = ..., offered_share: _Optional[float] = ..., uses: _Optional[float] = ...) -> None: ...
     PLANS_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     plans: _containers.RepeatedCompositeFieldContainer[GetPreferencesResponse.Plan]
@@ -169,18 +198,22 @@ class GetStrategyResponse(_message.Message):
     def __init__(self, plans: _Optional[_Iterable[_Union[GetStrategyResponse.Plan, _Mapping]]] = ..., transitions: _Optional[_Iterable[_Union[GetStrategyResponse.Transition, _Mapping]]] = ..., preferred_line: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListSituationsRequest(_message.Message):
-    __slots__ = ("case_base", "goal")
+    __slots__ = ("case_base", "goal", "profile")
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     GOAL_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
     case_base: str
     goal: str
-    def __init__(self, case_base: _Optional[str] = ..., goal: _Optional[str] = ...) -> None: ...
+    profile: str
+    def __init__(self, case_base: _Optional[str] = ..., goal: _Optional[str] = ..., profile: _Optional[str] = ...) -> None: ...
 
 class ListSituationsResponse(_message.Message):
-    __slots__ = ("situations",)
+    __slots__ = ("situations", "example")
     SITUATIONS_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLE_FIELD_NUMBER: _ClassVar[int]
     situations: _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]
-    def __init__(self, situations: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ...) -> None: ...
+    example: _struct_pb2.Struct
+    def __init__(self, situations: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ..., example: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
 
 class GetChoiceMapRequest(_message.Message):
     __slots__ = ("case_base", "profile", "goal", "x", "y", "situation")
@@ -244,7 +277,7 @@ class GetFeatureImportanceResponse(_message.Message):
     def __init__(self, features: _Optional[_Iterable[_Union[GetFeatureImportanceResponse.Feature, _Mapping]]] = ...) -> None: ...
 
 class Match(_message.Message):
-    __slots__ = ("episode_id", "first_decision", "profile", "ended", "truncated", "reward", "decisions", "explored")
+    __slots__ = ("episode_id", "first_decision", "profile", "ended", "truncated", "reward", "decisions", "explored", "final_reward", "time", "variant")
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     FIRST_DECISION_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
@@ -253,6 +286,9 @@ class Match(_message.Message):
     REWARD_FIELD_NUMBER: _ClassVar[int]
     DECISIONS_FIELD_NUMBER: _ClassVar[int]
     EXPLORED_FIELD_NUMBER: _ClassVar[int]
+    FINAL_REWARD_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    VARIANT_FIELD_NUMBER: _ClassVar[int]
     episode_id: str
     first_decision: int
     profile: str
@@ -261,21 +297,48 @@ class Match(_message.Message):
     reward: float
     decisions: int
     explored: int
-    def __init__(self, episode_id: _Optional[str] = ..., first_decision: _Optional[int] = ..., profile: _Optional[str] = ..., ended: _Optional[int] = ..., truncated: _Optional[bool] = ..., reward: _Optional[float] = ..., decisions: _Optional[int] = ..., explored: _Optional[int] = ...) -> None: ...
+    final_reward: float
+    time: float
+    variant: str
+    def __init__(self, episode_id: _Optional[str] = ..., first_decision: _Optional[int] = ..., profile: _Optional[str] = ..., ended: _Optional[int] = ..., truncated: _Optional[bool] = ..., reward: _Optional[float] = ..., decisions: _Optional[int] = ..., explored: _Optional[int] = ..., final_reward: _Optional[float] = ..., time: _Optional[float] = ..., variant: _Optional[str] = ...) -> None: ...
 
 class ListMatchesRequest(_message.Message):
-    __slots__ = ("case_base", "profile")
+    __slots__ = ("case_base", "profile", "page_token", "result", "variant", "episode_contains")
+    class Result(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        RESULT_UNSPECIFIED: _ClassVar[ListMatchesRequest.Result]
+        RESULT_WON: _ClassVar[ListMatchesRequest.Result]
+        RESULT_LOST: _ClassVar[ListMatchesRequest.Result]
+        RESULT_DRAWN: _ClassVar[ListMatchesRequest.Result]
+        RESULT_TRUNCATED: _ClassVar[ListMatchesRequest.Result]
+    RESULT_UNSPECIFIED: ListMatchesRequest.Result
+    RESULT_WON: ListMatchesRequest.Result
+    RESULT_LOST: ListMatchesRequest.Result
+    RESULT_DRAWN: ListMatchesRequest.Result
+    RESULT_TRUNCATED: ListMatchesRequest.Result
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    VARIANT_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_CONTAINS_FIELD_NUMBER: _ClassVar[int]
     case_base: str
     profile: str
-    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ...) -> None: ...
+    page_token: str
+    result: ListMatchesRequest.Result
+    variant: str
+    episode_contains: str
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., page_token: _Optional[str] = ..., result: _Optional[_Union[ListMatchesRequest.Result, str]] = ..., variant: _Optional[str] = ..., episode_contains: _Optional[str] = ...) -> None: ...
 
 class ListMatchesResponse(_message.Message):
-    __slots__ = ("matches",)
+    __slots__ = ("matches", "next_page_token", "earlier_dropped")
     MATCHES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_DROPPED_FIELD_NUMBER: _ClassVar[int]
     matches: _containers.RepeatedCompositeFieldContainer[Match]
-    def __init__(self, matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ...) -> None: ...
+    next_page_token: str
+    earlier_dropped: bool
+    def __init__(self, matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., earlier_dropped: _Optional[bool] = ...) -> None: ...
 
 class GetMatchRequest(_message.Message):
     __slots__ = ("case_base", "profile", "episode_id", "first_decision", "page_token")
@@ -292,19 +355,21 @@ class GetMatchRequest(_message.Message):
     def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., episode_id: _Optional[str] = ..., first_decision: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class GetMatchResponse(_message.Message):
-    __slots__ = ("match", "events", "next_page_token", "earlier_dropped", "trees")
+    __slots__ = ("match", "events", "next_page_token", "earlier_dropped", "trees", "trees_dropped")
     class Event(_message.Message):
-        __slots__ = ("kind", "decision", "goal", "plan_id", "case_id", "situation", "branch", "expected_reward", "explored", "outcome", "reward", "revisions", "more_revisions")
+        __slots__ = ("kind", "decision", "goal", "plan_id", "case_id", "situation", "branch", "expected_reward", "explored", "outcome", "reward", "revisions", "more_revisions", "observed", "baseline", "opponent_action")
         class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
             __slots__ = ()
             KIND_UNSPECIFIED: _ClassVar[GetMatchResponse.Event.Kind]
             KIND_DECISION: _ClassVar[GetMatchResponse.Event.Kind]
             KIND_OUTCOME: _ClassVar[GetMatchResponse.Event.Kind]
             KIND_END: _ClassVar[GetMatchResponse.Event.Kind]
+            KIND_TICK_REWARDS: _ClassVar[GetMatchResponse.Event.Kind]
         KIND_UNSPECIFIED: GetMatchResponse.Event.Kind
         KIND_DECISION: GetMatchResponse.Event.Kind
         KIND_OUTCOME: GetMatchResponse.Event.Kind
         KIND_END: GetMatchResponse.Event.Kind
+        KIND_TICK_REWARDS: GetMatchResponse.Event.Kind
         KIND_FIELD_NUMBER: _ClassVar[int]
         DECISION_FIELD_NUMBER: _ClassVar[int]
         GOAL_FIELD_NUMBER: _ClassVar[int]
@@ -318,6 +383,9 @@ class GetMatchResponse(_message.Message):
         REWARD_FIELD_NUMBER: _ClassVar[int]
         REVISIONS_FIELD_NUMBER: _ClassVar[int]
         MORE_REVISIONS_FIELD_NUMBER: _ClassVar[int]
+        OBSERVED_FIELD_NUMBER: _ClassVar[int]
+        BASELINE_FIELD_NUMBER: _ClassVar[int]
+        OPPONENT_ACTION_FIELD_NUMBER: _ClassVar[int]
         kind: GetMatchResponse.Event.Kind
         decision: int
         goal: str
@@ -331,7 +399,10 @@ class GetMatchResponse(_message.Message):
         reward: float
         revisions: _containers.RepeatedCompositeFieldContainer[_planner_pb2.Revision]
         more_revisions: bool
-        def __init__(self, kind: _Optional[_Union[GetMatchResponse.Event.Kind, str]] = ..., decision: _Optional[int] = ..., goal: _Optional[str] = ..., plan_id: _Optional[str] = ..., case_id: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., branch: _Optional[str] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., outcome: _Optional[_Union[_planner_pb2.Outcome, str]] = ..., reward: _Optional[float] = ..., revisions: _Optional[_Iterable[_Union[_planner_pb2.Revision, _Mapping]]] = ..., more_revisions: _Optional[bool] = ...) -> None: ...
+        observed: bool
+        baseline: str
+        opponent_action: str
+        def __init__(self, kind: _Optional[_Union[GetMatchResponse.Event.Kind, str]] = ..., decision: _Optional[int] = ..., goal: _Optional[str] = ..., plan_id: _Optional[str] = ..., case_id: _Optional[str] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., branch: _Optional[str] = ..., expected_reward: _Optional[float] = ..., explored: _Optional[bool] = ..., outcome: _Optional[_Union[_planner_pb2.Outcome, str]] = ..., reward: _Optional[float] = ..., revisions: _Optional[_Iterable[_Union[_planner_pb2.Revision, _Mapping]]] = ..., more_revisions: _Optional[bool] = ..., observed: _Optional[bool] = ..., baseline: _Optional[str] = ..., opponent_action: _Optional[str] = ...) -> None: ...
     class Tree(_message.Message):
         __slots__ = ("agent_id", "nodes")
         AGENT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -344,9 +415,11 @@ class GetMatchResponse(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     EARLIER_DROPPED_FIELD_NUMBER: _ClassVar[int]
     TREES_FIELD_NUMBER: _ClassVar[int]
+    TREES_DROPPED_FIELD_NUMBER: _ClassVar[int]
     match: Match
     events: _containers.RepeatedCompositeFieldContainer[GetMatchResponse.Event]
     next_page_token: str
     earlier_dropped: bool
     trees: _containers.RepeatedCompositeFieldContainer[GetMatchResponse.Tree]
-    def __init__(self, match: _Optional[_Union[Match, _Mapping]] = ..., events: _Optional[_Iterable[_Union[GetMatchResponse.Event, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., earlier_dropped: _Optional[bool] = ..., trees: _Optional[_Iterable[_Union[GetMatchResponse.Tree, _Mapping]]] = ...) -> None: ...
+    trees_dropped: bool
+    def __init__(self, match: _Optional[_Union[Match, _Mapping]] = ..., events: _Optional[_Iterable[_Union[GetMatchResponse.Event, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., earlier_dropped: _Optional[bool] = ..., trees: _Optional[_Iterable[_Union[GetMatchResponse.Tree, _Mapping]]] = ..., trees_dropped: _Optional[bool] = ...) -> None: ...

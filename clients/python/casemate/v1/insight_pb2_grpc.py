@@ -32,7 +32,8 @@ class InsightServiceStub:
     play going on between them, so its parts may be of slightly different moments.
 
     An empty `case_base` is the server's default. An empty `profile` is everybody; a token that is
-    bound to a profile reads as that profile. An undeclared goal or feature is INVALID_ARGUMENT.
+    bound to a profile reads as that profile. Private play shows under its own profile alone. An
+    undeclared goal or feature is INVALID_ARGUMENT.
     """
 
     def __init__(self, channel):
@@ -100,7 +101,8 @@ class InsightServiceServicer:
     play going on between them, so its parts may be of slightly different moments.
 
     An empty `case_base` is the server's default. An empty `profile` is everybody; a token that is
-    bound to a profile reads as that profile. An undeclared goal or feature is INVALID_ARGUMENT.
+    bound to a profile reads as that profile. Private play shows under its own profile alone. An
+    undeclared goal or feature is INVALID_ARGUMENT.
     """
 
     def GetOverview(self, request, context):
@@ -118,7 +120,7 @@ class InsightServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetPreferences(self, request, context):
-        """Ranks a goal's plans by their estimates over a sample of the situations met in play.
+        """Ranks a goal's plans by comparing them where they were on offer together, in recent play.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -139,7 +141,7 @@ class InsightServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListSituations(self, request, context):
-        """A goal's stored situations, the most visited first.
+        """A goal's commonest situations in recent play or, without any, among its cases.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -160,7 +162,7 @@ class InsightServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListMatches(self, request, context):
-        """Open episodes and those that ended lately. Frozen play leaves no history.
+        """Open episodes, and those that have ended and are still in the log. Frozen play leaves no history.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -243,7 +245,8 @@ class InsightService:
     play going on between them, so its parts may be of slightly different moments.
 
     An empty `case_base` is the server's default. An empty `profile` is everybody; a token that is
-    bound to a profile reads as that profile. An undeclared goal or feature is INVALID_ARGUMENT.
+    bound to a profile reads as that profile. Private play shows under its own profile alone. An
+    undeclared goal or feature is INVALID_ARGUMENT.
     """
 
     @staticmethod

@@ -17,7 +17,7 @@ from casemate_server.log.records import Profile
 from casemate_server.names import key_of
 from casemate_server.planner import edits, seeds, sources
 from casemate_server.planner.episodes import Branch, Episode, Open
-from casemate_server.planner.upgrade import lines
+from casemate_server.planner.upgrade import history_1, lines
 from casemate_server.state.state import State
 
 # Columns of the table `adaptive/experiences`.
@@ -54,6 +54,7 @@ def _upgrade(state: State) -> None:
     log.summaries.replace(summaries[: np.flatnonzero(summaries[:, 0]).max(initial=-1) + 1])
     _convert_corrections(case_base, log)
     _convert_answers(state)
+    history_1.convert(case_base, log)
     for name in list(state.untyped("profiles")):
         state.untyped("profiles").drop(name)
     for name, table in state.tables.items():
