@@ -32,7 +32,9 @@ class Weighted(NamedTuple):
 
 def visits_by_plan(case_base: CaseBase, goal: Goal) -> Floats:
     cases = case_base.live(goal)
-    return np.bincount(case_base.places.data[cases, PLAN], case_base.visits[cases], len(goal.plan_ids))
+    return np.bincount(
+        case_base.places.data[cases, PLAN], case_base.visits[cases], len(goal.plan_ids)
+    ).astype(float)
 
 
 def weighted_cases(case_base: CaseBase, goal: Goal, most: float = np.inf) -> Weighted:

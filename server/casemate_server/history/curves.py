@@ -68,5 +68,5 @@ def keep_totals(earlier: Earlier, log: Log, leaving: Flags) -> None:
     order = np.argsort(matches["profile"], kind="stable")
     numbers = matches["profile"][order]
     for name in recent:
-        start, stop = np.searchsorted(numbers, np.int32(log.profiles[name].number) + np.int32([0, 1]))
+        start, stop = np.searchsorted(numbers, np.array([0, 1], np.int32) + log.profiles[name].number)
         add(name, order[start:stop])

@@ -1,6 +1,7 @@
 """ListMatches, and finding a match."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -41,7 +42,8 @@ def _has_result(result: str, final_reward: Rows, truncated: Rows) -> Flags:
         "RESULT_DRAWN": (final_reward == 0) & ~truncated,
         "RESULT_TRUNCATED": truncated,
     }
-    return results.get(result, np.ones_like(truncated))
+    flags: Flags = results.get(result, np.ones_like(truncated))
+    return flags
 
 
 class Matches:
@@ -85,13 +87,12 @@ class Matches:
         def keep(rows: Rows) -> Flags:
             kept = (rows["serial"] < before) & (rows["serial"] > self._reconstructed)
             kept &= _has_result(request.result, rows["final_reward"], rows["truncated"])
-            return kept & (rows["variant"] == name_code(request.variant)) if request.variant else kept  # type: ignore[no-any-return]
+            return kept & (rows["variant"] == name_code(request.variant)) if request.variant else kept
 
         found, stop = list[int](), len(scope.matches)
         while stop and len(found) < most:
-            some: Positions = yield lambda: scope.latest(
-                scope.matches[:stop], _IDS_AT_ONCE if text else most, keep
-            )
+            count = _IDS_AT_ONCE if text else most
+            some: Positions = yield partial(scope.latest, scope.matches[:stop], count, keep)
             ids = scope.episode_ids[some]
             # A match that was played here and has no id was a deleted profile's.
             kept = (ids != "") | (scope.matches["uid"][some] != 0)

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from casemate_server.casebase.cases import Goal
 from casemate_server.casebase.features import Floats
@@ -14,6 +16,7 @@ from casemate_server.history.choices import Estimate, estimates_of, lead
 from casemate_server.history.scope import Scope, ran
 from casemate_server.history.situations import SAMPLE, Occasion, logged, recent, sample_of
 from casemate_server.history.slices import Reading
+from casemate_server.learning.players import summary
 from casemate_server.messages import GetPreferencesRequest
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode
@@ -97,7 +100,9 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
     comparison = yield from compare(
         planner, goal, request.profile, (yield from sample_of(planner, scope, goal)), rare
     )
-    certainties = yield from plan_certainties(case_base, goal, planner.learning.values.certainties)
+    certainties = yield from plan_certainties(
+        case_base, goal, partial(_certainties, planner, request.profile)
+    )
     visits = visits_by_plan(case_base, goal)
     uses = (yield lambda: _uses(scope, goal)) if request.profile else visits
     plans = []
@@ -120,6 +125,11 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
         }
         plans.append({"plan_id": plan, "best_share": comparison.best_shares.get(plan, 0.0)} | figures)
     return {"plans": plans, "total": len(goal.slot_of)}
+
+
+def _certainties(planner: Planner, profile: str, cases: NDArray[Any]) -> Floats:
+    shared = planner.learning.values.certainties(cases)
+    return summary.certainties(planner.learning.players, profile, cases, shared) if profile else shared
 
 
 def _uses(scope: Scope, goal: Goal) -> Floats:
