@@ -32,6 +32,8 @@ class FittedValues(ValueFunction):
         self._committed = log.ticks
         # The last cases of the match that is ending.
         self._ending: list[int] = []
+        # The latest estimate's tick, goal and point, and its values by slot. A new case is at that point.
+        self._latest: tuple[tuple[int, int, bytes], dict[int, float]] | None = None
 
     def begin_call(self) -> None:
         self._committed, self._ending = self._log.ticks, []
@@ -42,7 +44,7 @@ class FittedValues(ValueFunction):
 
     def _forget(self) -> None:
         self._fitting.invalidate()
-        self._priors = Priors(self._case_base)
+        self._priors, self._latest = Priors(self._case_base), None
 
     def _tick(self) -> int:
         return self._committed if self._case_base.state.in_call else self._log.ticks
@@ -74,6 +76,9 @@ class FittedValues(ValueFunction):
             else:
                 prior = self._nearest_seeded(goal, query.points, slots)
             self._priors.apply(prior, estimates)
+        if query.points is None:
+            values = dict(zip(slots.tolist(), estimates.value.tolist(), strict=True))
+            self._latest = (self._tick(), goal.number, query.point.tobytes()), values
         return estimates
 
     def _nearest_seeded(self, goal: Goal, points: Floats, slots: Ints) -> Prior:
@@ -86,8 +91,13 @@ class FittedValues(ValueFunction):
     def certainty(self, case: int) -> float:
         goal, row, slot = self._case_base.place(case)
         points, plans = goal.situations.data[row : row + 1], goal.plan_numbers[slot : slot + 1]
-        if plans.item() < 0 or len(self._priors.of(goal).counts):
-            return super().certainty(case)
+        where, values = self._latest or (None, {})
+        if slot in values and where == (self._tick(), goal.number, points.tobytes()):
+            return values[slot]
+        if plans.item() < 0:
+            return self._case_base.settings.initial_certainty
+        if self._priors.give_values(goal):
+            return self._of_one_plan(goal, slot, np.array([case])).item()
         return self.model().score(goal.position, points, plans).value.item()
 
     def certainties(self, cases: NDArray[Any]) -> Floats:
@@ -107,7 +117,7 @@ class FittedValues(ValueFunction):
         places = self._case_base.places.data[cases]
         points = goal.situations.data[places[:, ROW]]
         scores = self.model().score(goal.position, points, goal.plan_numbers[slot : slot + 1])
-        if not len(self._priors.of(goal).counts):
+        if not self._priors.give_values(goal):
             return scores.value[:, 0]
         # A seeded case is its own nearest.
         prior, retained = Prior(cases.astype(np.int64), np.ones(len(cases))), places[:, SEEDED] == 0

@@ -39,6 +39,7 @@ class Priors:
     def __init__(self, case_base: CaseBase) -> None:
         self._case_base = case_base
         self._subsets: dict[int, Subset] = {}
+        self._valued: set[int] = set()
 
     def of(self, goal: Goal) -> Subset:
         """The goal's seeded cases, for a search."""
@@ -46,7 +47,14 @@ class Priors:
             live = self._case_base.live(goal)
             seeded = live[self._case_base.places.data[:, SEEDED][live] != 0]
             self._subsets[goal.number] = Subset.of(self._case_base, goal, seeded)
+            if (self._case_base.priors(seeded) != (self._case_base.settings.initial_certainty, 0)).any():
+                self._valued.add(goal.number)
         return self._subsets[goal.number]
+
+    def give_values(self, goal: Goal) -> bool:
+        """Whether any of the goal's seeded cases has a certainty."""
+        self.of(goal)
+        return goal.number in self._valued
 
     def nearest(self, goal: Goal, found: Neighbours, slots: Ints) -> Prior:
         """Reads a search with `of(goal)` as `nearest` does: where a situation stands in, only its cases."""

@@ -18,19 +18,14 @@ from casemate_server.log.weights import Weights
 WAITING = 256
 
 
-def capacity(log: Log) -> int:
-    """How many shared decisions the log keeps."""
-    row_bytes = log.decisions.dtype.itemsize + log.points.data.shape[1] * 8 + log.offers.data.shape[1]
-    return min(limits.LOGGED_DECISIONS, limits.LOG_BYTES // row_bytes)
-
-
 def is_due(log: Log) -> bool:
-    return _shared_is_due(log) or _others_are_due(log)
+    large = len(log.decisions) > log.capacity // 16
+    return large and (_shared_is_due(log) or _others_are_due(log))
 
 
 def _shared_is_due(log: Log) -> bool:
     """By the shared clock alone, so that no private play can move it."""
-    return log.ticks > max(log.counts.get("aged at", 0), capacity(log)) + capacity(log) // 4
+    return log.ticks > max(log.counts.get("aged at", 0), log.capacity) + log.capacity // 4
 
 
 def _others(log: Log) -> int:
@@ -39,12 +34,12 @@ def _others(log: Log) -> int:
 
 
 def _others_are_due(log: Log) -> bool:
-    return _others(log) - log.counts.get("pruned at", 0) > max(capacity(log) // 16, len(log.decisions) // 4)
+    return _others(log) - log.counts.get("pruned at", 0) > max(log.capacity // 16, len(log.decisions) // 4)
 
 
 def age(case_base: CaseBase, log: Log, open_matches: Collection[int]) -> None:
     """Drops the oldest rows, but for each profile's latest and those that are waiting for a result."""
-    rows, room = log.decisions.rows, capacity(log)
+    rows, room = log.decisions.rows, log.capacity
     shared, ran = shared_decisions(rows), rows["result"] != Result.CANCELLED
     in_open_match = np.isin(rows["match"], list(open_matches))
     kept = in_open_match & (rank_from_end(np.where(ran, rows["branch"], -rows["branch"])) < WAITING)

@@ -30,7 +30,10 @@ def name_code(name: str) -> int:
 
 def offer_bits(slots: list[int]) -> bytes:
     """A bit for each plan on offer, the lowest slot first."""
-    return sum(1 << slot for slot in set(slots)).to_bytes(max(slots) // 8 + 1, "little")
+    bits = 0
+    for slot in slots:
+        bits |= 1 << slot
+    return bits.to_bytes((bits.bit_length() + 7) // 8, "little")
 
 
 class Log:
@@ -45,6 +48,9 @@ class Log:
         self.offers = state.table("log/offers", width, np.uint8)
         if (missing := width - self.offers.data.shape[1]) > 0:
             self.offers.replace(np.pad(self.offers.rows, ((0, 0), (0, missing))))
+        # How many shared decisions it keeps.
+        row_bytes = self.decisions.dtype.itemsize + case_base.columns.width * 8 + width
+        self.capacity = min(limits.LOGGED_DECISIONS, limits.LOG_BYTES // row_bytes)
         # By serial, for the latest decisions among options: the request's situation, options and choice.
         self.options: Records[bytes] = state.records("log/options", bytes)
         self.matches = RecordTable(state, "log/matches", LoggedMatch)

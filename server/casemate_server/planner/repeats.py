@@ -37,8 +37,9 @@ class Repeats(Listener):
 
     def ruled_out(self, episode: str, agent: str, goal: Goal) -> dict[int, str]:
         """By slot, the reason."""
-        recent = self._recent.get(_key(episode, agent, goal.number)) if goal.name in self.spans else None
-        slots, reasons = [slot for _, slot in recent.choices] if recent else [], dict[int, str]()
+        if goal.name not in self.spans or not (recent := self._recent.get(_key(episode, agent, goal.number))):
+            return {}
+        slots, reasons = [slot for _, slot in recent.choices], dict[int, str]()
         for since, slot in reversed(list(enumerate(slots))):
             if (plan := self._plans.get(goal.plan_ids[slot])) is None:
                 continue

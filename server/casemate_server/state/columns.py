@@ -63,6 +63,7 @@ class RecordTable(Generic[R]):
     def _data(self) -> NDArray[Any]:
         if self.table.data is not self._viewed:
             self._viewed, self._view = self.table.data, self.table.data.view(self.dtype)[:, 0]
+            self._serials: NDArray[np.int64] = self._view["serial"]
         return self._view
 
     @property
@@ -76,17 +77,18 @@ class RecordTable(Generic[R]):
 
     @property
     def last_serial(self) -> int:
-        size = self.table.size
-        return int(self._data()[size - 1][0]) if size else 0
+        self._data()
+        return self._serials.item(self.table.size - 1) if self.table.size else 0
 
     def position(self, serial: int) -> int:
         """Of the row with this serial number, or -1 if there is none."""
-        data, size = self._data(), self.table.size
+        last, serials, size = self.last_serial, self._serials, self.table.size
         # Only old rows are ever dropped, so counting back from the end nearly always finds it.
-        position = size - 1 - (self.last_serial - serial)
-        if not (0 <= position < size and data[position][0] == serial):
-            position = bisect_left(data["serial"], serial, hi=size)
-        return position if position < size and data[position][0] == serial else -1
+        position = size - 1 - (last - serial)
+        if 0 <= position < size and serials.item(position) == serial:
+            return position
+        position = bisect_left(serials, serial, hi=size)
+        return position if position < size and serials.item(position) == serial else -1
 
     def append(self, record: R) -> int:
         position = self.table.grow()
