@@ -1,0 +1,159 @@
+"""Estimates the reward per match of a policy that did not play, from the matches of one that did.
+
+The estimator is per-decision doubly robust (Jiang and Li, 2016), with calibrated importance weights
+(Deville and Särndal, 1992). A decision's weight is the product of its match's ratios so far, and so
+its variance grows exponentially. Where that leaves too few matches, the product is replaced by its
+regression on the situation (Kallus and Uehara, 2020) and on its own terms up to some order (Tang, Valko
+and Munos, 2020). What is then assumed is that no more than so many earlier choices interact in ways
+that the situation does not show.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casemate_server.evaluation.intervals import Mean
+from casemate_server.learning.protocol import Flags, Floats, Ints
+
+# The highest order of interaction that is tried, short of the whole product.
+_HIGHEST_ORDER = 3
+# Weights of a higher order are preferred while they leave an effective sample of so many matches.
+_AMPLE = 30.0
+# In a regression, each column that describes the situation needs so many rows.
+_ROWS_PER_COLUMN = 12
+# Calibration is shrunk, as if by so many decisions that needed none.
+_SHRINKAGE = 0.5
+
+
+class Decisions(NamedTuple):
+    """Whole matches, one after another, each in the order of its decisions."""
+
+    # How many decisions its match had made before it.
+    step: Ints
+    # Undiscounted: what was paid between it and the next.
+    reward: Floats
+    # 1 / the logged probability where the judged policy makes the same choice, and otherwise 0.
+    ratio: Floats
+    # A model's value of the judged policy's choice. A poor model costs precision, and adds no bias.
+    value: Floats
+    # Columns that describe the situation.
+    description: Floats
+
+
+class Estimate(NamedTuple):
+    mean: Mean
+    # How many earlier choices may interact. 0: all of them, so that nothing is assumed.
+    order: int
+    # Kish's (1965) effective sample size, of the weights at the matches' ends.
+    effective_matches: float
+    # How many matches carry the weights' variance. The interval is no guide if they are few.
+    deciding_matches: float
+
+
+class _Step(NamedTuple):
+    """The decisions that have the same place in their matches."""
+
+    rows: Ints
+    # Orthonormal columns that the earlier weights were regressed on. None: they were kept.
+    basis: Floats | None
+    incoming: Floats
+    # `regressors @ (solver @ y)` is the calibrating regression of y.
+    regressors: Floats
+    solver: Floats
+
+
+def estimate(decisions: Decisions) -> Estimate:
+    """With the weights of the highest order that the log can bear."""
+    longest, matches = int(decisions.step.max()) + 1, int((decisions.step == 0).sum())
+    ample, higher = min(_AMPLE, matches / 2), None
+    for order in (0, *range(min(_HIGHEST_ORDER, longest - 1), 0, -1)):
+        found = with_order(decisions, order)
+        if found.effective_matches >= ample:
+            break
+        higher = found if found.effective_matches >= _AMPLE / 6 and order != 1 else higher
+    if higher and found.order:
+        # Lepski's rule: a gap that chance cannot explain is the lower order's bias.
+        gap = higher.mean.minus(found.mean).interval()
+        return higher if gap.low > 0 or gap.high < 0 else found
+    return found
+
+
+def with_order(decisions: Decisions, order: int) -> Estimate:
+    step, reward, ratio, value, _ = decisions
+    last, match = np.append(step[1:] == 0, True), np.cumsum(step == 0) - 1
+    steps, weights = _weigh(decisions, order)
+    residual = reward + np.where(last, 0.0, np.roll(value, -1)) - value
+    first = value[step == 0]
+    total = float(first.mean() + weights @ residual / len(first))
+
+    # The delta method, from the last step back. `onward` is what a unit of weight goes on to add.
+    onward, influence = np.zeros(len(step) + 1), first.copy()
+    for rows, basis, incoming, regressors, solver in reversed(steps):
+        target = residual[rows] + np.where(last[rows], 0.0, onward[rows + 1])
+        fitted, leverage = regressors @ (solver @ target), np.einsum("ij,ji->i", regressors, solver)
+        own = fitted + ratio[rows] * (target - fitted) / np.maximum(1 - leverage, 0.2)
+        onward[rows] = own if basis is None else basis @ (basis.T @ own)
+        influence[match[rows]] += incoming * (own - onward[rows])
+    influence += onward[:-1][step == 0]
+
+    squares, count = weights[last] ** 2, len(first)
+    if not (squares.sum() > 0 and np.isfinite(influence).all()):
+        return Estimate(Mean(total, np.zeros(count)), order, 0.0, 0.0)
+    # Weights that add up to less than the matches have lost some that the log never shows.
+    effective = min(weights[last].sum(), count) ** 2 / squares.sum()
+    deciding = squares.sum() ** 2 / (squares**2).sum()
+    return Estimate(Mean(total, Mean.of(influence).errors), order, float(effective), float(deciding))
+
+
+def _weigh(decisions: Decisions, order: int) -> tuple[list[_Step], Floats]:
+    step, _, ratio, value, description = decisions
+    weights, steps = np.zeros(len(step)), list[_Step]()
+    # By row, the elementary symmetric polynomials of its match's earlier (ratio - 1), from degree 0 up.
+    terms = np.zeros((len(step), order + 1))
+    terms[:, 0] = 1.0
+    by_step = np.argsort(step, kind="stable")
+    for rows in np.split(by_step, np.flatnonzero(np.diff(step[by_step])) + 1):
+        incoming, basis = weights[rows - 1] if steps else np.ones(len(rows)), None
+        if order and steps:
+            before = terms[rows - 1]
+            terms[rows, 1:] = before[:, 1:] + before[:, :-1] * (ratio[rows - 1, None] - 1)
+            if len(steps) > order:
+                basis = _basis(terms[rows, 1:], value[rows], description[rows])
+                incoming = basis @ (basis.T @ incoming)
+        regressors = np.hstack([np.ones((len(rows), 1)), _standardised(value[rows, None])])
+        if order and steps:
+            regressors = np.hstack([regressors, _standardised(terms[rows, 1:2])])
+        solver = _solver(regressors, ratio[rows] * np.abs(incoming))
+        raw = ratio[rows] * incoming
+        weights[rows] = raw + (incoming - raw) @ regressors @ solver
+        steps.append(_Step(rows, basis, incoming, regressors, solver))
+    return steps, weights
+
+
+def _solver(regressors: Floats, weights: Floats) -> Floats:
+    """Of a weighted ridge regression."""
+    weighted = regressors.T * weights
+    typical = weights @ weights / weights.sum() if weights.any() else 1.0
+    ridge = _SHRINKAGE * typical * np.diag([0.1] + [1.0] * (regressors.shape[1] - 1))
+    return np.linalg.solve(weighted @ regressors + ridge, weighted)  # type: ignore[return-value]
+
+
+def _standardised(columns: Floats) -> Floats:
+    """Without those that are constant."""
+    spread = columns.std(axis=0)
+    varied: Flags = spread > 1e-9 * np.abs(columns).max(axis=0, initial=0)
+    return (columns[:, varied] - columns[:, varied].mean(axis=0)) / spread[varied]  # type: ignore[no-any-return]
+
+
+def _basis(terms: Floats, value: Floats, description: Floats) -> Floats:
+    situation = _principal(_standardised(description))[:, : len(value) // _ROWS_PER_COLUMN]
+    worth = _standardised(value[:, None])
+    columns = _standardised(np.hstack([terms, worth, worth**2, situation]))
+    return np.hstack([np.full((len(value), 1), len(value) ** -0.5), _principal(columns)])
+
+
+def _principal(columns: Floats) -> Floats:
+    """Orthonormal columns with the same span, those with the most variance first."""
+    variances, directions = np.linalg.eigh(columns.T @ columns)
+    kept = np.flatnonzero(variances > 1e-9 * variances.max(initial=0))[::-1]
+    return columns @ (directions[:, kept] / np.sqrt(variances[kept]))  # type: ignore[no-any-return]
