@@ -15,9 +15,11 @@ def play(
     duel: Duel,
     report_actions: bool = True,
     expect: Callable[[str, float], None] | None = None,
+    report: Callable[[str], str] = str,
 ) -> bool:
     """Plays one fight and ends the match. True if the boss wins.
 
+    Reports give the hero's action as `report` names it.
     After each turn, `expect` is given the action that the boss had thought likeliest, and its probability.
     """
     while not duel.over:
@@ -25,7 +27,7 @@ def play(
         action = hero.act(duel)
         hero.see(duel, decision.plan.id)
         turn = duel.play(decision.plan.id, action)
-        decision.succeeded(case_reward=turn.reward, opponent_action=action if report_actions else "")
+        decision.succeeded(case_reward=turn.reward, opponent_action=report(action) if report_actions else "")
         if expect and decision.explanation and decision.explanation.expected_actions:
             likeliest = decision.explanation.expected_actions[0]
             expect(likeliest.action, likeliest.probability or 0.0)

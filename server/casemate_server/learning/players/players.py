@@ -126,12 +126,11 @@ class Players(Listener):
     def player(self, name: str) -> Player:
         profile = self.log.profiles.get(name, _NEW) if name else None
         player = self._cache.get(name, (None, 0))[0]
-        self.forget(name)
         if not (player and player.window.advance(profile)):
             starts = Starts(self.source, self.starts[name]) if name in self.starts else None
             player = Player(Window(self.source), bool(name), starts)
             player.window.advance(profile)
-        self._keep(name, player)
+            self._keep(name, player)
         self._on_undo(self.forget, name)
         return player
 
