@@ -129,7 +129,7 @@ def biased_rps(seed, report):
 
 
 def goofspiel(seed, report, cards=5, matches=160):
-    """Bidding cards for prizes, paid only at the end. Four players each bid the prize plus a number of their own."""
+    """Bidding for prizes, paid only at the end. Each of four players bids the prize plus a number."""
     game = pyspiel.load_game("goofspiel", {"num_cards": cards, "returns_type": "point_difference"})
     number, chance, results = {"type": "number", "range": [0, cards - 1]}, random.Random(seed), []
     features = {"prize": number, "turn": number, "lead": {"type": "number", "range": [-15, 15]}}

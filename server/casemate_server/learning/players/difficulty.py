@@ -15,21 +15,25 @@ from casemate_server.learning.protocol import Floats
 @dataclass(frozen=True)
 class DifficultyConfig:
     # The first handicap, for each unit by which the target is under 1.
-    slope: float = 0.7
-    # The step after the nth match is `first_gain` / n, and at least `least_gain`, since players change.
-    first_gain: float = 0.5
-    least_gain: float = 0.15
+    slope: float = 0.8
+    # The step after a match is this times its result less the target. It never falls, since players change.
+    gain: float = 0.22
+    # The gain is reached over so many matches. The first are often lost for not yet knowing the player.
+    warm_up: int = 4
     # How far the handicap may run past 0 and 1. Stopping it there would bias a target that is just in reach.
-    slack: float = 0.3
+    slack: float = 0.1
     # The share of the plans, from the best down, that may be played. The worst of three or more never is.
     plausible: float = 0.8
     # One move gives up at most this many times what the middle plan does, and this many times the stakes.
     outlier: float = 3.0
     most_stakes: float = 2.5
-    # The win rate is that of this many latest matches. A target is out of reach once so many in a row
-    # were played at an end of the handicap's range.
+    # The win rate is that of so many latest matches.
     recent: int = 30
-    saturated: int = 5
+    # A target is out of reach if, over so many latest matches, the mean handicap is this near an end of its
+    # range, and the win rate misses by this much.
+    judged: int = 10
+    near: float = 0.05
+    missed: float = 0.1
 
 
 def first_handicap(config: DifficultyConfig, target: float) -> float:
@@ -37,10 +41,13 @@ def first_handicap(config: DifficultyConfig, target: float) -> float:
 
 
 def next_handicap(
-    config: DifficultyConfig, target: float, last_target: float, last: float, won: bool, matches: float
+    config: DifficultyConfig, target: float, last_target: float, last: float, won: bool, matches: int
 ) -> float:
-    """The handicap for `target`, after a match that was played at `last`, for `last_target`."""
-    step = max(config.first_gain / matches, config.least_gain) * (won - last_target)
+    """The handicap for `target`, after a match that was played at `last`, for `last_target`.
+
+    `matches` counts that one and those before it.
+    """
+    step = config.gain * min(matches / config.warm_up, 1) * (won - last_target)
     moved = last + step + config.slope * (last_target - target)
     return min(max(moved, -config.slack), 1 + config.slack) if target < 1 else 0.0
 

@@ -15,6 +15,8 @@ BINS = 6
 MOST_COLUMNS = 24
 # In place of a term's column: it does not depend on the situation, or it depends on all of it.
 ANYWHERE, EXACT = -2, -1
+# A level that no situation has.
+NOWHERE = -2
 # In place of an action's code: none was reported, or one too rare to be told apart.
 NO_ACTION, OTHER = 0, 1
 # A term is (whether it depends on the plan, whether it depends on the action, its column).

@@ -7,9 +7,10 @@ import numpy as np
 
 from casemate_server.casebase.cases import Goal
 from casemate_server.learning.players import contexts
-from casemate_server.learning.players.contexts import ACTION
+from casemate_server.learning.players.contexts import ACTION, MATCH
+from casemate_server.learning.players.habits import Habits, Observed
 from casemate_server.learning.players.keys import NO_ACTION, OTHER, grown
-from casemate_server.learning.players.population import GoalPopulation, Habits, positions_in
+from casemate_server.learning.players.population import GoalPopulation, positions_in
 from casemate_server.learning.players.reading import Forecast, Reader
 from casemate_server.learning.players.returns import returns_of
 from casemate_server.learning.players.sampling import offered_plans
@@ -115,9 +116,8 @@ class Reading:
         if not (self._habits and self._habits[0] == (population, moves.count)):
             taken = self.actions[positions_in(self.actions, moves.table[own, ACTION])]
             weights = self._memory ** np.arange(len(own))[::-1]
-            fit = Habits(
-                self._config.additive, self.actions, taken, moves.levels[own], weights, population.habits
-            )
+            observed = Observed(taken, moves.levels[own], moves.table[own, MATCH], weights)
+            fit = Habits(self._config.additive, self.actions, observed, population.echoes, population.habits)
             self._habits = (population, moves.count), fit
         return self._habits[1].probabilities(self.actions, levels)
 

@@ -4,7 +4,6 @@ Like the shared model, it depends on the definition and on the shared rows of th
 """
 
 from collections import Counter
-from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ import numpy as np
 
 from casemate_server.learning.players.additive import (
     Additive,
-    AdditiveConfig,
     Effects,
     Grouping,
     Knows,
@@ -21,16 +19,13 @@ from casemate_server.learning.players.additive import (
 )
 from casemate_server.learning.players.config import PlayersConfig
 from casemate_server.learning.players.corrections import Filters, hypothesis_probabilities, typical_effects
-from casemate_server.learning.players.keys import ANYWHERE, EXACT, NO_ACTION, OTHER, Term, term_keys
+from casemate_server.learning.players.habits import Habits, Observed, Prior, echoes, uniform
+from casemate_server.learning.players.keys import ANYWHERE, EXACT, NO_ACTION, NOWHERE, OTHER, Term, term_keys
 from casemate_server.learning.players.returns import LATER, OWN, Rows
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Flags, Floats, Ints
 
 # The third target of a fit: the later rewards as the shared model's values see them.
 _LONG_RUN = 2
-# A level that no situation has.
-_NOWHERE = -2
-# No action is ever thought impossible.
-_LEAST_CHANCE = 0.02
 
 
 class Sample(NamedTuple):
@@ -42,6 +37,8 @@ class Sample(NamedTuple):
     targets: Floats
     weights: Floats
     shares: Floats
+    # The goal and plan of the decision before it in its branch, as one number, or -1.
+    previous_plans: Ints
     # The shared model's value of each situation, which the long-run estimate is relative to; and its doubt.
     values: Floats
     uncertainties: Floats
@@ -57,10 +54,6 @@ def _terms(columns: int, actions: bool) -> tuple[Term, ...]:
     )
 
 
-def _situation_terms(levels: Ints) -> tuple[Term, ...]:
-    return tuple((False, False, column) for column in (ANYWHERE, *range(levels.shape[1] - 1)))
-
-
 def commonest(actions: Ints, count: int) -> Ints:
     """In the order of their codes."""
     codes, counts = np.unique(actions[actions != NO_ACTION], return_counts=True)
@@ -71,36 +64,6 @@ def positions_in(known: Ints, actions: Ints) -> Ints:
     """Where each action is among the sorted `known`. Any other is at 0, where OTHER would be."""
     found = np.minimum(np.searchsorted(known, actions), len(known) - 1)
     return np.where(known[found] == actions, found, 0)
-
-
-class Habits:
-    """The probability of each action by the situation alone: a linear probability model, above a prior."""
-
-    def __init__(
-        self,
-        config: AdditiveConfig,
-        actions: Ints,
-        taken: Ints,
-        levels: Ints,
-        weights: Floats,
-        prior: Callable[[Ints, Ints], Floats] | None = None,
-    ) -> None:
-        self.actions, self._prior = actions, prior or uniform
-        targets = (taken[:, None] == actions) - self._prior(actions, levels)
-        grouping = Grouping(_situation_terms(levels), taken, taken, levels)
-        self._fit = Additive(grouping, [fit(config, grouping, target, weights) for target in targets.T])
-
-    def probabilities(self, actions: Ints, levels: Ints) -> Floats:
-        """By row, of these actions, which are sorted and include its own."""
-        unused, chances = np.zeros(len(levels), np.int64), np.zeros((len(levels), len(actions)))
-        own = self._prior(self.actions, levels) + self._fit.predict(unused, unused, levels)
-        chances[:, np.searchsorted(actions, self.actions)] = own
-        chances = np.maximum(chances, _LEAST_CHANCE / len(actions))
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
-
-
-def uniform(actions: Ints, levels: Ints) -> Floats:
-    return np.full((len(levels), len(actions)), 1 / len(actions))
 
 
 class Differences(NamedTuple):
@@ -189,13 +152,19 @@ class GoalPopulation:
         return np.where(known[positions_in(known, actions)] == actions, actions, OTHER)
 
     @cached_property
-    def habits(self) -> Callable[[Ints, Ints], Floats]:
-        """Takes actions and levels, as `Habits.probabilities` does."""
+    def echoes(self) -> Flags:
+        """By column of levels, whether it mostly repeats our previous plan."""
+        return echoes(self._sample.previous_plans, self._sample.levels)
+
+    @cached_property
+    def habits(self) -> Prior:
         known, sample = self._taken != NO_ACTION, self._sample
         if not known.any():
             return uniform
-        arguments = self._taken[known], sample.levels[known], np.ones(known.sum())
-        return Habits(self._config.additive, self.actions, *arguments).probabilities
+        moves = Observed(
+            self._taken[known], sample.levels[known], sample.rows["match"][known], np.ones(known.sum())
+        )
+        return Habits(self._config.additive, self.actions, moves, self.echoes, uniform).probabilities
 
     @cached_property
     def _moves(self) -> Counter[int]:
@@ -228,7 +197,7 @@ class GoalPopulation:
         if not len(self.actions):
             return np.zeros((self._plan_count, len(actions)))
         plans = np.repeat(np.arange(self._plan_count), len(actions))
-        levels = np.full((len(plans), self._sample.levels.shape[1]), _NOWHERE)
+        levels = np.full((len(plans), self._sample.levels.shape[1]), NOWHERE)
         payoffs = Additive(self._grouping, [self._informed]).predict(
             plans, np.tile(actions, self._plan_count), levels
         )

@@ -73,6 +73,13 @@ class Population:
         )
         return np.column_stack([own, later, long_run])
 
+    @cached_property
+    def _previous_plans(self) -> Ints:
+        rows, branches = self._rows, self._returns.branches
+        plans, previous = rows["goal"].astype(np.int64) << 20 | rows["plan"], np.full(len(rows), -1)
+        previous[branches.order[1:]] = np.where(branches.last, -1, plans[branches.order])[:-1]
+        return previous
+
     def _points(self, positions: Ints) -> Floats:
         return self._case_base.with_defaults(self._log[1][self._shared[positions]])
 
@@ -93,9 +100,12 @@ class Population:
             own = np.flatnonzero(self._rows["goal"] == goal.number)[-self._config.sample :]
             rows, levels = self._rows[own], Binning.of(self._case_base).levels(self._points(own))
             values = self._values[own] if len(self._values) else np.zeros((len(own), 2))
-            sample = Sample(
-                rows, levels, self._targets[own], self._weights.of(rows), self._returns.share[own], *values.T
+            weights, shares, previous = (
+                self._weights.of(rows),
+                self._returns.share[own],
+                self._previous_plans[own],
             )
+            sample = Sample(rows, levels, self._targets[own], weights, shares, previous, *values.T)
             self._goals[goal.number] = GoalPopulation(self._config, sample, len(goal.plan_ids))
         return self._goals[goal.number]
 

@@ -18,8 +18,8 @@ class Standing(NamedTuple):
     # None if no match has ended, and if the latest had no target.
     win_rate: float | None
     target: float | None
-    # "too strong": the player beats the target even against the best play. "too weak": the player falls
-    # short of it even against the weakest plausible play. Empty: the target is in reach, as far as is known.
+    # What the player is. "too strong": even the best play wins less than the target. "too weak": even the
+    # weakest plausible play wins more. Empty: the target is in reach, as far as is known.
     out_of_reach: str = ""
 
 
@@ -73,10 +73,10 @@ class Standings:
         # Only those since the target was last changed.
         same = (rows["win_rate"] == target) | (np.isnan(rows["win_rate"]) & math.isnan(target))
         rows = rows[np.flatnonzero(np.append(True, ~same))[-1] :][-config.recent :]
-        won, handicaps = rows["final_reward"] > 0, rows["handicap"][-config.saturated :]
-        win_rate, reach = won.mean().item(), ""
-        if len(handicaps) == config.saturated and (handicaps <= 0).all() and win_rate < target:
+        won, judged = rows["final_reward"] > 0, slice(-config.judged, None)
+        excess, handicap, reach = won[judged].mean() - target, rows["handicap"][judged].mean(), ""
+        if len(rows) >= config.judged and handicap <= config.near and excess < -config.missed:
             reach = "too strong"
-        elif len(handicaps) == config.saturated and (handicaps >= 1).all() and win_rate > target:
+        elif len(rows) >= config.judged and handicap >= 1 - config.near and excess > config.missed:
             reach = "too weak"
-        return Standing(len(rows), win_rate, None if math.isnan(target) else target, reach)
+        return Standing(len(rows), won.mean().item(), None if math.isnan(target) else target, reach)
