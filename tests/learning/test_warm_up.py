@@ -30,10 +30,14 @@ def compiled_late():
         whole = {"preset": preset, "discount": 1, "initial_certainty": 0, "reward_range": [-1, 1]}
         service.define(files.load(document("ab", features, **whole) | {"name": preset}))
         for number in range(6):
-            with casemate.Planner(service, preset).episode(profile="p" * (number % 2)) as match:
+            with casemate.Planner(service, preset).episode(
+                profile=("", "p", "q")[number % 3], win_rate=0.4
+            ) as match:
                 for step in range(40):
                     situation = {"x": step % 5, "foe": step % 2, "has": ["a"]}
-                    match.retrieve("G", situation, explain=True).succeeded(case_reward=chance.randrange(2))
+                    match.retrieve("G", situation, explain=True).succeeded(
+                        case_reward=chance.randrange(2), opponent_action=chance.choice("xyz")
+                    )
     return sorted(name for name, _ in compiled() - before)
 
 

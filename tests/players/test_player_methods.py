@@ -59,7 +59,7 @@ def test_an_index_numbers_keys_in_order_however_they_come():
 def test_binning_cuts_numbers_and_keeps_symbols():
     binning = Binning([Input("hp", 0, 1.0, ((0, 60),)), Input("ignored", 1, 0.0), Input("map", 2, 1.0)])
     levels = binning.levels(np.array([[25, 0, 7], [25, 1, 7], [26, 0, 7], [99, 0, np.nan]]))
-    assert levels[:, :-1].tolist() == [[2, 7], [2, 7], [2, 7], [5, -1]]
+    assert levels[:, :-1].tolist() == [[2, 7], [2, 7], [2, 7], [5, -3]]
     assert levels[0, -1] == levels[1, -1] != levels[2, -1]
 
 
@@ -72,7 +72,9 @@ def test_following_links_stops_at_a_row_that_has_gone():
 
 def test_lambda_returns():
     last, terminal = np.array([0, 0, 1, 0, 1], bool), np.array([0, 0, 1, 0, 0], bool)
-    returns = lambda_returns(np.array([1.0, 2, 4, 1, 1]), np.full(5, 0.5), last, terminal, np.full(5, 8.0), 0.5)
+    returns = lambda_returns(
+        np.array([1.0, 2, 4, 1, 1]), np.full(5, 0.5), last, terminal, np.full(5, 8.0), 0.5
+    )
     assert returns[:4] == approx([4.25, 5, 4, 5]) and np.isnan(returns[4])
 
 
@@ -81,7 +83,9 @@ def test_a_random_effect_is_shrunk_and_noise_is_dropped():
     grouping = additive.Grouping(((True, False, ANYWHERE),), plans, plans, levels)
 
     def fitted(*target):
-        effects = additive.fit(additive.AdditiveConfig(prior_rows=1e-9), grouping, np.array(target), np.ones(4))
+        effects = additive.fit(
+            additive.AdditiveConfig(prior_rows=1e-9), grouping, np.array(target), np.ones(4)
+        )
         return additive.Additive(grouping, [effects]).predict(plans, plans, levels)[::2, 0]
 
     # The noise is 2 and the effects' variance is 3, so a mean of two rows counts for 3/4.
@@ -108,12 +112,15 @@ def test_a_typical_player_is_not_the_one_who_played_most():
 
 
 def test_a_feature_that_repeats_our_last_plan_is_found():
-    previous, levels = np.array([-1, 0, 1, 0, 1]), np.array([[9, 0, 0], [4, 0, 1], [5, 0, 2], [4, 1, 3], [5, 1, 4]])
+    previous, levels = (
+        np.array([-1, 0, 1, 0, 1]),
+        np.array([[9, 0, 0], [4, 0, 1], [5, 0, 2], [4, 1, 3], [5, 1, 4]]),
+    )
     assert echoes(previous, levels).tolist() == [True, False, False]
 
 
 def test_a_context_holds_so_many_moves():
-    # Plan, action, previous, step, match. The second and fourth moves follow the same action, and other plans.
+    # Plan, action, previous, step, match. The second and fourth follow one action, but two plans.
     moves = np.array([[0, 7, -1, 0, 1], [2, 8, 0, 1, 1], [1, 7, 1, 2, 1], [2, 8, 2, 3, 1]])
     keys = contexts.context_keys(moves, moves, np.zeros((4, 1), np.int64), np.array([1, 2]))
     assert (keys[1] == keys[3]).tolist() == [True, True, False, False, True, False, False, False, False]
@@ -169,4 +176,6 @@ def test_the_handicap_steps_by_the_result():
 )
 def test_ground_is_given_by_plausible_plans(values, handicap, stakes, expected):
     best = np.eye(len(values))[0]
-    assert give_ground(DifficultyConfig(), best, np.array(values, float), handicap, stakes) == approx(expected)
+    assert give_ground(DifficultyConfig(), best, np.array(values, float), handicap, stakes) == approx(
+        expected
+    )

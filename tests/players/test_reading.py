@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import random
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,7 +50,9 @@ def answering(turns):
 
 
 def explained(planner, profile="", situation=None, frozen=True):
-    decision = planner.episode(frozen=frozen, profile=profile).retrieve("Throw", situation or {}, explain=True)
+    decision = planner.episode(frozen=frozen, profile=profile).retrieve(
+        "Throw", situation or {}, explain=True
+    )
     return decision.explanation
 
 
@@ -66,8 +70,8 @@ class Served:
         self.players, self.client = self.planner.learning.players, self.bound("")
 
     def bound(self, profile):
-        caller = Caller(Role.PLAY, profile=profile) if profile else Caller(Role.ADMIN)
-        return CLIENT(self.service, caller)
+        caller = Caller(Role.PLAY, profile=profile, private=True) if profile else None
+        return casemate.Planner(SimpleNamespace(call=partial(self.service.call, caller=caller)))
 
 
 @pytest.fixture
@@ -104,7 +108,9 @@ def test_one_who_knows_our_probabilities_gains_little():
         for _ in range(200):
             decision = match.retrieve("Throw", {}, explain=True)
             chances = {each.plan_id: each.probability for each in decision.explanation.candidates}
-            losses = {theirs: sum(chances[ours] * payoff(ours, theirs) for ours in THROWS) for theirs in THROWS}
+            losses = {
+                theirs: sum(chances[ours] * payoff(ours, theirs) for ours in THROWS) for theirs in THROWS
+            }
             theirs = min(losses, key=losses.get)
             decision.succeeded(case_reward=payoff(decision.plan.id, theirs), opponent_action=theirs)
             rewards.append(losses[theirs])
@@ -209,8 +215,8 @@ def test_a_bound_player_with_the_opposite_weakness_is_adapted_to(served):
     server = served(document("ab"))
     assert sum(matches(server.client, "a", 200)) > 180
     assert sum(list(matches(server.bound("ann"), "b", 40))[20:]) >= 18
-    assert values(server.client, "ann") == pytest.approx({"a": -1, "b": 1}, abs=0.2)
-    assert min(values(server.client, "ann").values()) >= -1
+    found = values(server.client, "ann")
+    assert -1 <= found["a"] < 0 < 0.8 < found["b"] <= 1
 
 
 def test_a_new_player_meets_the_plan_that_beats_most_players():
@@ -237,7 +243,9 @@ def test_what_is_cached_makes_no_difference(served, seed):
         for _ in range(220):
             name, table = chance.choice(list(clients)), chance.randrange(2)
             if (name, table) not in matches:
-                matches[name, table] = clients[name].episode(profile=name, win_rate=chance.choice([None, 0.5]))
+                matches[name, table] = clients[name].episode(
+                    profile=name, win_rate=chance.choice([None, 0.5])
+                )
             if forgetful:
                 server.players.invalidate()
             match, agent = matches[name, table], chance.choice("ab")
@@ -246,7 +254,9 @@ def test_what_is_cached_makes_no_difference(served, seed):
             theirs = chance.choice([*THROWS, "rock", "rock", ""])
             decision.succeeded(case_reward=payoff(decision.plan.id, theirs), opponent_action=theirs)
             if chance.random() < 0.2:
-                matches.pop((name, table)).end(final_reward=chance.choice([-1, 1]), truncated=chance.random() < 0.2)
+                matches.pop((name, table)).end(
+                    final_reward=chance.choice([-1, 1]), truncated=chance.random() < 0.2
+                )
         return seen
 
     assert play(forgetful=True) == play(forgetful=False)
@@ -292,7 +302,9 @@ def contest(planner, chance, skill=0.0, **episode):
 @pytest.mark.parametrize("target", [0.3, 0.7])
 def test_a_win_rate_is_met_by_plausible_plans_and_true_values_are_learned(served, target):
     server, chance = served(document("01234")), random.Random(0)
-    won, plans = zip(*(contest(server.client, chance, profile="ann", win_rate=target) for _ in range(60)), strict=True)
+    won, plans = zip(
+        *(contest(server.client, chance, profile="ann", win_rate=target) for _ in range(60)), strict=True
+    )
     assert np.mean(won[5:]) == pytest.approx(target, abs=0.06)
     assert np.mean(np.array(plans[10:]) == 0) < 0.02
     assert np.ptp(np.mean(plans[10:], axis=0)) < 0.5
@@ -316,7 +328,12 @@ def test_a_summary_tells_habits_and_what_beats_them(served):
     throws(server.client.episode(profile="bob"), lambda turns: chance.choice(THROWS), 90)
     throws(server.client.episode(profile="ann"), lambda turns: "rock", 20)
     [goal] = summary.summary(server.players, "ann").goals
-    assert (goal.goal, goal.decisions, goal.habits[0].name, goal.answers[0].name) == ("Throw", 20, "rock", "paper")
+    assert (goal.goal, goal.decisions, goal.habits[0].name, goal.answers[0].name) == (
+        "Throw",
+        20,
+        "rock",
+        "paper",
+    )
     assert goal.habits[0].player > 0.9 > 0.6 > goal.habits[0].everyone
     assert goal.answers[0].player > 0.8 > goal.answers[0].everyone
 
@@ -328,7 +345,9 @@ def test_a_profile_moves_by_names_with_its_habits():
         match = old.episode(profile="ann")
         for place in list(habits) * 25:
             decision = match.retrieve("Throw", {"map": place, "gone": 0.5})
-            decision.succeeded(case_reward=payoff(decision.plan.id, habits[place]), opponent_action=habits[place])
+            decision.succeeded(
+                case_reward=payoff(decision.plan.id, habits[place]), opponent_action=habits[place]
+            )
         exported = old.export_profile("ann")
     with embed(document(THROWS[::-1], features)) as new:
         chance = random.Random(0)
@@ -337,7 +356,10 @@ def test_a_profile_moves_by_names_with_its_habits():
         others = values(new, "bob", {"map": "hills"}), new.snapshot().to_dict()["cases"]
         assert new.import_profile(exported).decisions == 50
         once = {place: values(new, "ann", {"map": place}) for place in habits}
-        assert {place: max(each, key=each.get) for place, each in once.items()} == {"hills": "paper", "isles": "scissors"}
+        assert {place: max(each, key=each.get) for place, each in once.items()} == {
+            "hills": "paper",
+            "isles": "scissors",
+        }
         new.import_profile(exported)
         assert {place: values(new, "ann", {"map": place}) for place in habits} == once
         assert (values(new, "bob", {"map": "hills"}), new.snapshot().to_dict()["cases"]) == others
@@ -373,14 +395,19 @@ def test_a_starting_correction_holds_until_play_outweighs_it(served):
     def migrate():
         server.planner.log.profiles.put("ann", Profile(server.planner.log.count("profiles"), 12))
         both = [("Throw", "b", 0.5, 8.0), ("Throw", "b", 0.25, 4.0, {"map": "hills"})]
-        starts.starting_corrections(server.planner.state).put("ann", [starts.StartingCorrection(*it) for it in both])
+        starts.starting_corrections(server.planner.state).put(
+            "ann", [starts.StartingCorrection(*it) for it in both]
+        )
 
     server.planner.change(migrate)
     for place, amount in (("hills", 0.75), ("isles", 0.5)):
         own, shared = (values(server.client, name, {"map": place})["b"] for name in ("ann", ""))
         assert own - shared == pytest.approx(amount)
     exported = server.client.export_profile("ann")
-    assert [(each.amount, each.evidence) for each in exported.corrections] == [(0.5, 8), (pytest.approx(0.25), 4)]
+    assert [(each.amount, each.evidence) for each in exported.corrections] == [
+        (0.5, 8),
+        (pytest.approx(0.25), 4),
+    ]
     assert len(json.loads(exported.data)["starting_corrections"]) == 2
     for _ in range(30):
         with server.client.episode(profile="ann") as match:

@@ -56,7 +56,9 @@ class Weights:
         if self._any_reset:
             private = decisions["serial"] > self._reset_serials[plans]
             counts &= np.where(decisions["private"], private, decisions["tick"] > self._reset_at[plans])
-        return counts & ~self.retired(decisions["case"]) if self._retired else counts  # type: ignore[no-any-return]
+        # A private decision's case was only its nearest, if it had any.
+        retired = self.retired(decisions["case"]) if len(self._retired) > 1 else decisions["case"] == NO_CASE
+        return counts & (decisions["private"] | ~retired)  # type: ignore[no-any-return]
 
     def of(self, decisions: NDArray[Any]) -> Floats:
         plans = self._starts[decisions["goal"]] + decisions["plan"]

@@ -278,12 +278,13 @@ class Service:
             )
             for turn in range(48):
                 asked = {"episode_id": "e", "goal": "g", "situation": {"x": turn % 3 / 2}, "explain": True}
-                asked["profile"] = "p" * (turn % 2)
+                asked |= {"profile": ("", "p", "", "q")[turn % 4], "win_rate": 0.5}
                 scratch.call("RetrieveCase", asked | {"frozen": True})
                 decision = scratch.call("RetrieveCase", asked)["decision_id"]
                 report = {
                     "outcome": "OUTCOME_SUCCEEDED",
                     "case_reward": turn % 2,
+                    "opponent_action": "ab"[turn % 3 % 2],
                     "end_episode": turn % 4 == 3,
                 }
                 scratch.call("ReportOutcome", report | {"decision_id": decision})

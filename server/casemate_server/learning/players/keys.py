@@ -15,8 +15,8 @@ BINS = 6
 MOST_COLUMNS = 24
 # In place of a term's column: it does not depend on the situation, or it depends on all of it.
 ANYWHERE, EXACT = -2, -1
-# A level that no situation has.
-NOWHERE = -2
+# The levels of no situation at all, and of a missing feature. A symbol that has no code is -1.
+NOWHERE, _MISSING = -2, -3
 # In place of an action's code: none was reported, or one too rare to be told apart.
 NO_ACTION, OTHER = 0, 1
 # A term is (whether it depends on the plan, whether it depends on the action, its column).
@@ -38,7 +38,7 @@ def _levels(points: Floats, columns: Ints, low: Floats, width: Floats, used: Int
         for place, column in enumerate(columns):
             value = points[row, column]
             if np.isnan(value):
-                levels[row, place] = -1
+                levels[row, place] = _MISSING
             elif width[place] == 0:
                 levels[row, place] = int(value)
             else:

@@ -9,6 +9,7 @@ from casemate_server.learning.players.corrections import GENERAL, PAYOFF
 from casemate_server.learning.players.keys import NO_ACTION
 from casemate_server.learning.players.moves import Moves, Reading
 from casemate_server.learning.players.population import GoalPopulation
+from casemate_server.learning.players.returns import Bounds
 from casemate_server.learning.players.starts import Starts
 from casemate_server.learning.players.weakness import Weakness
 from casemate_server.learning.players.window import Window
@@ -32,15 +33,15 @@ class Personal(NamedTuple):
     general: Floats
     counts: Floats
     private_counts: Floats
-    # No return has been seen outside these.
-    lowest: float
-    highest: float
+    # What the rewards that have been seen could add up to.
+    bounds: Bounds
 
     def values(self, shared: Floats, probabilities: Floats) -> Floats:
         """`probabilities` are by action, or by candidate and action."""
         values = self.kept * shared + (self.payoffs * probabilities).sum(axis=1)
         return np.minimum(
-            np.maximum(values, np.minimum(shared, self.lowest)), np.maximum(shared, self.highest)
+            np.maximum(values, np.minimum(shared, self.bounds.lowest)),
+            np.maximum(shared, self.bounds.highest),
         )
 
 
@@ -93,26 +94,16 @@ class Player:
             variances = np.maximum(variances, 0) * trust * self.window.source.config.payoff_exploration**2
         # With no name, play may be anybody's. It is corrected only to keep the payoffs current.
         if not (weight := 1.0 if self._named else trust):
-            return Personal(
-                1 - trust,
-                payoffs,
-                variances,
-                zeros,
-                zeros,
-                zeros,
-                zeros,
-                population.lowest,
-                population.highest,
-            )
+            return Personal(1 - trust, payoffs, variances, zeros, zeros, zeros, zeros, population.bounds)
         weakness = self._weakness(goal, population)
         means, spreads = weakness.effects(*pairs).reshape(2, *shape, -1)
         spreads *= (weight * self.window.source.config.corrections.exploration) ** 2
         corrections, general = weight * means.sum(axis=2), weight * means[:, 0, :GENERAL].sum(axis=1)
-        counts, lowest, highest = weakness.counts[plans], weakness.lowest, weakness.highest
+        counts, bounds = weakness.counts[plans], weakness.bounds
         if self.starts and (start := self.starts.of(goal, weakness.counts, plans, levels)):
             corrections += start.share[:, None] * (start.amount[:, None] - corrections)
             general += start.share * (start.general - general)
-            counts, lowest, highest = counts + start.evidence, -np.inf, np.inf
+            counts, bounds = counts + start.evidence, Bounds(-np.inf, np.inf)
         return Personal(
             1 - trust,
             payoffs + corrections,
@@ -121,6 +112,5 @@ class Player:
             general,
             counts,
             weakness.private_counts[plans],
-            lowest,
-            highest,
+            bounds,
         )

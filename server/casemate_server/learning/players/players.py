@@ -36,9 +36,11 @@ class Advice(NamedTuple):
     # The codes of the actions, and their probabilities.
     actions: Ints
     expected: Floats
+    # By candidate, its value against the forecast that is to be answered, with no bonus for exploring.
+    answers: Floats
     # The share of play that is to follow the maximin strategy, and that strategy, by candidate.
-    exploited: float = 0.0
-    strategy: Floats | None = None
+    exploited: float
+    strategy: Floats | None
 
 
 class Frozen(NamedTuple):
@@ -190,10 +192,12 @@ class Players(Listener):
         _apply(personal, forecast, estimates, draws)
         if not reading:
             return None
-        if not forecast.exploited:
-            return Advice(reading.actions, forecast.expected)
-        strategy = maximin(personal.kept * shared[:, None] + personal.payoffs, np.ones(len(plans), np.bool_))
-        return Advice(reading.actions, forecast.expected, forecast.exploited, strategy)
+        matrix, strategy = personal.kept * shared[:, None] + personal.payoffs, None
+        if forecast.exploited:
+            strategy = maximin(matrix, np.ones(len(plans), np.bool_))
+        return Advice(
+            reading.actions, forecast.expected, matrix @ forecast.to_answer, forecast.exploited, strategy
+        )
 
     def mix(
         self,
@@ -207,7 +211,7 @@ class Players(Listener):
         if advice and advice.strategy is not None:
             probabilities = probabilities + advice.exploited * (advice.strategy - probabilities)
         if handicap > 0:
-            values = estimates.value if query.frozen or estimates.centre is None else estimates.centre
+            values = advice.answers if advice else estimates.value
             stakes = self.standings.stakes(query.profile)
             probabilities = give_ground(self.config.difficulty, probabilities, values, handicap, stakes)
         return probabilities

@@ -21,7 +21,7 @@ from casemate_server.learning.players.config import PlayersConfig
 from casemate_server.learning.players.corrections import Filters, hypothesis_probabilities, typical_effects
 from casemate_server.learning.players.habits import Habits, Observed, Prior, echoes, uniform
 from casemate_server.learning.players.keys import ANYWHERE, EXACT, NO_ACTION, NOWHERE, OTHER, Term, term_keys
-from casemate_server.learning.players.returns import LATER, OWN, Rows
+from casemate_server.learning.players.returns import LATER, OWN, Bounds, Rows
 from casemate_server.learning.protocol import Flags, Floats, Ints
 
 # The third target of a fit: the later rewards as the shared model's values see them.
@@ -77,7 +77,7 @@ class Differences(NamedTuple):
 
 
 class GoalPopulation:
-    def __init__(self, config: PlayersConfig, sample: Sample, plans: int) -> None:
+    def __init__(self, config: PlayersConfig, sample: Sample, plans: int, gamma: float) -> None:
         self._config, self._sample, self._plan_count = config, sample, plans
         rows, levels, targets, weights, shares, *_ = sample
         self._plans, taken = rows["plan"].astype(np.int64), rows["opponent_action"]
@@ -89,8 +89,9 @@ class GoalPopulation:
         ended = ~np.isnan(targets[:, LATER])
         # The share of a match's result that one decision usually has.
         self.share = shares[ended].mean().item() if ended.any() else None
-        returns = np.append(targets[:, OWN], targets[ended, OWN] + targets[ended, LATER])
-        self.lowest, self.highest = returns.min(initial=np.inf), returns.max(initial=-np.inf)
+        self.bounds = (
+            Bounds().with_returns(targets[ended, OWN] + targets[ended, LATER]).with_steps(rows, gamma)
+        )
         self._weights = [weights, weights * shares, weights]
         self._grouping = Grouping(
             _terms(levels.shape[1] - 1, len(self.actions) > 0), self._plans, self._taken, levels

@@ -67,3 +67,17 @@ def returns_of(rows: Rows, matches: Rows, gamma: float) -> Returns:
 def group_sizes(keys: Ints) -> Ints:
     ordered = np.sort(keys)
     return np.searchsorted(ordered, keys, "right") - np.searchsorted(ordered, keys)
+
+
+class Bounds(NamedTuple):
+    """The least and the most of some rewards."""
+
+    lowest: float = np.inf
+    highest: float = -np.inf
+
+    def with_returns(self, returns: Floats) -> "Bounds":
+        return Bounds(returns.min(initial=self.lowest), returns.max(initial=self.highest))
+
+    def with_steps(self, rows: Rows, gamma: float) -> "Bounds":
+        """Rewards that come after a branch's first may go on adding up."""
+        return self.with_returns(own_rewards(rows)[rows["step"] > 0] / max(1 - gamma, 1e-6))

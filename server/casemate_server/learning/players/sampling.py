@@ -106,7 +106,9 @@ class Population:
                 self._previous_plans[own],
             )
             sample = Sample(rows, levels, self._targets[own], weights, shares, previous, *values.T)
-            self._goals[goal.number] = GoalPopulation(self._config, sample, len(goal.plan_ids))
+            self._goals[goal.number] = GoalPopulation(
+                self._config, sample, len(goal.plan_ids), self._case_base.settings.discount
+            )
         return self._goals[goal.number]
 
     @cached_property

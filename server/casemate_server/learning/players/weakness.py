@@ -24,7 +24,7 @@ class Weakness:
         # Of the matches that were played to their end: how many, and how many decisions they had.
         self._matches: set[int] = set()
         self._ended = 0
-        self.lowest, self.highest = population.lowest, population.highest
+        self.bounds, self._gamma = population.bounds, source.case_base.settings.discount
 
     @property
     def nbytes(self) -> int:
@@ -44,23 +44,24 @@ class Weakness:
                 plans, rewards = batch.rows["plan"], own_rewards(batch.rows)
                 self.counts += np.bincount(plans, minlength=len(self.counts))
                 self.private_counts += np.bincount(plans, batch.rows["private"], len(self.counts))
-                self._learn(OWN, batch, rewards, np.ones(len(rewards)), rewards)
+                self._learn(OWN, batch, rewards, np.ones(len(rewards)))
+                self.bounds = self.bounds.with_steps(batch.rows, self._gamma)
         if self._ends < len(window.ends):
             (batch, matches), self._ends = window.ended(self._ends), len(window.ends)
-            own, later, shares, _ = returns_of(batch.rows, matches, window.source.case_base.settings.discount)
+            own, later, shares, _ = returns_of(batch.rows, matches, self._gamma)
             used = batch.counts & (batch.rows["goal"] == self._goal.number) & ~np.isnan(later)
             if used.any():
                 self._matches.update(batch.rows["match"][used].tolist())
                 self._ended += used.sum()
-                self._learn(LATER, batch.where(used), later[used], shares[used], (own + later)[used])
+                self._learn(LATER, batch.where(used), later[used], shares[used])
+                self.bounds = self.bounds.with_returns((own + later)[used])
 
-    def _learn(self, part: int, batch: Batch, rewards: Floats, weights: Floats, returns: Floats) -> None:
+    def _learn(self, part: int, batch: Batch, rewards: Floats, weights: Floats) -> None:
         plans, actions = batch.rows["plan"].astype(np.int64), batch.rows["opponent_action"].copy()
         residuals = rewards - self.population.expected(plans, actions, batch.levels)[:, part]
         filters = self._filters[part]
         keys = term_keys(filters.design.terms, plans, actions, batch.levels)
         filters.learn(keys, np.zeros(len(plans), np.int64), residuals, weights)
-        self.lowest, self.highest = min(self.lowest, returns.min()), max(self.highest, returns.max())
 
     def effects(self, plans: Ints, actions: Ints, levels: Ints) -> Floats:
         """What each term of `corrections` adds to a value: the means, then the variances, by row and term."""
