@@ -8,6 +8,7 @@ from casemate_server import plugins
 from casemate_server.casebase.cases import CERTAINTY, CaseBase
 from casemate_server.definition.settings import Settings
 from casemate_server.learning.adaptive import Adaptive, Blend
+from casemate_server.learning.baseline.policy import Baselines
 from casemate_server.learning.decisions import Listener
 from casemate_server.learning.fitted import FittedValues
 from casemate_server.learning.players.players import Players
@@ -59,6 +60,7 @@ class Learning:
         self._takes_points = type(self._estimator) is Blend and isinstance(self.values, FittedValues)
         own = [each for each in (self._estimator, reviser) if isinstance(each, Listener)]
         self.players = Players(case_base, log, self.values.population)
+        self.baselines = Baselines(case_base, log, infers=isinstance(self.values, FittedValues))
         self.listeners: list[Listener] = [self.values, self.players, *own]
 
     def settings_of(self, settings_hash: str) -> Settings:
@@ -68,6 +70,7 @@ class Learning:
         """After a change to the seeded cases or the log, other than by play."""
         self.values.invalidate()
         self.players.invalidate()
+        self.baselines.invalidate()
 
     def estimate(self, query: Query) -> Estimates:
         if query.points is None or self._takes_points:

@@ -1,5 +1,7 @@
 """Decisions and outcomes as they are remembered, and a way to hear of them."""
 
+import math
+
 import msgspec
 
 from casemate_server.casebase.cases import CaseBase, Goal
@@ -8,6 +10,17 @@ from casemate_server.names import key_of
 
 class Record(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Stored by position: a new field goes last and has a default."""
+
+
+class Trial(Record, frozen=True):
+    """The columns of `log.records.LoggedDecision` that concern a recommended plan."""
+
+    recommender: int
+    recommended_value: float
+    proposal_doubt: float = 0.0
+    proposal_gain: float = 0.0
+    proposal_chance: float = math.nan
+    vetoed: bool = False
 
 
 class Choice(Record, frozen=True):
@@ -30,6 +43,7 @@ class Choice(Record, frozen=True):
     seed: int = 0
     # That of its match, if a win rate was asked for.
     handicap: float | None = None
+    trial: Trial | None = None
 
 
 class Decision(Record, frozen=True):

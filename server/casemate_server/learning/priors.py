@@ -12,10 +12,6 @@ from casemate_server.retrieval.similarity import Neighbours, Subset
 
 # At this distance from a seeded case, an outcome that the model has seen counts as much as one of its visits.
 _REACH = 0.1
-# A plan whose nearest seeded case is this much less similar than another plan's is not recommended.
-_UNLIKE = 0.1
-# A recommendation has faded by half once this many outcomes have been seen in such situations.
-_FADE = 24.0
 
 
 class Prior(NamedTuple):
@@ -90,10 +86,7 @@ class Priors:
         estimates.value, estimates.uncertainty = blend(value, certainty), blend(uncertainty, own)
         closest = prior.similarity.argmax()
         if prior.cases[closest] >= 0 and not share[closest]:
-            # A case with no certainty recommends its plan.
-            fade = 1 / (1 + (estimates.evidence.sum() / _FADE) ** 2)
-            doubt = fade * np.minimum((prior.similarity[closest] - prior.similarity) / _UNLIKE, 1)
-            centre = centre - estimates.uncertainty * (doubt + fade * (doubt > 0) * 1e-6)
-            spread = spread * (1 - fade)
+            # A case with no certainty recommends its plan, which is the baseline policy's concern.
+            estimates.resemblance = np.where(share > 0, np.nan, prior.similarity)
         estimates.centre, estimates.spread = centre, spread
         estimates.evidence = estimates.evidence + trusted * (share > 0)

@@ -29,6 +29,18 @@ class Result(IntEnum):
         return cls[outcome.removeprefix("OUTCOME_") or "UNREPORTED"]
 
 
+class Recommender(IntEnum):
+    """What named the plan that a decision started from. See `learning.baseline`."""
+
+    NONE = 0
+    # The request's baseline.
+    GAME = 1
+    # A clone of the AI that was watched.
+    WATCHED = 2
+    # The nearest seeded case.
+    SEEDED = 3
+
+
 class LoggedDecision(NamedTuple):
     serial: int
     # The log's count of ticks once this was in it. See `Log.ticks`.
@@ -81,6 +93,15 @@ class LoggedDecision(NamedTuple):
     player: Int32 = 0
     # How many later decisions had been made when it closed. It orders a match's events.
     overlap: Int32 = 0
+    # A `Recommender`, and the value of its plan.
+    recommender: Int8 = 0
+    recommended_value: float = 0.0
+    # If the policy proposed another plan: how far its value was doubted, the gain that was predicted, the
+    # probability of letting it through (or else NaN), and whether the recommended plan was taken instead.
+    proposal_doubt: float = 0.0
+    proposal_gain: float = 0.0
+    proposal_chance: float = math.nan
+    vetoed: bool = False
 
     @property
     def reward(self) -> float:

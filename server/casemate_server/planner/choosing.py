@@ -10,10 +10,13 @@ from casemate.errors import InvalidArgument
 from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.casebase.features import Floats
 from casemate_server.learning.assembly import Learning
+from casemate_server.learning.baseline.conservative import after_vetoes
+from casemate_server.learning.baseline.policy import Recommendation
+from casemate_server.learning.decisions import Trial
 from casemate_server.learning.players.players import Advice
 from casemate_server.log.log import Log
 from casemate_server.messages import Observed, RetrieveCaseRequest
-from casemate_server.names import quoted, unknown
+from casemate_server.names import unknown
 from casemate_server.planner.candidates import Offer, on_offer, unknown_plan
 from casemate_server.planner.episodes import Episodes
 from casemate_server.planner.repeats import Repeats
@@ -37,6 +40,7 @@ class Appraisal(msgspec.Struct, gc=False):
     advice: Advice | None = None
     # None: no win rate was asked for.
     handicap: float | None = None
+    recommendation: Recommendation | None = None
 
 
 class Chosen(msgspec.Struct, gc=False):
@@ -44,6 +48,7 @@ class Chosen(msgspec.Struct, gc=False):
     # With which it was chosen, and with which each candidate would be. None: not known.
     probability: float | None
     probabilities: Floats | None = None
+    trial: Trial | None = None
 
 
 class Chooser:
@@ -101,7 +106,13 @@ class Chooser:
         shared, place = estimates.value, partial(self._episodes.place, request.episode_id, request.agent_id)
         advice = self._learning.players.adjust(query, estimates, place, self._draws)
         baseline = _baseline(goal, offer, request)
-        return Appraisal(offer, query, estimates, baseline, shared, advice, self._handicap(request))
+        appraisal = Appraisal(offer, query, estimates, baseline, shared, advice, self._handicap(request))
+        if not request.observed:
+            among_options = offer.options is not None
+            appraisal.recommendation = self._learning.baselines.recommend(
+                query, estimates, baseline, among_options
+            )
+        return appraisal
 
     def _handicap(self, request: RetrieveCaseRequest) -> float | None:
         """It holds for the rest of the match, unless the target changes."""
@@ -127,6 +138,8 @@ class Chooser:
             return _certain(self._frozen(appraisal), appraisal)
         chance = self.chance(context)
         chosen = self._by_policy(appraisal, chance)
+        if appraisal.recommendation:
+            chosen = _vetted(chosen, appraisal.recommendation, chance)
         if not ((appraisal.handicap or 0) > 0 or (appraisal.advice and appraisal.advice.exploited)):
             return chosen
         known = chosen.probabilities is not None
@@ -166,12 +179,28 @@ class Chooser:
         return Chosen(position, probabilities.item(position), probabilities)
 
 
+def _vetted(proposal: Chosen, recommendation: Recommendation, chance: Chance) -> Chosen:
+    """The policy's proposal, if it is let through, or else the recommended candidate."""
+    vetoed = chance() >= recommendation.chances.item(proposal.position)
+    position = recommendation.position if vetoed else proposal.position
+    trial = recommendation.trial(proposal.position, vetoed)
+    if proposal.probabilities is None:
+        return Chosen(position, None, None, trial)
+    probabilities = after_vetoes(proposal.probabilities, recommendation.chances, recommendation.position)
+    return Chosen(position, probabilities.item(position), probabilities, trial)
+
+
 def best_known(appraisal: Appraisal) -> int:
-    """The frozen choice. Ties go to the game's own, then to the more similar case, then to the lowest id."""
-    query, estimates = appraisal.query, appraisal.estimates
-    if appraisal.baseline >= 0 and estimates.value[appraisal.baseline] == estimates.value.max():
-        return appraisal.baseline
-    tied = leaders(estimates.value, estimates.similarity)
+    """The frozen choice: the highest value, among the recommended candidate and those shown to be better.
+
+    Ties go to the recommended one, then to the more similar case, then to the lowest id.
+    """
+    query, estimates, values = appraisal.query, appraisal.estimates, appraisal.estimates.value
+    if recommendation := appraisal.recommendation:
+        values = np.where(recommendation.safe, values, -np.inf)
+        if recommendation.value == values.max():
+            return recommendation.position
+    tied = leaders(values, estimates.similarity)
 
     def ids(position: int) -> tuple[bool, str, str]:
         case = estimates.neighbours.cases[query.candidates[position], 0]

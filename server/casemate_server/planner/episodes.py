@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from casemate.errors import FailedPrecondition, NotFound, ResourceExhausted
 from casemate_server import limits
@@ -277,6 +277,7 @@ class Episodes:
             baseline=choice.baseline,
             departed=choice.departed,
             opponent_action=self._log.code(action),
+            **(asdict(choice.trial) if choice.trial else {}),
             overlap=min(self._state.decisions - decision.number, 1 << 30),
         )
         serial = self._log.add_decision(row, decision.profile, point, choice.offered, choice.options)

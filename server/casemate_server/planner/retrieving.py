@@ -143,6 +143,7 @@ class Retrieving:
             draw=self._chooser.draw(context),
             seed=appraisal.query.seed or 0,
             handicap=appraisal.handicap,
+            trial=chosen.trial,
         )
 
     def _version(self, plan_id: str) -> str:

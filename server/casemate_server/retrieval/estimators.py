@@ -75,11 +75,14 @@ class Estimates(msgspec.Struct, gc=False):
     # The means and standard deviations that `thompson` draws from. None: the value, and the uncertainty.
     centre: Floats | None = None
     spread: Floats | None = None
+    # If a seeded case with no certainty recommends a plan: the similarity of each plan's nearest seeded
+    # case, or NaN where that has a certainty.
+    resemblance: Floats | None = None
 
     @classmethod
     def joined(cls, each: list["Estimates"]) -> "Estimates":
         """One candidate's after another's. What concerns retention is the first one's."""
-        joined = replace(each[0], start=None)
+        joined = replace(each[0], start=None, resemblance=None)
         for name in ("value", "evidence", "uncertainty", "similarity", "optimism", "centre", "spread"):
             arrays = [getattr(one, name) for one in each]
             setattr(joined, name, None if any(it is None for it in arrays) else np.concatenate(arrays))

@@ -1,0 +1,171 @@
+"""The baseline policy. It follows from the definition and the log, and is only cached.
+
+The learner's policy proposes a plan. If that is not the recommended one, it is let through with the
+probability that its likely cost allows. Each such draw is logged, and is a randomised trial of departing.
+"""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.learning import schedule
+from casemate_server.learning.baseline.config import DEFAULT, BaselineConfig
+from casemate_server.learning.baseline.conservative import affordable, credibility, terms_of
+from casemate_server.learning.baseline.track_record import Recent, TrackRecord, track_record
+from casemate_server.learning.baseline.watching import Clone, clone, watched
+from casemate_server.learning.decisions import Trial
+from casemate_server.learning.players.returns import Rows
+from casemate_server.learning.protocol import Flags, Floats, Ints
+from casemate_server.log.log import Log, shared_decisions, shared_matches, up_to
+from casemate_server.log.records import Recommender
+from casemate_server.log.weights import Weights
+from casemate_server.retrieval.estimators import Estimates, Query
+
+
+class Recommendation(msgspec.Struct, gc=False):
+    """A candidate to start from, and the terms on which each of the others may replace it."""
+
+    recommender: Recommender
+    position: int
+    value: float
+    # By candidate: its `conservative.terms_of`, and the probability that a proposal of it is let through.
+    terms: Floats
+    chances: Floats
+    # By candidate, whether frozen play may take it.
+    safe: Flags
+
+    def trial(self, proposal: int, vetoed: bool) -> Trial:
+        if proposal == self.position:
+            return Trial(self.recommender, self.value)
+        doubt, gain, _ = self.terms[proposal].tolist()
+        return Trial(self.recommender, self.value, doubt, gain, self.chances.item(proposal), vetoed)
+
+
+class Baselines:
+    def __init__(self, case_base: CaseBase, log: Log, infers: bool, config: BaselineConfig = DEFAULT) -> None:
+        """If it `infers`, a long run of forced decisions counts as watched play."""
+        self._config, self._case_base, self._log, self._infers = config, case_base, log, infers
+        self._clear()
+
+    def invalidate(self) -> None:
+        """After any change but an append to the log."""
+        self._clear()
+        self._case_base.state.undo.append((self._clear,))
+
+    def _clear(self) -> None:
+        self._move_to(-1)
+        # By goal, the latest. It outlives a cut that brings no more watched decisions.
+        self._clones: dict[int, Clone] = {}
+        vars(self).pop("_weights", None)
+
+    def _move_to(self, cut: int) -> None:
+        self._cut = cut
+        # By goal: the serials of its watched decisions, and how many it has had of any kind.
+        self._watched: dict[int, Ints] = {}
+        self._counts: dict[int, int] = {}
+        self._records: dict[tuple[int, Recommender], TrackRecord] = {}
+        vars(self).pop("_recent", None)
+
+    def recommend(
+        self, query: Query, estimates: Estimates, baseline: int, among_options: bool
+    ) -> Recommendation | None:
+        """The game's `baseline`, unless that is -1; or what a watched AI would do; or the seeded cases'."""
+        if (cut := schedule.latest_cut(self._log.ticks)) != self._cut:
+            self._move_to(cut)
+            # A call that has written nothing yet has only seen rows that will stay.
+            if self._case_base.state.undo:
+                self._case_base.state.undo.append((self._clear,))
+        if baseline >= 0:
+            support = np.zeros(len(query.candidates))
+            return self._on_terms(Recommender.GAME, baseline, support, query.goal, estimates)
+        if not among_options and (cloned := self._clone(query.goal)):
+            strengths = cloned.strengths(query.point, query.candidates)
+            if top := strengths.max():
+                support = 1.0 * (strengths >= self._config.cloning.least_ratio * top)
+                return self._on_terms(
+                    Recommender.WATCHED, int(strengths.argmax()), support, query.goal, estimates
+                )
+        return None if estimates.resemblance is None else self._seeded(query.goal, estimates)
+
+    def _seeded(self, goal: Goal, estimates: Estimates) -> Recommendation | None:
+        assert estimates.resemblance is not None
+        config, resemblance = self._config.seeded, estimates.resemblance
+        played = self._played(goal)
+        if played >= config.fade[1]:
+            return None
+        # NaN is a plan with a seeded certainty, which its value already allows for.
+        position = int(np.nanargmax(resemblance))
+        gaps = np.nan_to_num(resemblance[position] - resemblance)
+        support = np.maximum(1 - gaps / config.unlike, 0) if played else 1.0 * (gaps == 0)
+        faded = max((played - config.fade[0]) / (config.fade[1] - config.fade[0]), 0.0)
+        return self._on_terms(Recommender.SEEDED, position, np.maximum(support, faded), goal, estimates)
+
+    def _on_terms(
+        self, recommender: Recommender, position: int, support: Floats, goal: Goal, estimates: Estimates
+    ) -> Recommendation:
+        """`support` is the least probability with which each candidate is let through."""
+        record, value = self._record(goal, recommender), estimates.value.item(position)
+        believed = credibility(estimates.evidence, estimates.evidence.item(position), record.half)
+        gains = believed * (estimates.value - value)
+        terms = terms_of(1 - believed, gains)
+        advantages, deviations = record.belief.advantages(terms)
+        allowance = 0.0 if recommender is Recommender.SEEDED and record.satisfying else record.allowance
+        support[position] = 1.0
+        chances = np.maximum(affordable(self._config.caution * deviations - advantages, allowance), support)
+        safe = (support > 0.5) | ((gains > 0) & (advantages > 0))
+        return Recommendation(recommender, position, value, terms, chances, safe)
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return Weights(self._case_base, self._log)
+
+    def _span(self, rows: Rows, ticks: int) -> slice:
+        return slice(up_to(rows, self._cut - ticks), up_to(rows, self._cut))
+
+    def _played(self, goal: Goal) -> int:
+        if goal.number not in self._counts:
+            rows = self._log.decisions.rows
+            rows = rows[self._span(rows, self._config.watched_ticks)]
+            self._counts[goal.number] = int(((rows["goal"] == goal.number) & shared_decisions(rows)).sum())
+        return self._counts[goal.number]
+
+    def _clone(self, goal: Goal) -> Clone | None:
+        if goal.number not in self._watched:
+            config, log, known = self._config.cloning, self._log, self._clones.pop(goal.number, None)
+            span = self._span(log.decisions.rows, self._config.watched_ticks)
+            positions = watched(config, log, span, goal, self._weights, self._infers)
+            serials = self._watched[goal.number] = log.decisions.rows["serial"][positions]
+            if known and np.array_equal(known.serials, serials):
+                self._clones[goal.number] = known
+            elif len(positions):
+                self._clones[goal.number] = clone(config, self._case_base, log, goal, positions)
+        return self._clones.get(goal.number)
+
+    @cached_property
+    def _recent(self) -> Recent:
+        rows, matches = (
+            each[self._span(each, self._config.recent_ticks)]
+            for each in (self._log.decisions.rows, self._log.matches.rows)
+        )
+        rows, matches = rows[shared_decisions(rows)], matches[shared_matches(matches)]
+        return Recent(self._config, rows, matches, self._case_base.settings.discount)
+
+    def _record(self, goal: Goal, recommender: Recommender) -> TrackRecord:
+        if (key := (goal.number, recommender)) not in self._records:
+            recent, rows = self._recent, self._recent.rows
+            own = rows["goal"] == goal.number
+            recommended = own & (rows["recommender"] == recommender)
+            followed = recommended & (np.isnan(rows["proposal_chance"]) | rows["vetoed"])
+            if recommender is Recommender.WATCHED:
+                followed |= np.isin(rows["serial"], self._watched[goal.number])
+            self._records[key] = track_record(
+                self._config,
+                recent.matches(own, followed),
+                rows[recommended],
+                recent.surprises[recommended],
+                self._weights.of(rows[recommended]),
+                self._case_base.settings.reward_scale,
+            )
+        return self._records[key]

@@ -1,0 +1,120 @@
+"""What the log says of a baseline: how well it does, and how departures from it have turned out."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from casemate_server.learning.baseline.config import BaselineConfig
+from casemate_server.learning.baseline.conservative import Belief, learn_from_trials, terms_of
+from casemate_server.learning.players.returns import Rows, lambda_returns
+from casemate_server.learning.protocol import Flags, Floats
+from casemate_server.log.branches import in_branches
+
+
+class TrackRecord(NamedTuple):
+    belief: Belief
+    # What a decision may be expected to lose.
+    allowance: float
+    # The evidence at which a plan's value is half believed.
+    half: float
+    # Whether the baseline earns enough of the highest reward seen, or has yet to finish a match.
+    satisfying: bool
+
+
+class Matches(NamedTuple):
+    """Those that have ended."""
+
+    rewards: Floats
+    # The share of the goal's decisions in each that followed the baseline.
+    followed: Floats
+    # The mean number of decisions in one.
+    length: float
+
+
+def reward_range(rewards: Floats, reach: float) -> tuple[float, float]:
+    """It includes 0, and leaves out rare extremes."""
+    mean, deviation = rewards.mean(), reach * rewards.std()
+    low, high = max(mean - deviation, rewards.min()), min(mean + deviation, rewards.max())
+    return min(float(low), 0.0), max(float(high), 0.0)
+
+
+def level_of(config: BaselineConfig, matches: Matches, low: float, high: float) -> float:
+    """Where the baseline's rewards lie in their range, from 0 to 1. That is how much there is to lose."""
+    places, weights = np.clip((matches.rewards - low) / (high - low or 1.0), 0, 1), matches.followed**2
+    total = config.level * config.level_weight + weights @ places
+    return float(total / (config.level_weight + weights.sum()))
+
+
+def prior_of(config: BaselineConfig, level: float, unit: float) -> Belief:
+    loss, least = config.untried_loss * level * unit, config.least_deviation * unit
+    deviations = np.array([loss + least, config.realised_deviation, config.hidden_deviation * loss + least])
+    return Belief(np.array([-loss, config.realised, 0.0]), np.diag(deviations**2))
+
+
+class Recent:
+    """The latest shared decisions, in the order of their branches."""
+
+    def __init__(self, config: BaselineConfig, rows: Rows, matches: Rows, gamma: float) -> None:
+        self._config, self._branches = config, in_branches(rows, matches, gamma)
+        self.rows, self._matches = rows[self._branches.order], matches
+
+    def matches(self, own: Flags, followed: Flags) -> Matches:
+        """Those that have any of a goal's `own` rows."""
+        rows, branches, longest = self.rows, self._branches, self._config.longest_match
+        _, first, part = np.unique(
+            rows["match"] << 20 | rows["step"] // longest, return_index=True, return_inverse=True
+        )
+        # Unlike a row's return, these count what is paid under a plan tree's parent only once.
+        rewards = np.bincount(part, rows["global_reward"] + rows["case_reward"], len(first)).astype(float)
+        numbers = rows["match"][first]
+        last = np.append(numbers[1:] != numbers[:-1], True)[: len(first)]
+        ended, known = last & branches.ended[first], np.argsort(self._matches["match"])
+        found = known[np.searchsorted(self._matches["match"][known], numbers[ended])]
+        rewards[ended] += self._matches["final_reward"][found]
+        counts, lengths = np.bincount(part, own, len(first)), np.bincount(part, minlength=len(first))
+        wanted = (counts > 0) & (ended | ~last)
+        shares = np.bincount(part, own & followed, len(first))[wanted] / counts[wanted]
+        return Matches(rewards[wanted], shares, float(lengths[wanted].mean()) if wanted.any() else 1.0)
+
+    @cached_property
+    def surprises(self) -> Floats:
+        """Each row's λ-return less the baseline's value then, or NaN if the return is not known yet.
+
+        These are generalised advantage estimates (Schulman et al., 2016), on values that were logged before
+        the outcome was known, so a model cannot vouch for itself.
+        """
+        rows, branches = self.rows, self._branches
+        values = np.where(rows["recommender"] > 0, rows["recommended_value"], rows["value"])
+        ends = branches.last, branches.terminal
+        return (
+            lambda_returns(branches.reward, branches.discount, *ends, values, self._config.trace_decay)
+            - values
+        )
+
+
+def track_record(
+    config: BaselineConfig, matches: Matches, rows: Rows, surprises: Floats, weights: Floats, scale: float
+) -> TrackRecord:
+    """`rows` had this baseline. `scale` stands in for the range of rewards until one has been paid."""
+    low, high = reward_range(matches.rewards, config.reach) if len(matches.rewards) else (0.0, 0.0)
+    unit = (high - low or scale) / matches.length
+    belief, gained = prior_of(config, level_of(config, matches, low, high), unit), 0.0
+    # The model improves, so a later departure says more about the next.
+    weights = weights * (np.argsort(np.argsort(rows["serial"])) + 1) / max(len(rows), 1)
+    trials = (rows["proposal_chance"] > 0) & np.isfinite(surprises) & (weights > 0)
+    if trials.any():
+        tried, weight = rows[trials], weights[trials]
+        terms, departed = terms_of(tried["proposal_doubt"], tried["proposal_gain"]), 1.0 - tried["vetoed"]
+        outcomes = surprises[trials] - np.average(surprises[trials], weights=weight)
+        # One more outcome, as wide as a match's, keeps a few that happen to agree from seeming exact.
+        noise = (weight @ outcomes**2 + unit**2 * matches.length) / (weight.sum() + 1)
+        belief = learn_from_trials(
+            belief, terms, departed, tried["proposal_chance"], outcomes, weight / noise
+        )
+        gained = max(float(weight * departed @ (terms @ belief.mean) / weights.sum()), 0.0)
+    own = matches.rewards[matches.followed > 0.5]
+    best = matches.rewards.max(initial=0)
+    satisfying = not len(own) or (best > 0 and own.mean() >= config.seeded.satisfying * best)
+    allowance = config.allowance * unit + config.reinvested * gained
+    return TrackRecord(belief, allowance, config.outcomes + matches.length, bool(satisfying))
