@@ -74,7 +74,8 @@ def tests_of(points: Floats, columns: dict[int, bool], config: CloningConfig) ->
         if 0 < len(known) < len(points):
             tests.append(Test(column, -math.inf, math.inf))
         if symbolic:
-            tests += [Test(column, code, code) for code in values[np.argsort(-counts, kind="stable")[:most]]]
+            commonest = values[np.argsort(-counts, kind="stable")[:most]]
+            tests += [Test(column, code, code) for code in commonest.tolist()]
         elif len(values) > 1:
             cuts = (values[:-1] + values[1:]) / 2
             if len(cuts) > most:
