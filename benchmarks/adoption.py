@@ -4,7 +4,7 @@ import argparse
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from benchmarks.reporting import heading, mean_of, row
@@ -23,7 +23,7 @@ class BossDuel:
     """With a new player for each fight, and rewards alone."""
 
     name, actions, reward_range = "boss", len(rules.MOVES), (-1, 1)
-    features: Any = {
+    features: ClassVar[dict[str, Any]] = {
         "boss_hp": {"type": "number", "range": [0, rules.BOSS_HEALTH]},
         "player_hp": {"type": "number", "range": [0, rules.HERO_HEALTH]},
         "last_action": {"type": "symbol", "values": [*rules.ACTIONS, "none"]},

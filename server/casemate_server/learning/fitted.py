@@ -1,5 +1,6 @@
 """Values that a `Learner` has fitted from the log, with the seeded cases laid over them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,15 +72,24 @@ class FittedValues(ValueFunction):
                 scores, (np.arange(len(slots)), columns), np.zeros(len(slots)), query, found
             )
         if len(seeded.counts):
-            if query.points is None:
-                prior = self._priors.nearest(goal, found, slots)
-            else:
-                prior = self._nearest_seeded(goal, query.points, slots)
-            self._priors.apply(prior, estimates)
+            prior = self._prior(query, found) if self._priors.give_values(goal) else None
+            estimates.resemblance = partial(self._resemblance, query, found, prior, estimates.evidence)
+            if prior:
+                self._priors.apply(prior, estimates)
         if query.points is None:
             values = dict(zip(slots.tolist(), estimates.value.tolist(), strict=True))
             self._latest = (self._tick(), goal.number, query.point.tobytes()), values
         return estimates
+
+    def _prior(self, query: Query, found: Neighbours) -> Prior:
+        if query.points is None:
+            return self._priors.nearest(query.goal, found, query.candidates)
+        return self._nearest_seeded(query.goal, query.points, query.candidates)
+
+    def _resemblance(
+        self, query: Query, found: Neighbours, prior: Prior | None, evidence: Floats
+    ) -> Floats | None:
+        return self._priors.resemblance(prior or self._prior(query, found), evidence)
 
     def _nearest_seeded(self, goal: Goal, points: Floats, slots: Ints) -> Prior:
         """For each point, that of its own plan."""

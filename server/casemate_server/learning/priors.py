@@ -1,13 +1,16 @@
 """Seeded cases as prior knowledge. They are laid over a model's values, and never fitted into it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from casemate_server.casebase.cases import PLAYED, ROW, SEEDED, VISITS, CaseBase, Goal
 from casemate_server.casebase.features import Floats
+from casemate_server.kernels import kernel, loop
 from casemate_server.learning.protocol import Ints
 from casemate_server.retrieval.estimators import Estimates, least_similarity
+from casemate_server.retrieval.scan import Numbers
 from casemate_server.retrieval.similarity import Neighbours, Subset
 
 # At this distance from a seeded case, an outcome that the model has seen counts as much as one of its visits.
@@ -54,13 +57,12 @@ class Priors:
 
     def nearest(self, goal: Goal, found: Neighbours, slots: Ints) -> Prior:
         """Reads a search with `of(goal)` as `nearest` does: where a situation stands in, only its cases."""
-        plans, places = len(goal.plan_ids), self._case_base.places.data
-        cases, similarity = found.cases[plans:, 0], found.similarity[plans:, 0]
-        speaks, closest = (cases >= 0) & (similarity > 0), similarity.max()
-        if speaks.any() and closest >= least_similarity(self._case_base.settings.retain_below):
-            rows = places[cases, ROW]
-            speaks &= rows == rows[speaks & (similarity == closest)].min()
-        return Prior(np.where(speaks, cases, -1)[slots], similarity[slots])
+        plans, least = len(goal.plan_ids), least_similarity(self._case_base.settings.retain_below)
+        return Prior(
+            *_speaking(
+                found.cases[plans:], found.similarity[plans:], self._case_base.places.data, slots, least
+            )
+        )
 
     def shares(self, prior: Prior, evidence: Floats) -> tuple[Floats, Floats, Floats]:
         """Each seeded certainty, how many outcomes it counts as, and its weight beside the model."""
@@ -71,22 +73,52 @@ class Priors:
         played = np.minimum(learned[:, PLAYED], np.maximum(learned[:, VISITS] - visits, 0))
         return certainty, visits, given * prior_share(count, played, evidence, 1 - prior.similarity)
 
+    def resemblance(self, prior: Prior, evidence: Floats) -> Floats | None:
+        """If the nearest case has no certainty, it recommends its plan. See `learning.baseline`.
+
+        This then gives the similarity of each plan's nearest case, or NaN where that has a certainty.
+        """
+        closest, share = prior.similarity.argmax(), self.shares(prior, evidence)[2]
+        if prior.cases[closest] < 0 or share[closest]:
+            return None
+        return np.where(share > 0, np.nan, prior.similarity)
+
     def apply(self, prior: Prior, estimates: Estimates) -> None:
+        """Moves the estimates towards the seeded certainties."""
         certainty, visits, share = self.shares(prior, estimates.evidence)
-        value, uncertainty = estimates.value, estimates.uncertainty
+        centre = estimates.value if estimates.centre is None else estimates.centre
+        spread = estimates.uncertainty if estimates.spread is None else estimates.spread
+        found = np.array(
+            [estimates.value, estimates.uncertainty, centre, spread, estimates.evidence], np.float64
+        )
+        _blend(found, np.array([certainty, visits, share, prior.similarity]))
+        estimates.value, estimates.uncertainty, estimates.centre, estimates.spread, estimates.evidence = found
+
+
+@loop
+def _blend(estimates: Floats, priors: Floats) -> None:
+    for each in range(estimates.shape[1]):
+        certainty, visits, share = priors[0, each], priors[1, each], priors[2, each]
         # Near a case with many visits little is in doubt. A bare certainty may be off by all that it adds.
-        trusted = visits * np.exp((prior.similarity - 1) / _REACH)
-        own = np.maximum(uncertainty, np.abs(certainty - value)) / np.sqrt(1 + trusted)
+        trusted = visits * math.exp((priors[3, each] - 1) / _REACH)
+        error = max(estimates[1, each], abs(certainty - estimates[0, each])) / math.sqrt(1 + trusted)
+        for row, own in enumerate((certainty, error, certainty, error)):
+            estimates[row, each] = (1 - share) * estimates[row, each] + share * own
+        estimates[4, each] += trusted * (share > 0)
 
-        def blend(models: Floats, priors: Floats) -> Floats:
-            return (1 - share) * models + share * priors
 
-        centre = blend(value if estimates.centre is None else estimates.centre, certainty)
-        spread = blend(uncertainty if estimates.spread is None else estimates.spread, own)
-        estimates.value, estimates.uncertainty = blend(value, certainty), blend(uncertainty, own)
-        closest = prior.similarity.argmax()
-        if prior.cases[closest] >= 0 and not share[closest]:
-            # A case with no certainty recommends its plan, which is the baseline policy's concern.
-            estimates.resemblance = np.where(share > 0, np.nan, prior.similarity)
-        estimates.centre, estimates.spread = centre, spread
-        estimates.evidence = estimates.evidence + trusted * (share > 0)
+@kernel
+def _speaking(
+    cases: Ints, similarity: Floats, places: Numbers, slots: Ints, least: float
+) -> tuple[Ints, Floats]:
+    closest, row = 0.0, -1
+    for plan in range(len(cases)):
+        case, own = cases[plan, 0], similarity[plan, 0]
+        if case >= 0 and (own > closest or (own == closest and places[case, ROW] < row)):
+            closest, row = own, places[case, ROW]
+    speaking, alike = np.empty(len(slots), np.int64), np.empty(len(slots))
+    for position, plan in enumerate(slots):
+        case, alike[position] = cases[plan, 0], similarity[plan, 0]
+        speaks = case >= 0 and alike[position] > 0 and (closest < least or places[case, ROW] == row)
+        speaking[position] = case if speaks else -1
+    return speaking, alike

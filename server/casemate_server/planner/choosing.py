@@ -197,7 +197,7 @@ def best_known(appraisal: Appraisal) -> int:
     """
     query, estimates, values = appraisal.query, appraisal.estimates, appraisal.estimates.value
     if recommendation := appraisal.recommendation:
-        values = np.where(recommendation.safe, values, -np.inf)
+        values = np.where(recommendation.safe(), values, -np.inf)
         if recommendation.value == values.max():
             return recommendation.position
     tied = leaders(values, estimates.similarity)

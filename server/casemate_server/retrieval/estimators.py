@@ -1,5 +1,6 @@
 """Estimators give each candidate plan a value, and say how much evidence is behind it."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import msgspec
@@ -75,9 +76,8 @@ class Estimates(msgspec.Struct, gc=False):
     # The means and standard deviations that `thompson` draws from. None: the value, and the uncertainty.
     centre: Floats | None = None
     spread: Floats | None = None
-    # If a seeded case with no certainty recommends a plan: the similarity of each plan's nearest seeded
-    # case, or NaN where that has a certainty.
-    resemblance: Floats | None = None
+    # If the goal has seeded cases: gives `Priors.resemblance`, which is only wanted early in play.
+    resemblance: Callable[[], Floats | None] | None = None
 
     @classmethod
     def joined(cls, each: list["Estimates"]) -> "Estimates":

@@ -271,7 +271,7 @@ class Service:
                     {
                         "features": {"x": {"type": "number", "range": [0, 1]}},
                         "plans": {"a": {"goal": "g"}, "b": {"goal": "g"}},
-                        "cases": [{"plan": "a"}],
+                        "cases": [{"plan": "a"}, {"plan": "b", "certainty": 0.1}],
                         "learning": {"estimator": estimator, "policy": policy, "reviser": reviser},
                     }
                 )
@@ -279,6 +279,7 @@ class Service:
             for turn in range(48):
                 asked = {"episode_id": "e", "goal": "g", "situation": {"x": turn % 3 / 2}, "explain": True}
                 asked |= {"profile": ("", "p", "", "q")[turn % 4], "win_rate": 0.5}
+                asked["baseline"] = "a" * (turn % 8 == 7)
                 scratch.call("RetrieveCase", asked | {"frozen": True})
                 decision = scratch.call("RetrieveCase", asked)["decision_id"]
                 report = {

@@ -1,10 +1,15 @@
 """What a departure from the baseline is worth, and how often one can be afforded."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from casemate_server.kernels import kernel, loop
 from casemate_server.learning.protocol import Floats
+
+# The rows of what `judge` gives.
+DOUBT, GAIN, ADVANTAGE, CHANCE = range(4)
 
 
 class Belief(NamedTuple):
@@ -16,26 +21,6 @@ class Belief(NamedTuple):
 
     mean: Floats
     covariance: Floats
-
-    def advantages(self, terms: Floats) -> tuple[Floats, Floats]:
-        """The mean and the standard deviation, for each row of `terms`."""
-        return terms @ self.mean, np.sqrt((terms @ self.covariance * terms).sum(axis=1))
-
-
-def terms_of(doubt: Floats, gain: Floats) -> Floats:
-    terms = np.ones((len(doubt), 3))
-    terms[:, 0], terms[:, 1] = doubt, gain
-    return terms
-
-
-def credibility(evidence: Floats, baseline_evidence: float, half: float) -> Floats:
-    """Bühlmann's n / (n + k): how far to believe that a plan differs from the baseline as their values say.
-
-    It is a smooth form of the count below which SPIBB keeps to the baseline (Laroche et al., 2019).
-    Nothing can be compared with a baseline that has no outcome yet.
-    """
-    outcomes = evidence * (baseline_evidence / (baseline_evidence + 0.5))
-    return outcomes / (outcomes + half)
 
 
 def learn_from_trials(
@@ -52,12 +37,44 @@ def learn_from_trials(
     return Belief(covariance @ (known @ prior.mean + weighted @ outcomes), covariance)
 
 
-def affordable(costs: Floats, allowance: float) -> Floats:
-    """For each departure, the highest probability at which its expected cost is within the allowance.
+@loop
+def credibility(evidence: float, baseline_evidence: float, half: float) -> float:
+    """Bühlmann's n / (n + k): how far to believe that a plan differs from the baseline as their values say.
+
+    It is a smooth form of the count below which SPIBB keeps to the baseline (Laroche et al., 2019).
+    Nothing can be compared with a baseline that has no outcome yet.
+    """
+    outcomes = evidence * baseline_evidence / (baseline_evidence + 0.5)
+    return outcomes / (outcomes + half)
+
+
+@loop
+def affordable(cost: float, allowance: float) -> float:
+    """The highest probability at which a departure's expected cost is within the allowance.
 
     It is the constraint of conservative bandits (Wu et al., 2016), met in expectation at each decision.
     """
-    return np.divide(allowance, costs, out=np.ones(len(costs)), where=costs > allowance)
+    return allowance / cost if cost > allowance else 1.0
+
+
+@kernel
+def judge(
+    values: Floats, evidence: Floats, baseline: int, mean: Floats, covariance: Floats,
+    half: float, caution: float, allowance: float,
+) -> Floats:  # fmt: skip
+    """A column for each candidate. Its cost is `caution` standard deviations above its expected loss."""
+    found = np.empty((4, len(values)))
+    for each in range(len(values)):
+        believed = credibility(evidence[each], evidence[baseline], half)
+        terms = 1 - believed, believed * (values[each] - values[baseline]), 1.0
+        advantage = variance = 0.0
+        for one in range(3):
+            advantage += mean[one] * terms[one]
+            for other in range(3):
+                variance += terms[one] * covariance[one, other] * terms[other]
+        found[DOUBT, each], found[GAIN, each], found[ADVANTAGE, each] = terms[0], terms[1], advantage
+        found[CHANCE, each] = affordable(caution * math.sqrt(max(variance, 0.0)) - advantage, allowance)
+    return found
 
 
 def after_vetoes(proposed: Floats, chances: Floats, baseline: int) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.learning import schedule
 from casemate_server.learning.baseline.config import DEFAULT, BaselineConfig
-from casemate_server.learning.baseline.conservative import affordable, credibility, terms_of
+from casemate_server.learning.baseline.conservative import ADVANTAGE, CHANCE, DOUBT, GAIN, judge
 from casemate_server.learning.baseline.track_record import Recent, TrackRecord, track_record
 from casemate_server.learning.baseline.watching import Clone, clone, watched
 from casemate_server.learning.decisions import Trial
@@ -30,16 +30,20 @@ class Recommendation(msgspec.Struct, gc=False):
     recommender: Recommender
     position: int
     value: float
-    # By candidate: its `conservative.terms_of`, and the probability that a proposal of it is let through.
-    terms: Floats
+    # What `conservative.judge` gave.
+    judged: Floats
+    # By candidate: how far it is as good as recommended, and the probability that it is let through.
+    support: Floats
     chances: Floats
-    # By candidate, whether frozen play may take it.
-    safe: Flags
+
+    def safe(self) -> Flags:
+        """By candidate, whether frozen play may take it."""
+        return (self.support > 0.5) | ((self.judged[GAIN] > 0) & (self.judged[ADVANTAGE] > 0))
 
     def trial(self, proposal: int, vetoed: bool) -> Trial:
         if proposal == self.position:
             return Trial(self.recommender, self.value)
-        doubt, gain, _ = self.terms[proposal].tolist()
+        doubt, gain = self.judged.item(DOUBT, proposal), self.judged.item(GAIN, proposal)
         return Trial(self.recommender, self.value, doubt, gain, self.chances.item(proposal), vetoed)
 
 
@@ -87,13 +91,14 @@ class Baselines:
                 return self._on_terms(
                     Recommender.WATCHED, int(strengths.argmax()), support, query.goal, estimates
                 )
-        return None if estimates.resemblance is None else self._seeded(query.goal, estimates)
+        return self._seeded(query.goal, estimates) if estimates.resemblance else None
 
     def _seeded(self, goal: Goal, estimates: Estimates) -> Recommendation | None:
-        assert estimates.resemblance is not None
-        config, resemblance = self._config.seeded, estimates.resemblance
-        played = self._played(goal)
-        if played >= config.fade[1]:
+        config, played = self._config.seeded, self._played(goal)
+        if (
+            played >= config.fade[1]
+            or (resemblance := estimates.resemblance and estimates.resemblance()) is None
+        ):
             return None
         # NaN is a plan with a seeded certainty, which its value already allows for.
         position = int(np.nanargmax(resemblance))
@@ -106,16 +111,14 @@ class Baselines:
         self, recommender: Recommender, position: int, support: Floats, goal: Goal, estimates: Estimates
     ) -> Recommendation:
         """`support` is the least probability with which each candidate is let through."""
-        record, value = self._record(goal, recommender), estimates.value.item(position)
-        believed = credibility(estimates.evidence, estimates.evidence.item(position), record.half)
-        gains = believed * (estimates.value - value)
-        terms = terms_of(1 - believed, gains)
-        advantages, deviations = record.belief.advantages(terms)
+        record, values, caution = self._record(goal, recommender), estimates.value, self._config.caution
         allowance = 0.0 if recommender is Recommender.SEEDED and record.satisfying else record.allowance
+        # A plug-in's arrays may be of any kind, and each kind would be compiled anew.
+        given = (np.array(each, np.float64) for each in (values, estimates.evidence))
+        judged = judge(*given, position, *record.belief, record.half, caution, allowance)
         support[position] = 1.0
-        chances = np.maximum(affordable(self._config.caution * deviations - advantages, allowance), support)
-        safe = (support > 0.5) | ((gains > 0) & (advantages > 0))
-        return Recommendation(recommender, position, value, terms, chances, safe)
+        chances = np.maximum(judged[CHANCE], support)
+        return Recommendation(recommender, position, values.item(position), judged, support, chances)
 
     @cached_property
     def _weights(self) -> Weights:

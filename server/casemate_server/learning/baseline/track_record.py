@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.learning.baseline.config import BaselineConfig
-from casemate_server.learning.baseline.conservative import Belief, learn_from_trials, terms_of
+from casemate_server.learning.baseline.conservative import Belief, learn_from_trials
 from casemate_server.learning.players.returns import Rows, lambda_returns
 from casemate_server.learning.protocol import Flags, Floats
 from casemate_server.log.branches import in_branches
@@ -105,7 +105,8 @@ def track_record(
     trials = (rows["proposal_chance"] > 0) & np.isfinite(surprises) & (weights > 0)
     if trials.any():
         tried, weight = rows[trials], weights[trials]
-        terms, departed = terms_of(tried["proposal_doubt"], tried["proposal_gain"]), 1.0 - tried["vetoed"]
+        terms = np.column_stack([tried["proposal_doubt"], tried["proposal_gain"], np.ones(len(tried))])
+        departed = 1.0 - tried["vetoed"]
         outcomes = surprises[trials] - np.average(surprises[trials], weights=weight)
         # One more outcome, as wide as a match's, keeps a few that happen to agree from seeming exact.
         noise = (weight @ outcomes**2 + unit**2 * matches.length) / (weight.sum() + 1)
