@@ -30,8 +30,8 @@ def prior_share(count: Floats, played: Floats, evidence: Floats, distance: Float
     Outcomes of the seeded case itself count in full. The model's count for more the further away the
     case is, so a seeded certainty holds at its own situation until play there corrects it.
     """
-    reach = distance / _REACH
-    return count / (count + played + evidence * (reach + reach**2) / 2)
+    reach = np.maximum(distance, 0) / _REACH
+    return count / (count + played + evidence * (np.sqrt(reach) + reach**2) / 2)
 
 
 class Priors:
