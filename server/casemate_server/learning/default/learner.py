@@ -11,7 +11,7 @@ from casemate_server.learning.default.linear import merge
 from casemate_server.learning.default.model import Blank, ExplorationConfig, Fitted
 from casemate_server.learning.default.regression import RegressionConfig
 from casemate_server.learning.default.relevance import RelevanceConfig
-from casemate_server.learning.default.returns import discounted_sums, endless_return
+from casemate_server.learning.default.returns import decisions_by_branch, discounted_sums, endless_return
 from casemate_server.learning.default.rows import sort_rows
 from casemate_server.learning.default.screening import design_of, screen, widen
 from casemate_server.learning.default.table import TableConfig
@@ -67,6 +67,6 @@ class Default:
         values = iteration.run(returns)
         model = merge(values, design.candidates.basis, rows, play.plan_counts, play.initial_value / scale)
         table = tabulate(play, rows, model, values, bounds, self.table) if "table" in self.methods else None
-        fitted = Fitted(model, table, scale, bounds, self.exploration, self.change)
+        fitted = Fitted(model, table, scale, bounds, decisions_by_branch(play), self.exploration, self.change)
         fitted.debug = values, kept, design.candidates
         return fitted

@@ -11,8 +11,8 @@ from casemate_server.learning.default.linear import Linear, kalman_step
 from casemate_server.learning.default.table import Table
 from casemate_server.learning.protocol import Floats, Ints, Scores, Step
 
-# `finish` is given at most this many steps. Fewer are a whole branch.
-_LAST_STEPS = 32
+# The returns of a longer branch are too noisy to learn from before the next fit.
+_SHORT = 4
 # Until the next fit, no reward counts for more than this many of the largest that the fit saw.
 _LARGEST = 100.0
 _MIXTURES = np.random.default_rng(0).normal(size=(251, 32))
@@ -29,6 +29,9 @@ class ExplorationConfig:
     untried: float = 0.5
     cell: float = 10.0
     room: float = 100.0
+    floor: float = 0.2
+    length_power: float = 0.5
+    spread_power: float = 0.0
     online: bool = True
 
 
@@ -51,7 +54,7 @@ class Blank:
 
 class Fitted:
     def __init__(
-        self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float],
+        self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float], lengths: Floats,
         config: ExplorationConfig, change: ChangeConfig,
     ) -> None:  # fmt: skip
         self.linear, self.table, self.scale, self.change, self.config = model, table, scale, change, config
@@ -64,13 +67,15 @@ class Fitted:
             config.untried,
             *mixed,
             config.cell,
-            config.room,
+            config.room, config.floor,
         )
-        self.settings = np.hstack([model.goals, np.tile(common, (len(model.goals), 1))])
+        self.settings = np.hstack([model.goals, np.tile(common, (len(model.goals), 1)), [[each.sum() / (each.sum() + 10 * len(each) + 1e-9)] for each in model.counts]])
+        self.settings[:, scoring.OPTIMISM] /= lengths**config.length_power
+        self.settings[:, scoring.SPREAD] /= lengths**config.spread_power
         self.cells = table.cells if table else np.zeros((1, 1, 1))
         self.mixtures = _MIXTURES * (config.sample / np.sqrt(max(model.weights.shape[1] - linear.SAMPLES, 1)))
         # The table is kept current only while it has a say.
-        self.live = table if table and table.trust > 0.02 else None
+        self.live = table if table and table.trust > table.config.least_trust else None
         self.shortfall = 0.0
 
     def score(self, goal: int, points: Floats, plans: Ints, seed: int | None = None) -> Scores:
@@ -103,10 +108,10 @@ class Fitted:
             else:
                 self.live.add_outcome(number, last.plan, self._scaled(last.reward + final_reward), 0.0, 0)
             self.live.back_up(np.array([number]))
-        if not truncated and len(steps) < _LAST_STEPS and self.config.online:
-            self._learn_returns(steps, final_reward)
+        if not truncated and self.config.online:
+            self._learn_returns(steps if len(steps) <= _SHORT else steps[-1:], final_reward, len(steps) <= _SHORT)
 
-    def _learn_returns(self, steps: list[Step], final_reward: float) -> None:
+    def _learn_returns(self, steps: list[Step], final_reward: float, whole: bool) -> None:
         model, onward = self.linear, self._scaled(final_reward)
         terms = model.basis.at(np.array([step.point for step in steps])).T
         for place, (step, point) in enumerate(zip(steps[::-1], terms[::-1], strict=True)):
@@ -115,7 +120,7 @@ class Fitted:
             error = onward - model.weights[block, linear.MEAN] @ point
             if not place:
                 self._watch(error / np.sqrt(noise + model.goals[step.goal, linear.COMMON]))
-            if block < model.played:
+            if block < model.played and whole:
                 kalman_step(model, block, point, error, noise)
 
     def _watch(self, error: float) -> None:

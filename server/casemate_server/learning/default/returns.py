@@ -4,7 +4,7 @@ import numpy as np
 
 from casemate_server.learning.default.compiled import compiled
 from casemate_server.learning.default.rows import Rows
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import CONTINUES, Floats, Ints, Play
 
 # Without a discount, a return is still taken to be at most this many rewards.
 _LONGEST_HORIZON = 1_000
@@ -33,3 +33,10 @@ def endless_return(rows: Rows, gamma: float) -> float:
     ends = np.minimum(rows.weight, 1)[rows.terminal].sum() / len(rows.weight)
     horizon = 1 / max(1 - gamma * (1 - ends), 1 / _LONGEST_HORIZON)
     return float(on_the_way @ rows.reward / max(on_the_way.sum(), 1e-9) * horizon)
+
+
+def decisions_by_branch(play: Play) -> Floats:
+    """By goal, how often a branch that meets it does so."""
+    goals, branch = len(play.plan_counts), np.cumsum(np.append(0, play.ending[:-1] != CONTINUES))
+    branches = np.bincount(np.unique(branch * goals + play.goal) % goals, minlength=goals)
+    return np.maximum(np.bincount(play.goal, minlength=goals), 1) / np.maximum(branches, 1)

@@ -8,7 +8,7 @@ from casemate_server.learning.default.table import COUNT, HOPED, PENDING, RESIDU
 from casemate_server.learning.protocol import Floats, Ints
 
 # The places in `settings`. The first three are the goal's, as in `Linear.goals`.
-SCALE, LOW, HIGH, OPTIMISM, SPREAD, UNTRIED, TRUST, CELL_NOISE, CELL_VARIANCE, CELL, ROOM = range(3, 14)
+SCALE, LOW, HIGH, OPTIMISM, SPREAD, UNTRIED, TRUST, CELL_NOISE, CELL_VARIANCE, CELL, ROOM, FLOOR, MATURITY = range(3, 16)
 # Values beyond their bounds are pressed into this share of the range, and so keep their order.
 _MARGIN = 1e-6
 
@@ -27,10 +27,14 @@ def score_plans(
             point[term] = terms[term, row]
         for term in range(len(own)):
             own[term] = point[own_terms[term]]
+        best, visits = -np.inf, 0.0
+        for plan in plans:
+            visits += cells[situations[row], plan, COUNT] if situations[row] else 0.0
         for column in range(len(plans)):
             plan, situation = plans[column], situations[row]
             block, evidence = blocks[plan], counts[plan]
             mean = bonus = sampled = variance = 0.0
+            untested = max(1 - evidence, 0.0)
             for kind in range(weights.shape[1]):
                 total = 0.0
                 for term in range(len(point)):
@@ -52,7 +56,7 @@ def score_plans(
                 settings[UNTRIED] * settings[linear.UNIT] / (1 + evidence) ** 2,
             )
             evidence = min(evidence, settings[linear.NOISE] / (variance + untried + 1e-300))
-            hoped, kept, visits = mean, 1.0, 0.0
+            hoped, kept = mean, 1.0
             if situation:
                 count = cells[situation, plan, COUNT]
                 mean = (1 - trust) * (mean + cells[situation, plan, RESIDUAL])
@@ -63,8 +67,6 @@ def score_plans(
                 )
                 evidence = count + kept * max(evidence - count, 0.0)
                 bonus *= 1 - trust
-                for other in plans:
-                    visits += cells[situation, other, COUNT]
             variance *= 1 - trust * (1 - kept * kept)
             # What is learned of one situation pays only as often as it comes back.
             doubt = (
@@ -86,5 +88,15 @@ def score_plans(
                 * scale
             )
             out[2, row, column] = evidence
+            # Below the lowest return, differences are only the regression's extrapolation.
+            hoped = max(hoped, low + (hoped - low) * settings[FLOOR])
+            # A plan that has never been tried may be as good as any, once there has been time to try them all.
+            hoped += untested * settings[MATURITY] * max(high + 0.1 * (high - low) - hoped, 0.0)
             out[3, row, column] = (hoped + bonus + settings[OPTIMISM] * error) * scale
+            best = max(best, mean)
             out[4, row, column] = settings[SPREAD] * error * scale
+        # Where a situation keeps coming back and goes badly, each plan is worth one try.
+        for column in range(len(plans) if situation else 0):
+            if not cells[situation, plans[column], COUNT] + cells[situation, plans[column], PENDING]:
+                recurring = (visits / (visits + settings[CELL] * len(plans))) ** 2
+                out[3, row, column] += (1 - trust) * recurring * (high - best) * scale

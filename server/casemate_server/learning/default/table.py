@@ -36,6 +36,8 @@ class TableConfig:
     sweep_growth: float = 0.01
     threshold: float = 0.5
     least_count: float = 8.0
+    least_length: float = 4.0
+    least_trust: float = 0.02
     tt: float = 1.0
     capacity: float = 1.0
     power: float = 6.0
@@ -177,45 +179,3 @@ def _back_up(
             values[situation, 0], values[situation, 1] = best, hoped
         if moved < 1e-4 * (ceiling - low):
             break
-
-
-def spreads(cells: Ints, situations: Ints, weight: Floats, errors: Floats) -> tuple[float, float, float]:
-    """A nested analysis of variance: the noise within a cell, and the variances of cells and of situations.
-
-    `cells` numbers each error's cell, and `situations` each cell's situation.
-    """
-    counts = np.bincount(cells, weight)
-    means = np.bincount(cells, weight * errors) / counts
-    sizes = np.bincount(cells, np.minimum(weight, 1))
-    total = float(np.minimum(weight, 1) @ errors**2 / sizes.sum()) + 1e-12
-    within = np.minimum(weight, 1) @ (errors - means[cells]) ** 2
-    noise = (within + total / 2) / (np.maximum(sizes - 1, 0).sum() + 1)
-    own = common = total / 4
-    for _ in range(3):
-        precision = 1 / (own + noise / counts)
-        information = np.bincount(situations, precision)
-        others = information[situations] - precision
-        rest = np.bincount(situations, precision * means)[situations] - precision * means
-        # Each cell is predicted by its situation's other cells.
-        doubt = 1 / (others + 1 / common)
-        missed, variance = means - rest * doubt, own + noise / counts + doubt
-        excess = missed**2 - noise / counts - doubt
-        own = max(float((excess @ variance**-2) / (variance**-2).sum()), 1e-3 * total)
-        pairs = (precision * others).sum()
-        common = max(
-            float((precision * means) @ rest + total / 4 / (total / 2) ** 2) / (pairs + (total / 2) ** -2),
-            1e-3 * total,
-        )
-    return noise, own, common
-
-
-def shrunken(
-    cells: Ints, situations: Ints, weight: Floats, errors: Floats, least_count: float
-) -> tuple[Floats, float, float]:
-    """What is particular to each cell, apart from its situation; the noise; and the variance of cells."""
-    noise, own, common = spreads(cells, situations, weight, errors)
-    own = min(own, noise / least_count)
-    counts = np.bincount(cells, weight)
-    means, precision = np.bincount(cells, weight * errors) / counts, 1 / (own + noise / counts)
-    shifts = np.bincount(situations, precision * means) / (np.bincount(situations, precision) + 1 / common)
-    return own * precision * (means - shifts[situations]), noise, own

@@ -1,124 +1,115 @@
-"""Builds the table of exact situations from the rows of a fit."""
+"""Builds the table of exact situations from the rows of a fit, and weighs it against the regression."""
 
 import numpy as np
 
 from casemate_server.learning.default import table as at
+from casemate_server.learning.default.cells import Cells, find_cells
 from casemate_server.learning.default.linear import Linear
 from casemate_server.learning.default.rows import Rows
-from casemate_server.learning.default.table import Table, TableConfig, shrunken, situation_keys, spreads
+from casemate_server.learning.default.table import Table, TableConfig, situation_keys
 from casemate_server.learning.default.values import Values
-from casemate_server.learning.protocol import Play
+from casemate_server.learning.protocol import Floats, Ints, Play
 
 
 def tabulate(
     play: Play, rows: Rows, model: Linear, values: Values, bounds: tuple[float, float], config: TableConfig
 ) -> Table | None:
-    columns = np.array(
-        [each.start + at for each in play.inputs if each.weight > 0 for at in range(len(each.bounds) or 1)],
-        np.int64,
-    )
+    """None if situations hardly ever come back, or are too many."""
+    used = [each for each in play.inputs if each.weight > 0]
+    columns = np.array([each.start + place for each in used for place in range(len(each.bounds) or 1)], np.int64)
     numbers: dict[tuple[int, bytes], int] = {}
     keys = zip(play.goal.tolist(), situation_keys(play.points, columns), strict=True)
     situation = np.array([numbers.setdefault(key, len(numbers) + 1) for key in keys])[rows.order]
-    count, width = len(numbers), max(play.plan_counts)
-    if count > (1 - config.least_repeats) * rows.weight.sum() or count * width > config.most_cells:
+    known, width = np.flatnonzero(~rows.truncated & (rows.weight > 0)), max(play.plan_counts)
+    repeats = 1 - len(numbers) / max(rows.weight.sum(), len(situation))
+    if repeats < config.least_repeats or len(numbers) * width > config.most_cells or not len(known):
         return None
-    known = np.flatnonzero(~rows.truncated & (rows.weight > 0))
-    if not len(known):
-        return None
+
     table = Table(columns, numbers, width, len(known), config)
-    example = np.zeros(count + 1, np.int64)
-    example[situation] = np.arange(len(situation))
-    goals = rows.goal[rows.blocks.of_row]
-    for goal in np.unique(rows.goal).tolist():
-        members = 1 + np.flatnonzero(goals[example[1:]] == goal)
-        table.cells[members, : play.plan_counts[goal], at.PRIOR] = model.means(
-            goal, rows.points[example[members]]
-        )
-    by_situation = np.argsort(situation, kind="stable")
-    starts = np.searchsorted(situation[by_situation], np.arange(1, count + 1))
-    table.cells[1 : count + 1, :, at.OFFERED] = np.logical_or.reduceat(
-        play.offered[rows.order[by_situation], :width], starts
-    )
-    prior_values = np.where(
-        table.cells[1 : count + 1, :, at.OFFERED] > 0, table.cells[1 : count + 1, :, at.PRIOR], -np.inf
-    ).max(axis=1)
-    table.values[1 : count + 1] = prior_values = np.clip(prior_values, *bounds)[:, None]
+    _fill_priors(table, play, rows, model, situation)
+    cells = find_cells(situation[known], rows.plan[rows.blocks.of_row[known]], rows.weight[known])
+    residuals, (table.noise, table.variance, _) = cells.shrunken(values.errors[known], config.least_count)
+    if values.later_errors.any():
+        residuals += cells.shrunken(values.later_errors[known], config.least_count)[0]
+    table.cells[cells.situation, cells.plan, at.RESIDUAL] = residuals * config.residual
+    table.cells[cells.situation, cells.plan, at.COUNT] = cells.counts
 
-    plan, weight = rows.plan[rows.blocks.of_row[known]], rows.weight[known]
-    following, reward, discount = (
-        situation[rows.following[known]] * ~rows.terminal[known],
-        rows.reward[known],
-        rows.discount[known],
-    )
-    cell_keys, cell = np.unique(situation[known] * width + plan, return_inverse=True)
-    cell_situation, cell_plan = np.divmod(cell_keys, width)
-    merged, outcome = np.unique(cell * (count + 1) + following, return_inverse=True)
-    weights, size = np.bincount(outcome, weight), len(merged)
-    owner, leads_to = np.divmod(merged, count + 1)
-    table.size = size
-    table.outcomes[:size] = np.column_stack(
-        [
-            weights,
-            np.bincount(outcome, weight * reward) / weights,
-            np.bincount(outcome, weight * discount) / weights,
-        ]
-    )
-    owners = cell_situation[owner]
-    table.links[:size] = np.column_stack(
-        [cell_plan[owner], leads_to, np.where(np.diff(owners, prepend=-1), -1, np.arange(size) - 1)]
-    )
-    table.latest[owners] = np.arange(size)
-    counts = np.bincount(cell, weight)
-    later = (
-        shrunken(cell, cell_situation, weight, values.later_errors[known], config.least_count)[0]
-        if values.later_errors.any()
-        else 0.0
-    )
-    residual, table.noise, table.variance = shrunken(
-        cell, cell_situation, weight, values.errors[known], config.least_count
-    )
-    table.cells[cell_situation, cell_plan, at.RESIDUAL] = (residual + later) * config.residual
-
-    if not values.situations:
-        table.cells[cell_situation, cell_plan, at.COUNT] = counts
-        return table
-    freedom = values.situations.regression.freedom.sum()
-    # The chance that two tries of one cell lead to different places, or pay differently.
-    sizes, alike = np.bincount(cell), np.bincount(owner, np.bincount(outcome) ** 2)
-    differ = ((sizes - alike / sizes).sum() + 0.25) / ((sizes - 1).sum() + 1)
-    within = reward - (np.bincount(cell, weight * reward) / counts)[cell]
-    chance = min(max(differ, within @ within / ((sizes - 1).sum() + 1) / (reward.var() + 1e-12)), 1.0)
-    gained = bounds[1] or float(play.reward_range[1] > 0)
-    ceiling = gained + config.optimism_growth * len(known) / len(counts) * (1 - chance) ** 8 + 1e-3
-    table.parameters[at.GUIDE :] = (
-        config.guide,
-        ceiling,
-        config.optimism_lasts * chance**2 + 1e-6,
-        *bounds,
-        0.0,
-    )
-    priors = table.cells[cell_situation, cell_plan, at.PRIOR][cell]
-    for turn in range(2):
-        errors = reward + discount * table.values[following, 0] - priors
-        noise, own, common = spreads(cell, cell_situation, weight, errors)
-        table.parameters[at.PRIOR_COUNT] = noise / (own + common) * min(10 * chance, 1.0) ** 2 + 1e-6
-        table.sweep(config.most_sweeps // 4)
-    found, visits = table.values[1 : count + 1, 0], np.minimum(np.bincount(situation)[1:], 3)
-    slack = 1e-6 * (1 + bounds[1] - bounds[0]) ** 2
-    unexplained = (np.cov(found - prior_values[:, 0], aweights=visits, ddof=0) + slack) / (
-        np.cov(found, aweights=visits, ddof=0) + slack
-    )
-    table.u = unexplained, freedom / count, chance
-    unexplained = min(unexplained / max(1 - config.capacity * freedom / count, 1e-3) ** 2, 2.0)
-    length = len(rows.weight) / np.count_nonzero(rows.discount == 0)
-    doubt, trust = (unexplained / config.threshold / np.array([1, config.tt * chance + 0.02])) ** config.power
-    table.parameters[at.DOUBT], table.trust = (
-        doubt / (1 + doubt),
-        trust / (1 + trust) / (1 + (4 / length) ** 12),
-    )
-    if table.trust > 0.02:
-        table.sweep(config.most_sweeps)
-    table.noise += table.trust * ((own + common) * table.parameters[at.PRIOR_COUNT] - table.noise)
-    table.variance += table.trust * (own + common - table.variance)
+    # Over a few steps the regression's own returns reach far enough.
+    length = len(situation) / np.count_nonzero(rows.discount == 0)
+    need = _share(length / config.least_length, 2 * config.power)
+    if values.situations and need > config.least_trust:
+        following = (situation[rows.following] * ~rows.terminal)[known]
+        steps = rows.reward[known], rows.discount[known], following
+        chance = _fill_outcomes(table, cells, *steps)
+        best = bounds[1] or float(play.reward_range[1] > 0)
+        # Where nothing is left to chance, a plan's one try is ever cheaper beside the rest of play.
+        ceiling = best + config.optimism_growth * len(known) / len(cells.counts) * (1 - chance) ** 8 + 1e-3
+        table.parameters[[at.LOW, at.HIGH, at.CEILING, at.GUIDE]] = *bounds, ceiling, config.guide
+        table.parameters[at.LASTS] = config.optimism_lasts * chance**2 + 1e-6
+        freedom = values.situations.regression.freedom.sum()
+        _solve(table, cells, *steps, chance, freedom, need)
     return table
+
+
+def _share(ratio: float, power: float) -> float:
+    """From 0 to 1, and a half where the ratio is 1."""
+    return float(1 - 1 / (1 + min(ratio, 1e3) ** power))
+
+
+def _fill_priors(table: Table, play: Play, rows: Rows, model: Linear, situation: Ints) -> None:
+    order = np.argsort(situation, kind="stable")
+    starts = np.flatnonzero(np.diff(situation[order], prepend=0))
+    example, held = order[starts], table.cells[1 : len(starts) + 1]
+    goals = rows.goal[rows.blocks.of_row[example]]
+    for goal in np.unique(goals).tolist():
+        members = np.flatnonzero(goals == goal)
+        held[members, : play.plan_counts[goal], at.PRIOR] = model.means(goal, rows.points[example[members]])
+    held[:, :, at.OFFERED] = np.logical_or.reduceat(play.offered[rows.order[order], : held.shape[1]], starts)
+
+
+def _fill_outcomes(table: Table, cells: Cells, reward: Floats, discount: Floats, following: Ints) -> float:
+    """Returns the chance that two tries of one cell lead to different places, or pay differently."""
+    stride = len(table.numbers) + 1
+    keys, outcome = np.unique(cells.of_row * stride + following, return_inverse=True)
+    cell, weights, size = keys // stride, np.bincount(outcome, cells.weight), len(keys)
+    means = [np.bincount(outcome, cells.weight * each) / weights for each in (reward, discount)]
+    earlier = np.where(np.diff(cells.situation[cell], prepend=-1), -1, np.arange(size) - 1)
+    table.size, table.latest[cells.situation[cell]] = size, np.arange(size)
+    table.outcomes[:size] = np.column_stack([weights, *means])
+    table.links[:size] = np.column_stack([cells.plan[cell], keys % stride, earlier])
+
+    tries, alike = np.bincount(cells.of_row), np.bincount(cell, np.bincount(outcome) ** 2)
+    repeats, within = (tries - 1).sum() + 1, reward - cells.means(reward)[cells.of_row]
+    differ = ((tries - alike / tries).sum() + 0.25) / repeats
+    return float(min(max(differ, within @ within / repeats / (reward.var() + 1e-12)), 1.0))
+
+
+def _solve(
+    table: Table, cells: Cells, reward: Floats, discount: Floats, following: Ints, chance: float, freedom: float, need: float
+) -> None:
+    """`freedom` is the effective number of weights in the regression's values of situations."""
+    config, count = table.config, len(table.numbers)
+    held, found = table.cells[1 : count + 1], table.values[1 : count + 1]
+    low, high = table.parameters[[at.LOW, at.HIGH]]
+    expected = np.clip(np.where(held[:, :, at.OFFERED] > 0, held[:, :, at.PRIOR], -np.inf).max(axis=1), low, high)
+    found[:] = expected[:, None]
+    priors = table.cells[cells.situation, cells.plan, at.PRIOR][cells.of_row]
+    for _ in range(2):
+        noise, own, common = cells.variances(reward + discount * table.values[following, 0] - priors)
+        noise *= min(10 * chance, 1.0) ** 2
+        table.parameters[at.PRIOR_COUNT] = noise / (own + common) + 1e-6
+        table.sweep(config.most_sweeps // 4)
+
+    # The share of the values' variance that the regression misses in a situation that it was not fitted
+    # to, by generalised cross-validation (Craven and Wahba, 1979).
+    visits, slack = np.minimum(held[:, :, at.COUNT].sum(axis=1), 3), 1e-6 * (1 + high - low) ** 2
+    missed, total = (np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0]))
+    unexplained = min(missed / total / max(1 - config.capacity * freedom / count, 1e-3) ** 2, 2.0) / config.threshold
+    table.parameters[at.DOUBT] = _share(unexplained, config.power)
+    # The table's own values err only by chance.
+    table.trust = need * _share(unexplained / (config.tt * chance + 0.02), config.power)
+    table.u = missed / total, freedom / count, chance
+    if table.trust > config.least_trust:
+        table.sweep(config.most_sweeps)
+    table.noise += table.trust * (noise + 1e-6 * (own + common) - table.noise)
+    table.variance += table.trust * (own + common - table.variance)

@@ -24,6 +24,8 @@ CONSTANT, MAIN, CURVE, PAIR, KERNEL = range(5)
 class TermsConfig:
     # The relative prior variances of the cosines with 2, 3, ... half periods.
     curve_shares: tuple[float, ...] = (0.5, 0.3, 0.1)
+    # The relative prior variance of a plan's constant.
+    level_share: float = 1.0
     most_variables: int = 128
     most_curved: int = 32
     # Of one symbolic feature, the most frequent parts have a term.
@@ -61,6 +63,16 @@ class Factors(NamedTuple):
     def at(self, points: Floats, pairs: Ints, out: Singles) -> None:
         """Writes the product of each pair of factors into a row of `out`."""
         _products(points, self.layout, self.scaling, self.members, pairs, out)
+
+    def on_main_factors(self) -> tuple[Ints, "Factors"]:
+        """The main factors, as terms; and the same factors as functions of a point that lists their values."""
+        layout = self.layout.copy()
+        mains = [factor for variable in self.variables for factor in variable.main]
+        layout[mains, 0], layout[mains, 1] = np.arange(len(mains)), LINE
+        for variable in self.variables:
+            layout[variable.curves, 0] = layout[variable.main[0], 0]
+        terms = np.array([(factor, 0) for factor in mains], np.int64)
+        return terms, self._replace(layout=layout, scaling=np.tile([0.0, 1.0], (len(layout), 1)))
 
 
 @compiled
@@ -181,7 +193,7 @@ def _usual_parts(feature: Input, codes: Floats, most: int) -> tuple[Singles, lis
 
 def single_groups(factors: Factors, ranking: list[int], config: TermsConfig) -> list[Group]:
     """The constant, each variable's main effect, and the curves of the first variables in `ranking`."""
-    groups = [Group(CONSTANT, (-1, -1), [(0, 0, 1.0)])]
+    groups = [Group(CONSTANT, (-1, -1), [(0, 0, config.level_share)])]
     for place in ranking:
         variable = factors.variables[place]
         groups.append(Group(MAIN, (place, -1), [(factor, 0, variable.share) for factor in variable.main]))

@@ -14,7 +14,7 @@ import numpy as np
 
 from casemate_server.learning.default.effects import Effects, look_ahead
 from casemate_server.learning.default.regression import Regression, RegressionConfig, Weights
-from casemate_server.learning.default.relevance import SHARED, Design, RelevanceConfig, find_prior
+from casemate_server.learning.default.relevance import OWN, SHARED, Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.returns import discounted_sums
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.protocol import Floats
@@ -23,22 +23,21 @@ from casemate_server.learning.protocol import Floats
 @dataclass(frozen=True)
 class ValuesConfig:
     # λ, for the situations' values and for the later effects.
-    trace_decay: float = 0.9
+    trace_decay: float = 0.75
     later_decay: float = 0.9
     evaluations: int = 2
-    improvements: int = 3
+    improvements: int = 4
     # The share of what a decision lost against the best plan that is added back to earlier returns.
-    correction: float = 0.5
+    correction: float = 0.3
     # Every group of terms has at least this prior variance in the situations' values, relative to theirs.
-    least_variance: float = 0.03
+    least_variance: float = 0.04
     vinfl: float = 0.0
     later: bool = True
     later_unit: float = 1.0
     later_in_loop: bool = True
-    flat_own: float = 0.0
-    flat_shared: float = 0.0
+    missed_power: float = 4.0
     samples: int = 6
-    novelty: float = 1.0
+    novelty: float = 0.4
     novelty_decay: float = 0.9
     gate: bool = True
 
@@ -76,6 +75,7 @@ class PolicyIteration:
         self.value = np.zeros(len(rows.reward))
         # By block, how far the effects' predictions are believed.
         self.credit = np.ones(len(rows.goal))
+        self.missed = np.ones(len(rows.blocks.goal_edges) - 1)
         self.parts: dict[str, Part] = {}
         # For each part: by row, what the plans share, and what each plan adds.
         self.shared: dict[str, Floats] = {}
@@ -131,7 +131,7 @@ class PolicyIteration:
         whole = self.followed._replace(blocks=self.rows.blocks.whole_goals())
         prior = find_prior(whole, returns, self.relevance, 1.0)
         prior.variances[:, SHARED] += (
-            self.config.least_variance * prior.unit[:, None] * whole.candidates.shares
+            self.config.least_variance * (prior.unit * (1 - 1 / prior.inflation))[:, None] * whole.candidates.shares
         )
         return Regression(
             whole, prior._replace(inflation=prior.inflation**self.config.vinfl), self.sizes, with_own=False
@@ -155,10 +155,8 @@ class PolicyIteration:
             regression = self.parts[name].regression
         else:
             prior = find_prior(design, target, self.relevance, surprise, most)
-            prior.variances[:, 1] += (
-                self.config.flat_own * np.minimum(prior.noise, most)[:, None] * design.candidates.shares
-            )
-            prior.variances[:, 0] += self.config.flat_shared * prior.noise[:, None] * design.candidates.shares
+            if name != "reward":
+                prior.variances[:, OWN] *= np.maximum(self.missed**self.config.missed_power, 1e-3)[:, None]
             regression = Regression(design, prior, self.sizes)
         weights = regression.solve(target[None])
         self.parts[name] = Part(regression, weights)
@@ -194,9 +192,13 @@ class PolicyIteration:
             self._look_ahead(situations.weights.shared, critic)[:, 0], self.design.values
         )
         both = np.array([predicted.take(rows.chosen), self._change()])
+        both *= rows.discount > 0
         both -= critic.predict(critic.solve(both).shared)
-        square, product = (rows.blocks.sum_by_goal(self.followed.weight * both[0] * each) for each in both)
-        self.credit = np.clip(product / (square + 1e-300), 0, 1)[rows.blocks.goal]
+        weighted = both * self.design.weight * (rows.discount > 0)
+        square, product, total = (rows.blocks.sum_by_goal(weighted[i] * both[j]) for i, j in ((0, 0), (0, 1), (1, 1)))
+        slope = np.clip(product / (square + 1e-300), 0, 1)
+        self.credit = slope[rows.blocks.goal]
+        self.missed = 1 - slope * (2 * product - slope * square) / (total + 1e-300)
 
     def _novelty(self, critic: Regression) -> Floats:
         """The weights of a value that is high where play is about to meet situations whose values are uncertain.
@@ -209,6 +211,7 @@ class PolicyIteration:
         ):
             whitened = root @ critic.values[:, start:stop]
             errors[start:stop] = np.sqrt(np.einsum("ij,ij->j", whitened, whitened))
+        errors /= np.sqrt(critic.noise)[rows.blocks.goal_of_row]
         ahead = discounted_sums(rows, errors * np.where(rows.discount > 0, 1 - decay, 1), decay)
         return critic.solve(ahead[None]).shared * self.config.novelty
 
