@@ -62,6 +62,8 @@ class Play(msgspec.Struct, frozen=True, kw_only=True):
     match: Ints
     # How many decisions its branch had made before it.
     step: Ints
+    # How many of the first rows stand for older decisions.
+    summaries: int = 0
 
 
 class Step(msgspec.Struct, frozen=True, gc=False):

@@ -123,6 +123,7 @@ class Snapshot:
                 np.cumsum(ones) - 1, len(cases) + np.unique(rows["match"], return_inverse=True)[1]
             ),
             step=np.append(ones * 0, rows["step"]),
+            summaries=len(cases),
         )
 
     def _positions(self, rows: NDArray[Any], older: Ints) -> Ints:

@@ -11,7 +11,7 @@ from casemate_server.learning.default.linear import merge
 from casemate_server.learning.default.model import Blank, ExplorationConfig, Fitted
 from casemate_server.learning.default.regression import RegressionConfig
 from casemate_server.learning.default.relevance import RelevanceConfig
-from casemate_server.learning.default.returns import decisions_by_branch, discounted_sums, endless_return
+from casemate_server.learning.default.returns import decisions_by_branch, discounted_sums, endless_return, without_stale_returns
 from casemate_server.learning.default.rows import sort_rows
 from casemate_server.learning.default.screening import design_of, screen, widen
 from casemate_server.learning.default.table import TableConfig
@@ -43,6 +43,7 @@ class Default:
             raise ValueError(f"unknown method {unknown[0]!r}; the methods are {', '.join(METHODS)}")
 
     def fit(self, play: Play) -> Model:
+        play = without_stale_returns(play)
         # Everything is measured in the largest reward, so that scaling the rewards changes no choice.
         scale = float(np.abs(play.reward).max(initial=0)) or max(map(abs, play.reward_range)) or 1.0
         if not play.weight.any():

@@ -30,8 +30,8 @@ class ExplorationConfig:
     cell: float = 10.0
     room: float = 100.0
     floor: float = 0.2
-    length_power: float = 0.5
-    spread_power: float = 0.0
+    length_power: float = 1.2
+    spread_power: float = 0.4
     online: bool = True
 
 

@@ -52,8 +52,7 @@ class Prior(NamedTuple):
     # By goal: the variance of the noise, and how many times over its autocorrelation makes it count.
     noise: Floats
     inflation: Floats
-    # By goal, the target's mean and variance.
-    level: Floats
+    # By goal, the target's variance.
     unit: Floats
     # By variable, the chance that it matters.
     relevance: Floats
@@ -105,7 +104,7 @@ def find_prior(
     )
     by_term = np.repeat(variances, np.diff(found.edges), axis=2) * found.shares
     relevance = _by_variable(found, chances.max(axis=(0, 1))[None, None])[0, 0, :-1]
-    return Prior(by_term, noise, inflation, level, unit, relevance, residual)
+    return Prior(by_term, noise, inflation, unit, relevance, residual)
 
 
 def _by_variable(found: Candidates, chances: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Returns along the rows of a fit."""
 
+import msgspec
 import numpy as np
 
 from casemate_server.learning.default.compiled import compiled
@@ -8,6 +9,8 @@ from casemate_server.learning.protocol import CONTINUES, Floats, Ints, Play
 
 # Without a discount, a return is still taken to be at most this many rewards.
 _LONGEST_HORIZON = 1_000
+# In matches longer than this, an old return counts for half after about so many newer decisions.
+_SHORT_MATCH, _STALE_AFTER = 3, 2_048
 
 
 @compiled
@@ -40,3 +43,21 @@ def decisions_by_branch(play: Play) -> Floats:
     goals, branch = len(play.plan_counts), np.cumsum(np.append(0, play.ending[:-1] != CONTINUES))
     branches = np.bincount(np.unique(branch * goals + play.goal) % goals, minlength=goals)
     return np.maximum(np.bincount(play.goal, minlength=goals), 1) / np.maximum(branches, 1)
+
+
+def without_stale_returns(play: Play) -> Play:
+    """Fades the mean returns of older decisions as long matches are played.
+
+    Such a return owes more to how the rest of its match was played at the time than to its own decision.
+    """
+    recent = play.ending[play.summaries :]
+    length = len(recent) / max(np.count_nonzero(recent != CONTINUES), 1)
+    staleness = np.clip(length / _SHORT_MATCH - 1, 0, 3) * len(recent) / _STALE_AFTER
+    if not play.summaries or not staleness:
+        return play
+    weight = play.weight.copy()
+    weight[: play.summaries] /= 1 + staleness**2
+    kept = (weight > 0.1) | (np.arange(len(weight)) >= play.summaries)
+    columns = "goal", "plan", "points", "offered", "reward", "discount", "ending", "match", "step"
+    left = {name: getattr(play, name)[kept] for name in columns}
+    return msgspec.structs.replace(play, weight=weight[kept], summaries=int(kept[: play.summaries].sum()), **left)

@@ -4,7 +4,7 @@ import numpy as np
 
 from casemate_server.learning.default import linear
 from casemate_server.learning.default.compiled import Singles, compiled
-from casemate_server.learning.default.table import COUNT, HOPED, PENDING, RESIDUAL, VALUE
+from casemate_server.learning.default.table import COUNT, OPTIMISTIC, PENDING, RESIDUAL, VALUE
 from casemate_server.learning.protocol import Floats, Ints
 
 # The places in `settings`. The first three are the goal's, as in `Linear.goals`.
@@ -56,11 +56,11 @@ def score_plans(
                 settings[UNTRIED] * settings[linear.UNIT] / (1 + evidence) ** 2,
             )
             evidence = min(evidence, settings[linear.NOISE] / (variance + untried + 1e-300))
-            hoped, kept = mean, 1.0
+            optimistic, kept = mean, 1.0
             if situation:
                 count = cells[situation, plan, COUNT]
                 mean = (1 - trust) * (mean + cells[situation, plan, RESIDUAL])
-                hoped = mean + trust * cells[situation, plan, HOPED]
+                optimistic = mean + trust * cells[situation, plan, OPTIMISTIC]
                 mean += trust * cells[situation, plan, VALUE]
                 kept = settings[CELL_NOISE] / (
                     settings[CELL_NOISE] + settings[CELL_VARIANCE] * (count + cells[situation, plan, PENDING])
@@ -74,7 +74,7 @@ def score_plans(
                 + settings[CELL_VARIANCE] * kept * (visits / (visits + settings[CELL] * len(plans))) ** 2
             )
             # A plan is hardly going to beat the best return so far, unless it has hardly been tried.
-            room = (max(high - hoped, 0.0) + 0.05 * (high - low) + 1e-3) * settings[ROOM]
+            room = (max(high - optimistic, 0.0) + 0.05 * (high - low) + 1e-3) * settings[ROOM]
             error = np.sqrt(doubt / (1 + doubt / room**2) + untried)
             if mean > high - margin:
                 mean = high - margin / (1 + mean - high + margin)
@@ -89,10 +89,10 @@ def score_plans(
             )
             out[2, row, column] = evidence
             # Below the lowest return, differences are only the regression's extrapolation.
-            hoped = max(hoped, low + (hoped - low) * settings[FLOOR])
+            optimistic = max(optimistic, low + (optimistic - low) * settings[FLOOR])
             # A plan that has never been tried may be as good as any, once there has been time to try them all.
-            hoped += untested * settings[MATURITY] * max(high + 0.1 * (high - low) - hoped, 0.0)
-            out[3, row, column] = (hoped + bonus + settings[OPTIMISM] * error) * scale
+            optimistic += untested * settings[MATURITY] * max(high + 0.1 * (high - low) - optimistic, 0.0)
+            out[3, row, column] = (optimistic + bonus + settings[OPTIMISM] * error) * scale
             best = max(best, mean)
             out[4, row, column] = settings[SPREAD] * error * scale
         # Where a situation keeps coming back and goes badly, each plan is worth one try.

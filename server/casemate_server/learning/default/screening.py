@@ -31,19 +31,16 @@ def screen(
     if len(returns) < _LEAST_ROWS:
         return relevance, kept
     design = design_of(rows, candidates(factors, single_groups(factors, list(range(len(relevance))), terms)))
-    # A change shows in the results or in the rewards on the way. Other returns move as play improves.
-    series = [(find_prior(design, returns, config, 1.0), rows.terminal)]
-    on_the_way = rows.reward[~rows.terminal]
-    if len(on_the_way) and np.ptp(on_the_way):
-        unfinished = design._replace(weight=rows.weight * ~rows.terminal)
-        series.append((find_prior(unfinished, rows.reward * ~rows.terminal, config, 0.0), ~rows.terminal))
-    for prior, used in series:
-        relevance = np.maximum(relevance, prior.relevance)
+    overall = find_prior(design, returns, config, 1.0)
+    relevance = overall.relevance
+    # A change shows in the results or in the rewards on the way. Returns also move as play improves.
+    for used in rows.terminal, rows.discount > 0:
         in_order = rows.place[(used & (rows.weight == 1))[rows.place]]
-        if len(in_order) >= _LEAST_ROWS:
-            found = discounts(
-                prior.residual[in_order].astype(np.float64), rows.blocks.of_row[in_order], change
-            )
+        if len(in_order) >= _LEAST_ROWS and np.ptp(rows.reward[in_order]):
+            some = design._replace(weight=rows.weight * used)
+            prior = overall if used.all() else find_prior(some, rows.reward * used, config, 0.0)
+            relevance = np.maximum(relevance, prior.relevance)
+            found = discounts(prior.residual[in_order].astype(np.float64), rows.blocks.of_row[in_order], change)
             next_tested = np.searchsorted(rows.order[in_order], rows.order)
             kept = np.minimum(kept, found[np.minimum(next_tested, len(found) - 1)])
     return relevance, kept

@@ -14,7 +14,7 @@ from casemate_server.learning.default.compiled import compiled
 from casemate_server.learning.protocol import Floats, Ints
 
 # The last axis of `Table.cells`. OFFERED is 1 or 0. PENDING counts the tries that have no outcome yet.
-PRIOR, OFFERED, COUNT, PENDING, RESIDUAL, VALUE, HOPED = range(7)
+PRIOR, OFFERED, COUNT, PENDING, RESIDUAL, VALUE, OPTIMISTIC = range(7)
 # The columns of `Table.outcomes`, and of `Table.links`.
 WEIGHT, REWARD, DISCOUNT = range(3)
 PLAN, FOLLOWING, EARLIER = range(3)
@@ -38,7 +38,8 @@ class TableConfig:
     least_count: float = 8.0
     least_length: float = 4.0
     least_trust: float = 0.02
-    tt: float = 1.0
+    good_enough: float = 0.2
+    tt: float = 3.0
     capacity: float = 1.0
     power: float = 6.0
     guide: float = 0.5
@@ -140,7 +141,7 @@ def _back_up(
             situation = situations[len(situations) - 1 - at if sweep % 2 else at]
             for plan in range(width):
                 table[situation, plan, COUNT] = table[situation, plan, VALUE] = table[
-                    situation, plan, HOPED
+                    situation, plan, OPTIMISTIC
                 ] = 0.0
             outcome = latest[situation]
             while outcome >= 0:
@@ -154,28 +155,28 @@ def _back_up(
                 table[situation, plan, VALUE] += weight * (
                     paid + outcomes[outcome, DISCOUNT] * values[following, 0]
                 )
-                table[situation, plan, HOPED] += weight * (
+                table[situation, plan, OPTIMISTIC] += weight * (
                     paid + outcomes[outcome, DISCOUNT] * values[following, 1]
                 )
                 outcome = links[outcome, EARLIER]
-            best = hoped = expected = -np.inf
+            best = optimistic = expected = -np.inf
             for plan in range(width):
                 if table[situation, plan, OFFERED]:
                     expected = max(expected, table[situation, plan, PRIOR])
             for plan in range(width):
                 count, prior = table[situation, plan, COUNT], table[situation, plan, PRIOR]
                 gain = (
-                    (table[situation, plan, HOPED] - table[situation, plan, VALUE]) / count if count else 0.0
+                    (table[situation, plan, OPTIMISTIC] - table[situation, plan, VALUE]) / count if count else 0.0
                 )
                 value = (table[situation, plan, VALUE] + prior_count * prior) / (count + prior_count)
                 unknown = lasts / (count + table[situation, plan, PENDING] + lasts)
-                hope = prior + parameters[DOUBT] * (ceiling - prior + parameters[GUIDE] * (prior - expected))
+                ideal = prior + parameters[DOUBT] * (ceiling - prior + parameters[GUIDE] * (prior - expected))
                 table[situation, plan, VALUE] = value
-                table[situation, plan, HOPED] = unknown * hope + (1 - unknown) * (value + gain)
+                table[situation, plan, OPTIMISTIC] = unknown * ideal + (1 - unknown) * (value + gain)
                 if table[situation, plan, OFFERED]:
-                    best, hoped = max(best, value), max(hoped, table[situation, plan, HOPED])
-            best, hoped = min(max(best, low), high), min(max(hoped, low), ceiling)
-            moved = max(moved, abs(best - values[situation, 0]), abs(hoped - values[situation, 1]))
-            values[situation, 0], values[situation, 1] = best, hoped
+                    best, optimistic = max(best, value), max(optimistic, table[situation, plan, OPTIMISTIC])
+            best, optimistic = min(max(best, low), high), min(max(optimistic, low), max(ceiling, high))
+            moved = max(moved, abs(best - values[situation, 0]), abs(optimistic - values[situation, 1]))
+            values[situation, 0], values[situation, 1] = best, optimistic
         if moved < 1e-4 * (ceiling - low):
             break

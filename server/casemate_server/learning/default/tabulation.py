@@ -25,6 +25,10 @@ def tabulate(
     if repeats < config.least_repeats or len(numbers) * width > config.most_cells or not len(known):
         return None
 
+    if play.summaries and values.situations:
+        # A cell's own steps say more than the returns that once followed them.
+        cell, summary = (situation * width + rows.plan[rows.blocks.of_row])[known], rows.order[known] < play.summaries
+        known = known[~(summary & np.isin(cell, cell[~summary]))]
     table = Table(columns, numbers, width, len(known), config)
     _fill_priors(table, play, rows, model, situation)
     cells = find_cells(situation[known], rows.plan[rows.blocks.of_row[known]], rows.weight[known])
@@ -42,8 +46,11 @@ def tabulate(
         steps = rows.reward[known], rows.discount[known], following
         chance = _fill_outcomes(table, cells, *steps)
         best = bounds[1] or float(play.reward_range[1] > 0)
+        # Where there is something to lose, a value close to the best is good enough for a while.
+        risk = min(-bounds[0], 1.0)
         # Where nothing is left to chance, a plan's one try is ever cheaper beside the rest of play.
-        ceiling = best + config.optimism_growth * len(known) / len(cells.counts) * (1 - chance) ** 8 + 1e-3
+        growth = config.optimism_growth / (1 + 10 * risk) * len(known) / len(cells.counts) * (1 - chance) ** 8
+        ceiling = best * (1 - config.good_enough * risk) + growth + 1e-3
         table.parameters[[at.LOW, at.HIGH, at.CEILING, at.GUIDE]] = *bounds, ceiling, config.guide
         table.parameters[at.LASTS] = config.optimism_lasts * chance**2 + 1e-6
         freedom = values.situations.regression.freedom.sum()
@@ -105,7 +112,7 @@ def _solve(
     visits, slack = np.minimum(held[:, :, at.COUNT].sum(axis=1), 3), 1e-6 * (1 + high - low) ** 2
     missed, total = (np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0]))
     unexplained = min(missed / total / max(1 - config.capacity * freedom / count, 1e-3) ** 2, 2.0) / config.threshold
-    table.parameters[at.DOUBT] = _share(unexplained, config.power)
+    table.parameters[at.DOUBT] = _share(unexplained / (1 + 2 * chance), config.power)
     # The table's own values err only by chance.
     table.trust = need * _share(unexplained / (config.tt * chance + 0.02), config.power)
     table.u = missed / total, freedom / count, chance

@@ -26,20 +26,21 @@ class ValuesConfig:
     trace_decay: float = 0.75
     later_decay: float = 0.9
     evaluations: int = 2
-    improvements: int = 4
+    improvements: int = 3
     # The share of what a decision lost against the best plan that is added back to earlier returns.
     correction: float = 0.3
     # Every group of terms has at least this prior variance in the situations' values, relative to theirs.
-    least_variance: float = 0.04
+    least_variance: float = 0.02
     vinfl: float = 0.0
     later: bool = True
     later_unit: float = 1.0
     later_in_loop: bool = True
-    missed_power: float = 4.0
+    missed_power: float = 2.0
     samples: int = 6
-    novelty: float = 0.4
+    novelty: float = 0.2
     novelty_decay: float = 0.9
-    gate: bool = True
+    own_scale: float = 1.0
+    refit: bool = True
 
 
 class Part(NamedTuple):
@@ -71,7 +72,15 @@ class PolicyIteration:
         # A row after which nothing is known teaches only its reward.
         self.known = ~rows.truncated
         self.followed = design._replace(weight=design.weight * self.known)
-        self.at_once = rows.reward * ~rows.terminal
+        # It counts only for a plan that has nothing better, since it may be the last of its match.
+        alone = np.bincount(rows.blocks.of_row, self.followed.weight)[rows.blocks.of_row] == 0
+        self.paid = design._replace(weight=design.weight * (self.known | alone))
+        on_the_way = ~rows.terminal & (self.paid.weight > 0)
+        # What a last decision is paid beyond the usual is the result of the match, and not its own reward.
+        usual = rows.reward[on_the_way & self.known].mean() if (on_the_way & self.known).any() else 0.0
+        self.at_once = np.where(on_the_way, rows.reward, usual)
+        if np.ptp(self.at_once) < 1e-9 and self.known.any():
+            self.at_once[:] = 0
         self.value = np.zeros(len(rows.reward))
         # By block, how far the effects' predictions are believed.
         self.credit = np.ones(len(rows.goal))
@@ -86,7 +95,7 @@ class PolicyIteration:
         rows, config, nothing = self.rows, self.config, np.zeros(len(returns))
         lookahead = np.zeros((len(rows.goal), len(self.design.values)))
         if self.at_once.any():
-            self._regress("reward", self.design, self.at_once, np.abs(self.at_once).max())
+            self._regress("reward", self.paid, self.at_once, np.abs(self.at_once).max())
         if not rows.discount.any():
             self._regress("change", self.followed, self._change(), 1.0)
             errors = (rows.reward - self._chosen()) * self.known
@@ -101,7 +110,11 @@ class PolicyIteration:
             situations = self._evaluate(
                 critic, self.value + discounted_sums(rows, errors, config.trace_decay)
             )
-        if self.effects and config.gate:
+        if config.refit:
+            target = self.value + discounted_sums(rows, (self.at_once + self._change()) * self.known, config.trace_decay)
+            critic = self._critic(target)
+            situations = self._evaluate(critic, target)
+        if self.effects:
             self._weigh_effects(situations)
         for left in range(config.improvements, -1, -1):
             change = self._change()
@@ -156,7 +169,7 @@ class PolicyIteration:
         else:
             prior = find_prior(design, target, self.relevance, surprise, most)
             if name != "reward":
-                prior.variances[:, OWN] *= np.maximum(self.missed**self.config.missed_power, 1e-3)[:, None]
+                prior.variances[:, OWN] *= np.maximum(self.missed**self.config.missed_power * np.where(self.missed < 0.9, self.config.own_scale, 1), 1e-3)[:, None]
             regression = Regression(design, prior, self.sizes)
         weights = regression.solve(target[None])
         self.parts[name] = Part(regression, weights)
