@@ -13,7 +13,9 @@ def numbers(count):
     return tuple(Input(f"x{i}", i, 1.0, ((0.0, 1.0),)) for i in range(count))
 
 
-def log(plan, reward, points=None, ending=TERMINAL, inputs=None, plans=None, goal=0, weight=1.0, gamma=0.9, **more):
+def log(
+    plan, reward, points=None, ending=TERMINAL, inputs=None, plans=None, goal=0, weight=1.0, gamma=0.9, **more
+):
     """By default each row is a match of one decision, and each column of `points` is a number from 0 to 1."""
     plan = np.array(plan, np.int64)
     points = np.zeros((len(plan), 0)) if points is None else np.array(points, float)

@@ -11,22 +11,38 @@ from casemate_server.learning.protocol import CONTINUES, TERMINAL, TRUNCATED, In
 
 def random_log(seed):
     chance = np.random.default_rng(seed)
-    size, plans = int(chance.choice([1, 3, 20, 150, 400])), tuple(chance.integers(1, 5, chance.integers(1, 4)).tolist())
-    points = np.column_stack([chance.integers(4, size=size), chance.random((size, 2)).round(chance.integers(3))])
+    size, plans = (
+        int(chance.choice([1, 3, 20, 150, 400])),
+        tuple(chance.integers(1, 5, chance.integers(1, 4)).tolist()),
+    )
+    points = np.column_stack(
+        [chance.integers(4, size=size), chance.random((size, 2)).round(chance.integers(3))]
+    )
     points[chance.random(points.shape) < chance.choice([0, 0.3, 1], 3)] = np.nan
     points[chance.random(size) < 0.02, 2] = 1e300
-    goal, ending = chance.integers(len(plans), size=size), chance.choice(3, size, p=chance.dirichlet([1, 0.2, 0.2]))
+    goal, ending = (
+        chance.integers(len(plans), size=size),
+        chance.choice(3, size, p=chance.dirichlet([1, 0.2, 0.2])),
+    )
     ending[-1] = ending[-1] or TRUNCATED
-    reward = chance.uniform(-1, 1, size).round(chance.integers(3)) * (chance.random(size) < chance.choice([0, 0.1, 1]))
+    reward = chance.uniform(-1, 1, size).round(chance.integers(3)) * (
+        chance.random(size) < chance.choice([0, 0.1, 1])
+    )
     inputs = (Input("s", 0, 1.0, symbols=(("a",), ("b",), ("a", "c"), ())), *numbers(3)[1:])
     weight, gamma = chance.choice([0, 1, 30], size, p=[0.05, 0.9, 0.05]), chance.choice([0, 0.9, 1])
-    return log(chance.integers(np.array(plans)[goal]), reward, points, ending, inputs, plans, goal, weight, gamma)
+    return log(
+        chance.integers(np.array(plans)[goal]), reward, points, ending, inputs, plans, goal, weight, gamma
+    )
 
 
 def everything(model, play, points=None):
     points = play.points[:20] if points is None else points
     found = [model.score(goal, points, np.arange(count), 1) for goal, count in enumerate(play.plan_counts)]
-    return np.concatenate([[x.value, x.uncertainty, x.evidence, x.centre, x.spread] for x in found if x.centre is not None] or [[[[0]]]], axis=2)
+    return np.concatenate(
+        [[x.value, x.uncertainty, x.evidence, x.centre, x.spread] for x in found if x.centre is not None]
+        or [[[[0]]]],
+        axis=2,
+    )
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -35,7 +51,9 @@ def test_any_log_gives_finite_scores_within_what_rewards_add_up_to(seed):
     model, previous = Default().fit(play), None
     for row in range(min(len(play.plan), 12)):
         offered = np.flatnonzero(play.offered[row])
-        step = Step(play.goal[row], play.plan[row], play.points[row] + row % 2, offered, play.reward[row], play.gamma)
+        step = Step(
+            play.goal[row], play.plan[row], play.points[row] + row % 2, offered, play.reward[row], play.gamma
+        )
         model.observe(step, previous)
         model.finish([step], 0.0, row % 3 == 0)
         previous = step
@@ -51,7 +69,11 @@ def test_codes_columns_and_the_scale_of_rewards_make_no_difference(seed):
     codes = np.where(np.isnan(play.points[:, 0]), np.nan, 4 - play.points[:, 0])
     moved = msgspec.structs.replace(
         play,
-        inputs=(Input("s", 3, 1.0, symbols=(("unused",), *symbol.symbols[::-1])), *others, Input("ignored", 0, 0.0, ((0, 1),))),
+        inputs=(
+            Input("s", 3, 1.0, symbols=(("unused",), *symbol.symbols[::-1])),
+            *others,
+            Input("ignored", 0, 0.0, ((0, 1),)),
+        ),
         points=np.column_stack([np.arange(len(codes)), play.points[:, 1:], codes]),
         reward=play.reward * scale,
         reward_range=(-scale, scale),
@@ -95,11 +117,17 @@ def test_the_truth_is_mostly_within_two_uncertainties(length):
     covered = []
     for seed in range(12):
         chance, size = np.random.default_rng(seed), 120 * length
-        points, plan, slopes = chance.random((size, 2)), chance.integers(2, size=size), chance.normal(0, 0.3, (2, 2))
+        points, plan, slopes = (
+            chance.random((size, 2)),
+            chance.integers(2, size=size),
+            chance.normal(0, 0.3, (2, 2)),
+        )
         means = (points - 0.5) @ slopes
         ending = np.where(chance.random(size) < 1 / length, TERMINAL, CONTINUES)
         ending[-1] = TERMINAL
-        model = Default().fit(log(plan, means[np.arange(size), plan] + chance.normal(0, 0.5, size), points, ending))
+        model = Default().fit(
+            log(plan, means[np.arange(size), plan] + chance.normal(0, 0.5, size), points, ending)
+        )
         found, onward = model.score(0, points[:50], np.arange(2)), 0.9 * (1 - 1 / length)
         truth = means[:50] + means.max(axis=1).mean() * onward / (1 - onward)
         covered.append(np.mean(np.abs(found.value - truth) <= 2 * found.uncertainty))

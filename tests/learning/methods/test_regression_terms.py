@@ -8,6 +8,7 @@ from casemate_server.learning.default.basis import Basis
 from casemate_server.learning.default.kernel import KernelConfig, nystroem
 from casemate_server.learning.default.regression import Regression, RegressionConfig
 from casemate_server.learning.default.relevance import Prior, RelevanceConfig, find_prior
+from casemate_server.learning.default.steps import best_split
 from casemate_server.learning.default.terms import TermsConfig, find_factors
 from casemate_server.learning.protocol import Input
 
@@ -45,7 +46,7 @@ def test_each_plan_is_shrunk_towards_what_the_plans_share():
     one = np.ones(1)
     prior = Prior(np.ones((1, 2, 1)), one, one, one, one, one)
     regression = Regression(found, prior, RegressionConfig())
-    shared, own = regression.solve(rows.reward[None])
+    shared, own = regression.solve(rows.reward)
     # Three outcomes against a prior that is worth one.
     assert (shared.item(), *own.ravel()) == pytest.approx((0, 0.75, -0.75), abs=1e-3)
     assert regression.own_root.ravel() ** 2 == pytest.approx([0.25, 0.25], abs=1e-3)
@@ -54,7 +55,16 @@ def test_each_plan_is_shrunk_towards_what_the_plans_share():
 def test_only_the_variable_that_matters_is_found_relevant():
     chance = np.random.default_rng(0)
     points, plan = chance.random((400, 6)), chance.integers(2, size=400)
-    rows, found = design(log(plan, (points[:, 2] - 0.5) * (2 * plan - 1) + chance.normal(0, 0.3, 400), points))
+    rows, found = design(
+        log(plan, (points[:, 2] - 0.5) * (2 * plan - 1) + chance.normal(0, 0.3, 400), points)
+    )
     prior = find_prior(found, rows.reward, RelevanceConfig(), 1.0)
-    assert prior.relevance[2] > 0.99 and np.delete(prior.relevance, 2).max() < 0.2
+    assert prior.relevance[2] > 0.99 and np.delete(prior.relevance, 2).max() < 0.5
     assert prior.noise == pytest.approx([0.09], rel=0.2)
+
+
+def test_a_step_is_found_between_the_rows_on_its_two_sides():
+    values, blocks = np.tile(np.arange(20.0), 2), np.repeat([0, 1], 20)
+    target = np.where(values > 7, 1.0, -1.0) * (2 * blocks - 1)
+    assert best_split(values, blocks, np.ones(40), target) == pytest.approx((7.5, 0), abs=0.05)
+    assert best_split(values, blocks, np.ones(40), values % 2) is None

@@ -28,7 +28,9 @@ def test_play_that_never_ends_is_worth_its_reward_over_one_minus_gamma():
 
 def test_decisions_are_counted_by_goal_and_branch():
     endings = [CONTINUES, CONTINUES, TERMINAL, TERMINAL]
-    assert decisions_by_branch(log([0] * 4, 0, ending=endings, goal=[0, 1, 1, 1], plans=(1, 1, 1))).tolist() == [1, 1.5, 1]
+    assert decisions_by_branch(
+        log([0] * 4, 0, ending=endings, goal=[0, 1, 1, 1], plans=(1, 1, 1))
+    ).tolist() == [1, 1.5, 1]
 
 
 @pytest.mark.parametrize("length, weight", [(2, 32), (6, 32 / 10), (12, 32 / 82)])

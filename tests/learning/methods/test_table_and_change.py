@@ -9,7 +9,14 @@ from casemate_server.learning.default.table import Table, TableConfig
 
 def test_value_iteration_and_optimism_on_a_chain_of_two():
     table = Table(np.zeros(1, np.int64), {}, 2, 0, TableConfig())
-    table.parameters[[at.PRIOR_COUNT, at.LASTS, at.CEILING, at.DOUBT, at.LOW, at.HIGH]] = 1e-9, 1e-9, 3, 1, -1, 1
+    table.parameters[[at.PRIOR_COUNT, at.LASTS, at.CEILING, at.DOUBT, at.LOW, at.HIGH]] = (
+        1e-9,
+        1e-9,
+        3,
+        1,
+        -1,
+        1,
+    )
     first, second = (table.add_situation(0, np.array([place]), np.zeros(2)) for place in (0.0, 1.0))
     table.cells[:, :, at.OFFERED] = 1
     table.add_outcome(first, 0, 0.0, 0.5, second)
@@ -27,11 +34,13 @@ def test_the_variances_of_outcomes_cells_and_situations_are_told_apart():
     situation, plan = chance.integers(500, size=10_000), chance.integers(4, size=10_000)
     errors = chance.normal(0, 1, 10_000) + chance.normal(0, 0.5, (500, 4))[situation, plan]
     errors += chance.normal(0, 2, 500)[situation]
-    assert find_cells(situation, plan, np.ones(10_000)).variances(errors) == pytest.approx((1, 0.25, 4), rel=0.2)
+    assert find_cells(situation, plan, np.ones(10_000)).variances(errors) == pytest.approx(
+        (1, 0.25, 4), rel=0.2
+    )
 
 
 def test_the_evidence_for_a_drop():
-    evidence = change_evidence(np.array([1.0, 1, -1, -1]), np.zeros(4, np.int64), 1, 1.0)
+    evidence = change_evidence(np.array([1.0, 1, -1, -1]), np.zeros(4, np.int64), 1.0, False)
     # A drop of 2 with variance 1, under a prior of variance 1, in half of the plans.
     assert evidence[2] == pytest.approx(np.log((np.exp(1) / 2**0.5 + 1) / 2))
 

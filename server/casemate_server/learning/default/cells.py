@@ -1,4 +1,4 @@
-"""How far single situations and plans differ from the regression, by empirical Bayes (Efron and Morris, 1975)."""
+"""How far single situations differ from the regression, by empirical Bayes (Efron and Morris, 1975)."""
 
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ class Cells(NamedTuple):
         return Variances(noise, own, common)
 
     def shrunken(self, errors: Floats, least_count: float) -> tuple[Floats, Variances]:
-        """What is particular to each cell. The regression counts as at least `least_count` of its outcomes."""
+        """What is particular to each cell. The regression counts as `least_count` outcomes or more."""
         noise, own, common = self.variances(errors)
         own = min(own, noise / least_count)
         means, precision = self.means(errors), 1 / (own + noise / self.counts)

@@ -1,7 +1,7 @@
 """Notices that the game has changed, and discounts what came before.
 
-This is a Bayesian test for one change point (Smith, 1975), in each plan's mean error. It looks for a plan
-that got worse, since results also improve through learning alone.
+This is a Bayesian test for one change point (Smith, 1975), in each plan's mean error. Play also improves
+through learning alone, so only a change that leaves it no better counts.
 """
 
 from dataclasses import dataclass
@@ -14,8 +14,9 @@ from casemate_server.learning.protocol import Floats, Ints
 
 @dataclass(frozen=True)
 class ChangeConfig:
-    # The prior odds that the game changed somewhere in the log.
+    # The prior odds of a change somewhere in the log: in the results, and in the rewards on the way.
     odds: float = 0.002
+    odds_on_the_way: float = 0.05
     # The standard deviation of a change in a plan's mean, relative to the noise.
     size: float = 1.0
     # What a decision from before a change counts for, and the most that one plan's count for together.
@@ -28,13 +29,12 @@ class ChangeConfig:
 
 
 @compiled
-def change_evidence(errors: Floats, blocks: Ints, count: int, size: float) -> Floats:
-    """For each row, the log Bayes factor of a change just before it. The errors have variance 1."""
-    sums = np.zeros((count, 5))
+def _scan(errors: Floats, blocks: Ints, size: float, rises: bool, sums: Floats, evidence: Floats) -> None:
+    """By block, `sums` holds the count and the sum before the row, the same after it, and the evidence."""
     for row in range(len(errors)):
         sums[blocks[row], 0] += 1
         sums[blocks[row], 1] += errors[row]
-    evidence, total = np.zeros(len(errors)), 0.0
+    total = 0.0
     for row in range(len(errors) - 1, 0, -1):
         block = blocks[row]
         sums[block, 0] -= 1
@@ -45,34 +45,45 @@ def change_evidence(errors: Floats, blocks: Ints, count: int, size: float) -> Fl
         if before:
             drop = sums[block, 1] / before - sums[block, 3] / after
             variance = 1 / before + 1 / after
-            gain = max(drop, 0.0) ** 2 * size**2 / (variance * (variance + size**2)) - np.log(
-                1 + size**2 / variance
-            )
+            gain = (drop if rises or drop > 0 else 0.0) ** 2 * size**2 / (
+                variance * (variance + size**2)
+            ) - np.log(1 + size**2 / variance)
             # Each plan is as likely as not to be among those that changed.
-            gain = np.logaddexp(gain / 2, 0.0) - np.log(2.0)
+            gain = gain / 2 + np.log((1 + np.exp(-gain / 2)) / 2)
         total += gain - sums[block, 4]
         sums[block, 4], evidence[row] = gain, total
+
+
+def change_evidence(errors: Floats, blocks: Ints, size: float, rises: bool) -> Floats:
+    """For each row, the log Bayes factor of a change just before it. The errors have variance 1."""
+    evidence = np.zeros(len(errors))
+    _scan(errors, blocks, size, rises, np.zeros((blocks.max() + 1, 5)), evidence)
     return evidence
 
 
-def discounts(errors: Floats, blocks: Ints, config: ChangeConfig) -> Floats:
-    """What each row counts for. The rows are in the order of play."""
-    found, start = np.ones(len(errors)), 0
+def discounts(
+    errors: Floats, blocks: Ints, config: ChangeConfig, rises: bool = False, least_spread: float = 0.0
+) -> Floats:
+    """What each row counts for. The rows are in the order of play. `rises` lets a gain count as a change."""
+    found, start, odds_before = np.ones(len(errors)), 0, config.odds_on_the_way if rises else config.odds
     for _ in range(config.most_changes):
         recent = errors[start:] - errors[start:].mean()
         if len(recent) < 16 or not recent.any():
             break
-        recent = np.clip(recent / recent.std(), -3, 3)
-        evidence = change_evidence(recent, blocks[start:], blocks.max() + 1, config.size)
+        recent = np.clip(recent / max(recent.std(), least_spread), -3, 3)
+        evidence = change_evidence(recent, blocks[start:], config.size, rises)
         cut = int(evidence.argmax())
-        if evidence[cut] < -np.log(config.odds):
+        if not cut or evidence[cut] < -np.log(odds_before):
+            break
+        # Learning alone makes play better on the whole, wherever the regression misses why.
+        if recent[cut:].mean() - recent[:cut].mean() > (1 / cut + 1 / (len(recent) - cut)) ** 0.5:
             break
         # Errors that run in streaks look like changes, so the evidence is weighed by their autocorrelation.
         left = np.concatenate([recent[:cut] - recent[:cut].mean(), recent[cut:] - recent[cut:].mean()])
         correlation = np.clip(left[1:] @ left[:-1] / (left @ left + 1e-9), 0, 0.95)
         evidence *= (1 - correlation) / (1 + correlation)
         odds = np.exp(evidence - evidence[cut])
-        if evidence[cut] + np.log(odds.mean() * config.odds) < 0:
+        if evidence[cut] + np.log(odds.mean() * odds_before) < 0:
             break
         old = blocks[: start + cut]
         kept = np.minimum(

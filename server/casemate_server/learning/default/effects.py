@@ -16,7 +16,7 @@ from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.regression import gram, inverse_root
 from casemate_server.learning.default.relevance import Design
 from casemate_server.learning.default.rows import Blocks, Rows
-from casemate_server.learning.default.terms import LINE, MAIN
+from casemate_server.learning.default.terms import MAIN
 from casemate_server.learning.protocol import Floats, Ints
 
 
@@ -36,7 +36,6 @@ class EffectsConfig:
     # Penalties, in rows.
     ridge: float = 0.02
     own_ridge: float = 30.0
-    symbols: bool = True
 
 
 class Effects(NamedTuple):
@@ -56,9 +55,6 @@ def fit_effects(rows: Rows, design: Design, config: EffectsConfig) -> list[Effec
     mains, on_mains = found.basis.factors.on_main_factors()
     if not 0 < len(mains) <= config.most_factors:
         return []
-    movable = (found.basis.factors.layout[mains[:, 0], 1] == LINE) | config.symbols
-    if not movable.any():
-        return []
     plain = np.repeat(found.kinds, np.diff(found.edges)) <= MAIN
     terms = np.sort(np.lexsort((-found.shares, ~plain))[: config.most_terms])
     positions, basis = Basis(found.basis.factors, mains), found.basis.only(terms)._replace(factors=on_mains)
@@ -74,7 +70,6 @@ def fit_effects(rows: Rows, design: Design, config: EffectsConfig) -> list[Effec
         size = min(config.own_terms, np.count_nonzero(plain), config.all_own_terms // count)
         own = (plans == np.arange(count)[:, None, None]) * values[:size]
         weights = plan_effects(own, values, root, after - positions.at(rows.points[used]), config.own_ridge)
-        weights *= movable
         if not weights.any():
             continue
         if stride := len(used) * count // config.most_replays:
@@ -83,7 +78,7 @@ def fit_effects(rows: Rows, design: Design, config: EffectsConfig) -> list[Effec
             root = inverse_root(gram(values) + penalty)
         moves = values[:size].T @ weights
         replayed = after.T + moves - moves[plans, np.arange(len(plans))]
-        products = np.array([values @ basis.at(np.ascontiguousarray(points)).T for points in replayed])
+        products = np.array([values @ basis.at(points).T for points in replayed])
         products = (products - products.mean(axis=0)) * np.float32(rows.discount[used].mean())
         fitted.append(Effects(goal, terms, (root.T @ root).astype(np.float32) @ products))
     return fitted
@@ -112,9 +107,9 @@ def plan_effects(own: Singles, shared: Singles, root: Floats, moves: Singles, ri
 
 
 def look_ahead(effects: list[Effects], blocks: Blocks, weights: Floats) -> Floats:
-    """From values of situations, by goal, sample and term, to what each block adds to the next value."""
-    found = np.zeros((len(blocks.goal), *weights.shape[1:]))
+    """From values of situations, by goal and term, to what each block adds to the next value."""
+    found = np.zeros((len(blocks.goal), weights.shape[1]))
     for goal, terms, operators in effects:
         first, last = blocks.goal_edges[goal : goal + 2]
-        found[first:last, :, terms] = weights[goal][:, terms].astype(np.float32) @ operators.mT
+        found[first:last, terms] = operators @ weights[goal, terms].astype(np.float32)
     return found

@@ -1,6 +1,7 @@
 """Fits the default learner's methods to the log."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,14 @@ from casemate_server.learning.default.linear import merge
 from casemate_server.learning.default.model import Blank, ExplorationConfig, Fitted
 from casemate_server.learning.default.regression import RegressionConfig
 from casemate_server.learning.default.relevance import RelevanceConfig
-from casemate_server.learning.default.returns import decisions_by_branch, discounted_sums, endless_return, without_stale_returns
+from casemate_server.learning.default.returns import (
+    decisions_by_branch,
+    discounted_sums,
+    endless_return,
+    without_stale_returns,
+)
 from casemate_server.learning.default.rows import sort_rows
-from casemate_server.learning.default.screening import design_of, screen, widen
+from casemate_server.learning.default.screening import design_of, screen, widen, with_steps
 from casemate_server.learning.default.table import TableConfig
 from casemate_server.learning.default.tabulation import tabulate
 from casemate_server.learning.default.terms import TermsConfig, find_factors
@@ -59,6 +65,8 @@ class Default:
         factors = find_factors(play.inputs if linear or kernel else (), rows.points, self.terms)
         relevance, kept = screen(rows, factors, returns, self.terms, self.relevance, self.change)
         rows = rows._replace(weight=rows.weight * kept)
+        if linear:
+            factors = with_steps(rows, factors, relevance, returns, self.terms)
         design = design_of(rows, widen(play.points, factors, relevance, linear, self.terms, kernel))
 
         effects = fit_effects(rows, design, self.effects) if "effects" in self.methods else []
@@ -68,6 +76,8 @@ class Default:
         values = iteration.run(returns)
         model = merge(values, design.candidates.basis, rows, play.plan_counts, play.initial_value / scale)
         table = tabulate(play, rows, model, values, bounds, self.table) if "table" in self.methods else None
-        fitted = Fitted(model, table, scale, bounds, decisions_by_branch(play), self.exploration, self.change)
-        fitted.debug = values, kept, design.candidates
-        return fitted
+        return Fitted(model, table, scale, bounds, decisions_by_branch(play), self.exploration, self.change)
+
+
+# Each method alone, for a case base's `learner` setting.
+Linear, Kernel, Effects, Table = (partial(Default, (method,)) for method in METHODS)

@@ -7,11 +7,11 @@ import numpy as np
 from casemate_server.learning.default.basis import Basis
 from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.rows import Rows
-from casemate_server.learning.default.values import Values
+from casemate_server.learning.default.values import LATER, Values
 from casemate_server.learning.protocol import Floats, Ints
 
-# What `Linear.weights` has for each block: the value, the novelty bonus, and then the samples.
-MEAN, BONUS, SAMPLES = range(3)
+# What `Linear.weights` has for each block: the value, and the exploration bonus.
+MEAN, BONUS = range(2)
 # The columns of `Linear.goals`, which are variances: of the noise, of the targets, and of what plans share.
 NOISE, UNIT, COMMON = range(3)
 
@@ -35,8 +35,8 @@ class Linear(NamedTuple):
 
 
 def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...], initial: float) -> Linear:
-    parts = [*values.advantages, *filter(None, [values.situations])]
-    extras = np.concatenate([values.lookahead[:, None], values.samples], axis=1)
+    parts = [*values.advantages.values(), *filter(None, [values.situations])]
+    extras = np.stack([values.lookahead, values.bonus], axis=1)
     terms = np.unique(
         np.concatenate([np.flatnonzero(extras.any(axis=(0, 1))), *(part.regression.terms for part in parts)])
     )
@@ -55,22 +55,19 @@ def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...]
             np.searchsorted(terms, regression.terms),
             np.searchsorted(own, regression.terms[:size]),
         )
-        weights[:-1, MEAN, places] += shared[goal_of_block, 0]
-        goals[numbers, COMMON] += (
-            regression.noise * np.maximum(regression.freedom, 1) / (regression.counts + 1)
-        )
+        weights[:-1, MEAN, places] += shared[goal_of_block]
+        goals[numbers, COMMON] += regression.mean_variance
         if size:
-            weights[:played, MEAN, places[:size]] += added[:, 0]
+            weights[:played, MEAN, places[:size]] += added
             root = np.zeros((played, size, len(own)), np.float32)
             root[:, :, own_places] = regression.own_root
             covariances[:played] += root.mT @ root
             covariances[played:-1, own_places, own_places] += regression.own_variances
             goals[numbers, NOISE] += regression.noise
-            goals[numbers, UNIT] += (
-                regression.prior.unit
-                if regression is not values.advantages[-1].regression or not values.later.any()
-                else 0
-            )
+    goals[numbers, UNIT] = sum(
+        part.regression.prior.unit for name, part in values.advantages.items() if name != LATER
+    )
+    goals[numbers, COMMON] += values.doubt
     blocks, counts = (
         [np.full(count, len(weights) - 1) for count in plan_counts],
         [np.zeros(count) for count in plan_counts],

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casemate_server.learning.default import linear, scoring
+from casemate_server.learning.default import linear
 from casemate_server.learning.default import table as at
 from casemate_server.learning.default.change import ChangeConfig
 from casemate_server.learning.default.linear import Linear, kalman_step
+from casemate_server.learning.default.scoring import score_plans
 from casemate_server.learning.default.table import Table
 from casemate_server.learning.protocol import Floats, Ints, Scores, Step
 
@@ -15,24 +16,24 @@ from casemate_server.learning.protocol import Floats, Ints, Scores, Step
 _SHORT = 4
 # Until the next fit, no reward counts for more than this many of the largest that the fit saw.
 _LARGEST = 100.0
-_MIXTURES = np.random.default_rng(0).normal(size=(251, 32))
+# For each branch's seed, a normal number for each plan.
+_HELD = np.random.default_rng(0).normal(size=(509, 127))
 
 
 @dataclass(frozen=True)
 class ExplorationConfig:
-    # In standard errors of a plan's own value: what is added to it, and the spread of each draw.
+    # In standard errors of a plan's own value: what is added to it, the spread of each decision's draw,
+    # and that of the draw which a branch keeps.
     optimism: float = 2.0
     spread: float = 0.4
-    # The width of the sample of situations' values that a branch keeps, relative to the posterior's.
-    sample: float = 0.0
+    held: float = 0.3
+    # A branch explores at every decision, so the first two are divided by these powers of their number.
+    optimism_power: float = 1.2
+    spread_power: float = 0.4
     # The extra variance of a plan that has not been tried, relative to the variance of outcomes.
     untried: float = 0.5
-    cell: float = 10.0
-    room: float = 100.0
-    floor: float = 0.2
-    length_power: float = 1.2
-    spread_power: float = 0.4
-    online: bool = True
+    # A situation, or a goal, is familiar once it has come up this many times for each plan.
+    familiar: float = 10.0
 
 
 class Blank:
@@ -54,26 +55,23 @@ class Blank:
 
 class Fitted:
     def __init__(
-        self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float], lengths: Floats,
-        config: ExplorationConfig, change: ChangeConfig,
+        self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float],
+        lengths: Floats, config: ExplorationConfig, change: ChangeConfig,
     ) -> None:  # fmt: skip
-        self.linear, self.table, self.scale, self.change, self.config = model, table, scale, change, config
+        """`lengths` is by goal: how often a branch decides on it."""
+        self.linear, self.table, self.scale, self.change = model, table, scale, change
         mixed = (table.trust, table.noise, table.variance) if table else (0.0, 1.0, 0.0)
-        common = (
-            scale,
-            *bounds,
-            config.optimism,
-            config.spread,
-            config.untried,
-            *mixed,
-            config.cell,
-            config.room, config.floor,
+        common = np.tile((scale, *bounds, *mixed, config.untried, config.familiar), (len(lengths), 1))
+        optimism, spread = (
+            config.optimism / lengths**config.optimism_power,
+            config.spread / lengths**config.spread_power,
         )
-        self.settings = np.hstack([model.goals, np.tile(common, (len(model.goals), 1)), [[each.sum() / (each.sum() + 10 * len(each) + 1e-9)] for each in model.counts]])
-        self.settings[:, scoring.OPTIMISM] /= lengths**config.length_power
-        self.settings[:, scoring.SPREAD] /= lengths**config.spread_power
+        # In short matches all the chance is in the spread, where the logged probabilities account for it.
+        held = config.held * np.maximum(1 - _SHORT / lengths, 0)
+        maturity = [each.sum() / (each.sum() + config.familiar * len(each) + 1e-9) for each in model.counts]
+        self.settings = np.column_stack([model.goals, common, optimism, spread, held, maturity])
         self.cells = table.cells if table else np.zeros((1, 1, 1))
-        self.mixtures = _MIXTURES * (config.sample / np.sqrt(max(model.weights.shape[1] - linear.SAMPLES, 1)))
+        self.scratch = np.empty(len(model.own_terms), np.float32)
         # The table is kept current only while it has a say.
         self.live = table if table and table.trust > table.config.least_trust else None
         self.shortfall = 0.0
@@ -81,9 +79,11 @@ class Fitted:
     def score(self, goal: int, points: Floats, plans: Ints, seed: int | None = None) -> Scores:
         model, out = self.linear, np.empty((5, len(points), len(plans)))
         situations = self.table.find(goal, points) if self.table else np.zeros(len(points), np.int64)
-        scoring.score_plans(
-            model.basis.at(points), plans, model.blocks[goal], model.counts[goal], model.own_terms, model.weights,
-            model.covariances, situations, self.cells, self.mixtures[(seed or 0) % len(_MIXTURES)], self.settings[goal], out,
+        terms, plans = np.ascontiguousarray(model.basis.at(points).T), np.ascontiguousarray(plans, np.int64)
+        score_plans(
+            terms, plans, model.blocks[goal], model.counts[goal], model.own_terms, model.weights,
+            model.covariances, situations, self.cells, _HELD[(seed or 0) % len(_HELD)],
+            self.settings[goal], self.scratch, out,
         )  # fmt: skip
         return Scores(out[0], out[1], out[2], out[3], out[4])
 
@@ -108,8 +108,10 @@ class Fitted:
             else:
                 self.live.add_outcome(number, last.plan, self._scaled(last.reward + final_reward), 0.0, 0)
             self.live.back_up(np.array([number]))
-        if not truncated and self.config.online:
-            self._learn_returns(steps if len(steps) <= _SHORT else steps[-1:], final_reward, len(steps) <= _SHORT)
+        if not truncated:
+            self._learn_returns(
+                steps if len(steps) <= _SHORT else steps[-1:], final_reward, len(steps) <= _SHORT
+            )
 
     def _learn_returns(self, steps: list[Step], final_reward: float, whole: bool) -> None:
         model, onward = self.linear, self._scaled(final_reward)
@@ -124,7 +126,7 @@ class Fitted:
                 kalman_step(model, block, point, error, noise)
 
     def _watch(self, error: float) -> None:
-        """Page's CUSUM test (1954) for results that fall short. An alarm makes every plan's level uncertain."""
+        """Page's CUSUM test (1954) for results that fall short. An alarm makes every level uncertain."""
         self.shortfall = max(self.shortfall - max(error, -3.0) - self.change.allowance, 0.0)
         if self.shortfall > self.change.threshold:
             self.shortfall = 0.0

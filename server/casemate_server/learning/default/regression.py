@@ -12,7 +12,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from casemate_server.learning.default.compiled import Singles
-from casemate_server.learning.default.relevance import OWN, SHARED, Design, Prior
+from casemate_server.learning.default.coordinate_ascent import OWN, SHARED
+from casemate_server.learning.default.relevance import Design, Prior
 from casemate_server.learning.protocol import Floats, Ints
 
 # A Gram matrix's diagonal is raised by this share, which covers the rounding of single precision.
@@ -30,9 +31,9 @@ class RegressionConfig:
 
 
 class Weights(NamedTuple):
-    # By goal, target and term.
+    # By goal and term.
     shared: Floats
-    # By block, target and term: what the plan adds to the first of those.
+    # By block and term: what the plan adds to the first of those.
     own: Floats
 
 
@@ -88,30 +89,39 @@ class Regression:
             absorbed = self.cross[first:last].reshape(-1, width)
             system -= absorbed.T @ absorbed
             self.root[goal] = inverse_root(system)
-        # By goal, the effective number of shared weights.
+        # By goal: the effective number of shared weights, and the usual variance of what they predict.
         self.freedom = width - (np.einsum("gij,gij->gj", self.root, self.root) / variances[:, SHARED]).sum(
             axis=1
         )
+        self.mean_variance = self.noise * np.maximum(self.freedom, 1) / (self.counts + 1)
+        self.goal_spans = [slice(*span) for span in pairwise(blocks.goal_rows.tolist())]
 
-    def solve(self, targets: Floats) -> Weights:
-        """The posterior means, for each row of `targets`."""
-        blocks, weighted = self.blocks, targets * self.precision
-        level = np.add.reduceat(weighted, blocks.goal_rows[:-1], axis=1) * (self.noise / (self.counts + 0.1))
-        centred = (weighted - level.take(blocks.goal_of_row, axis=1) * self.precision).astype(np.float32)
-        moments = np.array([centred[:, span] @ self.values[:, span].T for span in self.spans], np.float64)
+    def solve(self, target: Floats) -> Weights:
+        """The posterior means."""
+        blocks, weighted = self.blocks, target * self.precision
+        level = blocks.sum_by_goal(weighted) * self.noise / (self.counts + 0.1)
+        centred = (weighted - level[blocks.goal_of_row] * self.precision).astype(np.float32)
+        moments = np.array([[self.values[:, span] @ centred[span]] for span in self.spans], np.float64)
         whitened = moments[:, :, : self.size] @ self.own_root.mT
-        left = np.add.reduceat(moments - whitened @ self.cross, blocks.goal_edges[:-1])
-        shared = left @ self.root.mT @ self.root
+        shared = (
+            np.add.reduceat(moments - whitened @ self.cross, blocks.goal_edges[:-1])
+            @ self.root.mT
+            @ self.root
+        )
         own = (whitened - shared[blocks.goal] @ self.cross.mT) @ self.own_root
-        shared[:, :, 0] += level.T
-        return Weights(shared, own)
+        shared[:, 0, 0] += level
+        return Weights(shared[:, 0], own[:, 0])
 
     def predict(self, shared: Floats) -> Floats:
-        """By target and row, what the shared weights give."""
-        spans = zip(shared.astype(np.float32), pairwise(self.blocks.goal_rows.tolist()), strict=True)
-        return np.concatenate(
-            [weights @ self.values[:, a:b] for weights, (a, b) in spans], axis=1, dtype=np.float64
-        )
+        """What the shared weights give at each row."""
+        goals = zip(shared.astype(np.float32), self.goal_spans, strict=True)
+        return np.concatenate([weights @ self.values[:, span] for weights, span in goals], dtype=np.float64)
+
+    def leverage(self) -> Floats:
+        """By row, the variance of what the shared weights give, relative to the noise."""
+        roots = (self.root / np.sqrt(self.noise)[:, None, None]).astype(np.float32)
+        whitened = (root @ self.values[:, span] for root, span in zip(roots, self.goal_spans, strict=True))
+        return np.concatenate([np.einsum("ij,ij->j", each, each) for each in whitened], dtype=np.float64)
 
 
 def _choose_terms(influence: Floats, plans: int, goals: int, config: RegressionConfig) -> tuple[Ints, int]:

@@ -60,4 +60,6 @@ def without_stale_returns(play: Play) -> Play:
     kept = (weight > 0.1) | (np.arange(len(weight)) >= play.summaries)
     columns = "goal", "plan", "points", "offered", "reward", "discount", "ending", "match", "step"
     left = {name: getattr(play, name)[kept] for name in columns}
-    return msgspec.structs.replace(play, weight=weight[kept], summaries=int(kept[: play.summaries].sum()), **left)
+    return msgspec.structs.replace(
+        play, weight=weight[kept], summaries=int(kept[: play.summaries].sum()), **left
+    )

@@ -60,7 +60,7 @@ class Rows(NamedTuple):
     chosen: Ints
 
     def by_plan(self, weights: Floats, values: Singles) -> Singles:
-        """What each block's weights for the first terms give at every row of its goal, laid out as `barred`."""
+        """What each block's weights give at every row of its goal, laid out as `barred`."""
         found, narrow, edges = (
             np.zeros(self.barred.shape, np.float32),
             weights.astype(np.float32),
@@ -101,7 +101,8 @@ def sort_rows(play: Play, scale: float) -> Rows:
     ending = play.ending[order]
     continues = (ending == CONTINUES) & (order + 1 < len(order))
     return Rows(
-        blocks, goal, plan, order, place, np.ascontiguousarray(play.points[order]), play.reward[order] / scale,
-        play.discount[order] * continues, place[order + continues], ending == TERMINAL, ~continues & (ending != TERMINAL),
-        play.weight[order], np.where(offered, np.float32(0), np.float32(-np.inf)), chosen,
+        blocks, goal, plan, order, place, np.ascontiguousarray(play.points[order]),
+        play.reward[order] / scale, play.discount[order] * continues, place[order + continues],
+        ending == TERMINAL, ~continues & (ending != TERMINAL), play.weight[order],
+        np.where(offered, np.float32(0), np.float32(-np.inf)), chosen,
     )  # fmt: skip

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from casemate_server.learning.default.basis import Candidates, candidates, with_kernel
+from casemate_server.learning.default.basis import Basis, Candidates, candidates, with_kernel
 from casemate_server.learning.default.change import ChangeConfig, discounts
 from casemate_server.learning.default.kernel import KernelConfig
 from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.rows import Rows
+from casemate_server.learning.default.steps import best_split
 from casemate_server.learning.default.terms import Factors, TermsConfig, pair_groups, single_groups
 from casemate_server.learning.protocol import Floats
 
@@ -40,10 +41,33 @@ def screen(
             some = design._replace(weight=rows.weight * used)
             prior = overall if used.all() else find_prior(some, rows.reward * used, config, 0.0)
             relevance = np.maximum(relevance, prior.relevance)
-            found = discounts(prior.residual[in_order].astype(np.float64), rows.blocks.of_row[in_order], change)
+            found = discounts(
+                prior.residual[in_order].astype(np.float64),
+                rows.blocks.of_row[in_order],
+                change,
+                used is not rows.terminal,
+                rows.reward[in_order].std() / 2,
+            )
             next_tested = np.searchsorted(rows.order[in_order], rows.order)
             kept = np.minimum(kept, found[np.minimum(next_tested, len(found) - 1)])
     return relevance, kept
+
+
+def with_steps(
+    rows: Rows, factors: Factors, relevance: Floats, returns: Floats, config: TermsConfig
+) -> Factors:
+    """Adds a step to each of the most relevant numbers: in the rewards on the way, or else in the returns."""
+    ranking = np.argsort(-relevance, kind="stable")[: np.count_nonzero(relevance > 0.5)].tolist()
+    places = [place for place in ranking if factors.variables[place].curves][: config.most_stepped]
+    lines = np.array([(factors.variables[place].main[0], 0) for place in places], np.int64).reshape(-1, 2)
+    on_the_way = rows.discount > 0
+    target = (
+        (rows.weight * on_the_way, rows.reward) if rows.reward[on_the_way].any() else (rows.weight, returns)
+    )
+    for place, values in zip(places, Basis(factors, lines).at(rows.points).astype(np.float64), strict=True):
+        if split := best_split(values, rows.blocks.of_row, *target):
+            factors = factors.with_step(place, split[0], 2 * split[1])
+    return factors
 
 
 def widen(

@@ -1,8 +1,7 @@
 """Dynamic programming over exact situations.
 
-A cell is one plan in one situation. Its value is the mean of what followed it, shrunk towards the
-regression by as much as cells have been seen to differ from the regression (empirical Bayes; Efron and
-Morris, 1975). A second value is optimistic about cells with few outcomes, as in R-max (Brafman and
+A cell is one plan in one situation. Its value is the mean of what followed it, with the regression's value
+as a prior. A second value is optimistic about cells with few outcomes, as in R-max (Brafman and
 Tennenholtz, 2002), as far as the regression has failed to predict the values of situations.
 """
 
@@ -20,30 +19,36 @@ WEIGHT, REWARD, DISCOUNT = range(3)
 PLAN, FOLLOWING, EARLIER = range(3)
 # The places in `Table.parameters`.
 PRIOR_COUNT, GUIDE, CEILING, LASTS, LOW, HIGH, DOUBT = range(7)
+# The values have settled when a sweep moves none by this share of their range.
+_SETTLED = 1e-4
 
 
 @dataclass(frozen=True)
 class TableConfig:
     most_cells: int = 400_000
+    most_sweeps: int = 40
+    # Between fits, a sweep is due whenever the outcomes have grown by this share.
+    sweep_growth: float = 0.01
     # The table is left out when less than this share of the decisions met a situation again.
     least_repeats: float = 0.05
-    most_sweeps: int = 40
-    # How many outcomes the optimism counts as, where chance decides what follows.
+    # In a cell, the regression counts as at least this many outcomes.
+    least_count: float = 8.0
+    # The table is half optimistic where the regression misses this share of the values' variance. It is
+    # half trusted at that share times `chance_weight` times the root of the chance in the game, and in
+    # branches of `least_length` decisions. The power says how sharply those shares turn.
+    threshold: float = 0.5
+    chance_weight: float = 3.6
+    least_length: float = 4.0
+    power: float = 6.0
+    least_trust: float = 0.02
+    # How many outcomes the optimism counts as, where chance decides all that follows.
     optimism_lasts: float = 1.0
     # The optimism grows by this share of the largest reward for each outcome that the mean cell has.
     optimism_growth: float = 0.1
-    # Between fits, a sweep is due whenever the outcomes have grown by this share.
-    sweep_growth: float = 0.01
-    threshold: float = 0.5
-    least_count: float = 8.0
-    least_length: float = 4.0
-    least_trust: float = 0.02
+    # Where there is something to lose, optimism starts this share below the best return.
     good_enough: float = 0.2
-    tt: float = 3.0
-    capacity: float = 1.0
-    power: float = 6.0
+    # The share of the regression's preference among untried plans that optimism keeps.
     guide: float = 0.5
-    residual: float = 1.0
 
 
 def situation_keys(points: Floats, columns: Ints) -> list[bytes]:
@@ -125,7 +130,7 @@ class Table:
 def _back_up(
     situations: Ints,
     sweeps: int,
-    table: Floats,
+    cells: Floats,
     values: Floats,
     latest: Ints,
     outcomes: Floats,
@@ -134,49 +139,45 @@ def _back_up(
 ) -> None:
     """Gauss-Seidel value iteration, until the values have settled."""
     prior_count, ceiling, lasts = parameters[PRIOR_COUNT], parameters[CEILING], parameters[LASTS]
-    low, high, width = parameters[LOW], parameters[HIGH], table.shape[1]
+    low, high, width = parameters[LOW], parameters[HIGH], cells.shape[1]
+    top = ceiling if ceiling > high else high
     for sweep in range(sweeps):
-        moved = 0.0
-        for at in range(len(situations)):
-            situation = situations[len(situations) - 1 - at if sweep % 2 else at]
+        moved = False
+        for place in range(len(situations)):
+            at, expected = situations[len(situations) - 1 - place if sweep % 2 else place], -np.inf
             for plan in range(width):
-                table[situation, plan, COUNT] = table[situation, plan, VALUE] = table[
-                    situation, plan, OPTIMISTIC
-                ] = 0.0
-            outcome = latest[situation]
+                cells[at, plan, COUNT] = cells[at, plan, VALUE] = cells[at, plan, OPTIMISTIC] = 0.0
+                if cells[at, plan, OFFERED] and cells[at, plan, PRIOR] > expected:
+                    expected = cells[at, plan, PRIOR]
+            outcome = latest[at]
             while outcome >= 0:
                 plan, following, weight = (
                     links[outcome, PLAN],
                     links[outcome, FOLLOWING],
                     outcomes[outcome, WEIGHT],
                 )
-                paid = outcomes[outcome, REWARD]
-                table[situation, plan, COUNT] += weight
-                table[situation, plan, VALUE] += weight * (
-                    paid + outcomes[outcome, DISCOUNT] * values[following, 0]
-                )
-                table[situation, plan, OPTIMISTIC] += weight * (
-                    paid + outcomes[outcome, DISCOUNT] * values[following, 1]
-                )
+                onward = weight * outcomes[outcome, DISCOUNT]
+                cells[at, plan, COUNT] += weight
+                cells[at, plan, VALUE] += weight * outcomes[outcome, REWARD] + onward * values[following, 0]
+                cells[at, plan, OPTIMISTIC] += onward * (values[following, 1] - values[following, 0])
                 outcome = links[outcome, EARLIER]
-            best = optimistic = expected = -np.inf
+            best = optimistic = low
             for plan in range(width):
-                if table[situation, plan, OFFERED]:
-                    expected = max(expected, table[situation, plan, PRIOR])
-            for plan in range(width):
-                count, prior = table[situation, plan, COUNT], table[situation, plan, PRIOR]
-                gain = (
-                    (table[situation, plan, OPTIMISTIC] - table[situation, plan, VALUE]) / count if count else 0.0
+                count, prior = cells[at, plan, COUNT], cells[at, plan, PRIOR]
+                value = cells[at, plan, VALUE] = (cells[at, plan, VALUE] + prior_count * prior) / (
+                    count + prior_count
                 )
-                value = (table[situation, plan, VALUE] + prior_count * prior) / (count + prior_count)
-                unknown = lasts / (count + table[situation, plan, PENDING] + lasts)
+                known = value + cells[at, plan, OPTIMISTIC] / (count + 1e-300)
                 ideal = prior + parameters[DOUBT] * (ceiling - prior + parameters[GUIDE] * (prior - expected))
-                table[situation, plan, VALUE] = value
-                table[situation, plan, OPTIMISTIC] = unknown * ideal + (1 - unknown) * (value + gain)
-                if table[situation, plan, OFFERED]:
-                    best, optimistic = max(best, value), max(optimistic, table[situation, plan, OPTIMISTIC])
-            best, optimistic = min(max(best, low), high), min(max(optimistic, low), max(ceiling, high))
-            moved = max(moved, abs(best - values[situation, 0]), abs(optimistic - values[situation, 1]))
-            values[situation, 0], values[situation, 1] = best, optimistic
-        if moved < 1e-4 * (ceiling - low):
+                known += (ideal - known) * lasts / (count + cells[at, plan, PENDING] + lasts)
+                cells[at, plan, OPTIMISTIC] = known
+                if cells[at, plan, OFFERED]:
+                    best, optimistic = (
+                        value if value > best else best,
+                        known if known > optimistic else optimistic,
+                    )
+            best, optimistic = best if best < high else high, optimistic if optimistic < top else top
+            moved |= abs(best - values[at, 0]) + abs(optimistic - values[at, 1]) > _SETTLED * (top - low)
+            values[at, 0], values[at, 1] = best, optimistic
+        if not moved:
             break

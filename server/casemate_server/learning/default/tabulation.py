@@ -16,7 +16,9 @@ def tabulate(
 ) -> Table | None:
     """None if situations hardly ever come back, or are too many."""
     used = [each for each in play.inputs if each.weight > 0]
-    columns = np.array([each.start + place for each in used for place in range(len(each.bounds) or 1)], np.int64)
+    columns = np.array(
+        [each.start + place for each in used for place in range(len(each.bounds) or 1)], np.int64
+    )
     numbers: dict[tuple[int, bytes], int] = {}
     keys = zip(play.goal.tolist(), situation_keys(play.points, columns), strict=True)
     situation = np.array([numbers.setdefault(key, len(numbers) + 1) for key in keys])[rows.order]
@@ -27,7 +29,10 @@ def tabulate(
 
     if play.summaries and values.situations:
         # A cell's own steps say more than the returns that once followed them.
-        cell, summary = (situation * width + rows.plan[rows.blocks.of_row])[known], rows.order[known] < play.summaries
+        cell, summary = (
+            (situation * width + rows.plan[rows.blocks.of_row])[known],
+            rows.order[known] < play.summaries,
+        )
         known = known[~(summary & np.isin(cell, cell[~summary]))]
     table = Table(columns, numbers, width, len(known), config)
     _fill_priors(table, play, rows, model, situation)
@@ -35,7 +40,7 @@ def tabulate(
     residuals, (table.noise, table.variance, _) = cells.shrunken(values.errors[known], config.least_count)
     if values.later_errors.any():
         residuals += cells.shrunken(values.later_errors[known], config.least_count)[0]
-    table.cells[cells.situation, cells.plan, at.RESIDUAL] = residuals * config.residual
+    table.cells[cells.situation, cells.plan, at.RESIDUAL] = residuals
     table.cells[cells.situation, cells.plan, at.COUNT] = cells.counts
 
     # Over a few steps the regression's own returns reach far enough.
@@ -92,13 +97,22 @@ def _fill_outcomes(table: Table, cells: Cells, reward: Floats, discount: Floats,
 
 
 def _solve(
-    table: Table, cells: Cells, reward: Floats, discount: Floats, following: Ints, chance: float, freedom: float, need: float
+    table: Table,
+    cells: Cells,
+    reward: Floats,
+    discount: Floats,
+    following: Ints,
+    chance: float,
+    freedom: float,
+    need: float,
 ) -> None:
     """`freedom` is the effective number of weights in the regression's values of situations."""
     config, count = table.config, len(table.numbers)
     held, found = table.cells[1 : count + 1], table.values[1 : count + 1]
     low, high = table.parameters[[at.LOW, at.HIGH]]
-    expected = np.clip(np.where(held[:, :, at.OFFERED] > 0, held[:, :, at.PRIOR], -np.inf).max(axis=1), low, high)
+    expected = np.clip(
+        np.where(held[:, :, at.OFFERED] > 0, held[:, :, at.PRIOR], -np.inf).max(axis=1), low, high
+    )
     found[:] = expected[:, None]
     priors = table.cells[cells.situation, cells.plan, at.PRIOR][cells.of_row]
     for _ in range(2):
@@ -110,13 +124,16 @@ def _solve(
     # The share of the values' variance that the regression misses in a situation that it was not fitted
     # to, by generalised cross-validation (Craven and Wahba, 1979).
     visits, slack = np.minimum(held[:, :, at.COUNT].sum(axis=1), 3), 1e-6 * (1 + high - low) ** 2
-    missed, total = (np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0]))
-    unexplained = min(missed / total / max(1 - config.capacity * freedom / count, 1e-3) ** 2, 2.0) / config.threshold
+    missed, total = (
+        np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0])
+    )
+    unexplained = min(missed / total / max(1 - freedom / count, 1e-3) ** 2, 4.0) / config.threshold
     table.parameters[at.DOUBT] = _share(unexplained / (1 + 2 * chance), config.power)
     # The table's own values err only by chance.
-    table.trust = need * _share(unexplained / (config.tt * chance + 0.02), config.power)
-    table.u = missed / total, freedom / count, chance
+    table.trust = need * _share(unexplained / (config.chance_weight * chance**0.5 + 0.02), config.power)
     if table.trust > config.least_trust:
+        # A table that is trusted stands on its own outcomes.
+        table.parameters[at.PRIOR_COUNT] = min(table.parameters[at.PRIOR_COUNT], chance + 1e-6)
         table.sweep(config.most_sweeps)
     table.noise += table.trust * (noise + 1e-6 * (own + common) - table.noise)
     table.variance += table.trust * (own + common - table.variance)

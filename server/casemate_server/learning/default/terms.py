@@ -15,22 +15,24 @@ from casemate_server.learning.default.compiled import Singles, compiled
 from casemate_server.learning.protocol import Floats, Input, Ints
 
 # Kinds of factor. A kind above LINE is a cosine with that many half periods across the usual values.
-ONE, MISSING, PART, LINE = -2, -1, 0, 1
+ONE, MISSING, PART, JUMP, LINE = range(-3, 2)
 # Kinds of group.
-CONSTANT, MAIN, CURVE, PAIR, KERNEL = range(5)
+CONSTANT, MAIN, STEP, CURVE, PAIR, KERNEL = range(6)
+# The usual values lie within this many spreads of the mean.
+_USUAL = 1.75
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
 class TermsConfig:
     # The relative prior variances of the cosines with 2, 3, ... half periods.
     curve_shares: tuple[float, ...] = (0.5, 0.3, 0.1)
-    # The relative prior variance of a plan's constant.
-    level_share: float = 1.0
     most_variables: int = 128
     most_curved: int = 32
     # Of one symbolic feature, the most frequent parts have a term.
     most_parts: int = 48
     most_factors: int = 1536
+    most_stepped: int = 3
     most_paired: int = 4
     parts_in_pairs: int = 6
 
@@ -50,6 +52,7 @@ class Variable(NamedTuple):
     main: list[int]
     curves: list[int]
     share: float
+    steps: tuple[int, ...] = ()
 
 
 class Factors(NamedTuple):
@@ -62,29 +65,39 @@ class Factors(NamedTuple):
 
     def at(self, points: Floats, pairs: Ints, out: Singles) -> None:
         """Writes the product of each pair of factors into a row of `out`."""
-        _products(points, self.layout, self.scaling, self.members, pairs, out)
+        _products(
+            np.ascontiguousarray(points, np.float64), self.layout, self.scaling, self.members, pairs, out
+        )
 
     def on_main_factors(self) -> tuple[Ints, "Factors"]:
-        """The main factors, as terms; and the same factors as functions of a point that lists their values."""
-        layout = self.layout.copy()
+        """The main factors, as terms; and all the factors as functions of a point that lists those."""
+        layout, scaling = self.layout.copy(), np.tile([0.0, 1.0], (len(self.layout), 1))
         mains = [factor for variable in self.variables for factor in variable.main]
         layout[mains, 0], layout[mains, 1] = np.arange(len(mains)), LINE
-        for variable in self.variables:
-            layout[variable.curves, 0] = layout[variable.main[0], 0]
+        for _, [line, *_], curves, _, steps in self.variables:
+            layout[[*curves, *steps], 0], (centre, spread) = layout[line, 0], self.scaling[line]
+            scaling[list(steps)] = (self.scaling[list(steps)] - [centre, 0]) / spread
         terms = np.array([(factor, 0) for factor in mains], np.int64)
-        return terms, self._replace(layout=layout, scaling=np.tile([0.0, 1.0], (len(layout), 1)))
+        return terms, self._replace(layout=layout, scaling=scaling)
+
+    def with_step(self, place: int, threshold: float, width: float) -> "Factors":
+        """Adds a factor that rises from -1 to 1 about a threshold, in units of the variable's line."""
+        variables, line = list(self.variables), self.variables[place].main[0]
+        variables[place] = variables[place]._replace(steps=(*variables[place].steps, len(self.layout)))
+        centre, spread = self.scaling[line]
+        layout = np.vstack([self.layout, (self.layout[line, 0], JUMP, 0, 0)])
+        scaling = np.vstack([self.scaling, (centre + threshold * spread, max(width, 1e-3) * spread)])
+        return Factors(layout, scaling, self.members, variables)
 
 
 @compiled
 def _products(
     points: Floats, layout: Ints, scaling: Floats, members: Singles, pairs: Ints, out: Singles
 ) -> None:
-    for first in range(0, len(points), 256):
-        last = min(first + 256, len(points))
+    for first in range(0, len(points), _ROWS_AT_ONCE):
+        last = first + _ROWS_AT_ONCE if first + _ROWS_AT_ONCE < len(points) else len(points)
         for term in range(len(pairs)):
-            for row in range(first, last):
-                out[term, row] = 1.0
-            for side in range(2):
+            for side in range(1 if pairs[term, 1] == 0 else 2):
                 factor = pairs[term, side]
                 column, kind, start, size = (
                     layout[factor, 0],
@@ -93,8 +106,9 @@ def _products(
                     layout[factor, 3],
                 )
                 centre, inverse = scaling[factor, 0], 1 / scaling[factor, 1]
-                for row in range(first, first if kind == ONE else last):
-                    value = points[row, column]
+                limit = 4.0 if kind == LINE else 1.0 if kind == JUMP else _USUAL
+                for row in range(first, last):
+                    value = 1.0 if kind == ONE else points[row, column]
                     if kind == MISSING:
                         value = ((value != value) - centre) * inverse
                     elif value != value:
@@ -103,17 +117,16 @@ def _products(
                         value = (
                             (members[start + int(value)] if 0 <= value < size else 0.0) - centre
                         ) * inverse
-                    elif kind == LINE:
-                        value = min(max((value - centre) * inverse, -4.0), 4.0)
-                    else:
-                        # A cubic stands in for the sine, and Chebyshev's recurrence gives its harmonics.
-                        place = min(max((value - centre) * inverse / 1.75, -1.0), 1.0)
-                        wave = place * (1.5 - 0.5 * place * place)
-                        before, value = 1.0, wave
-                        for _ in range(kind - 1):
-                            before, value = value, 2 * wave * value - before
-                        value *= 1.414
-                    out[term, row] *= value
+                    elif kind != ONE:
+                        value = (value - centre) * inverse
+                        value = limit if value > limit else -limit if value < -limit else value
+                        if kind > LINE:
+                            # A cubic stands in for the sine, and Chebyshev's recurrence gives its harmonics.
+                            wave = value / _USUAL * (1.5 - 0.5 / _USUAL**2 * value * value)
+                            before, value = 2**0.5, 2**0.5 * wave
+                            for _ in range(kind - 1):
+                                before, value = value, 2 * wave * value - before
+                    out[term, row] = out[term, row] * value if side else value
 
 
 def find_factors(inputs: tuple[Input, ...], points: Floats, config: TermsConfig) -> Factors:
@@ -193,10 +206,12 @@ def _usual_parts(feature: Input, codes: Floats, most: int) -> tuple[Singles, lis
 
 def single_groups(factors: Factors, ranking: list[int], config: TermsConfig) -> list[Group]:
     """The constant, each variable's main effect, and the curves of the first variables in `ranking`."""
-    groups = [Group(CONSTANT, (-1, -1), [(0, 0, config.level_share)])]
+    groups = [Group(CONSTANT, (-1, -1), [(0, 0, 1.0)])]
     for place in ranking:
         variable = factors.variables[place]
         groups.append(Group(MAIN, (place, -1), [(factor, 0, variable.share) for factor in variable.main]))
+    for place in ranking:
+        groups += [Group(STEP, (place, -1), [(step, 0, 1.0)]) for step in factors.variables[place].steps]
     curved = [place for place in ranking if factors.variables[place].curves]
     for place in curved[: config.most_curved]:
         shares = zip(factors.variables[place].curves, config.curve_shares, strict=False)
@@ -210,7 +225,7 @@ def pair_groups(factors: Factors, ranking: list[int], config: TermsConfig) -> li
     def sides(place: int) -> list[tuple[int, float]]:
         variable = factors.variables[place]
         main = [(factor, variable.share) for factor in variable.main[: config.parts_in_pairs]]
-        return main + [(factor, 0.4) for factor in variable.curves[:1]]
+        return main + [(factor, 0.4) for factor in (*variable.curves[:1], *variable.steps[:1])]
 
     return [
         Group(PAIR, (one, other), [(a, b, u * v) for (a, u), (b, v) in product(sides(one), sides(other))])

@@ -7,40 +7,41 @@ early effect is not drowned by a noisy later one, and a later one counts once th
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from casemate_server.learning.default.compiled import Singles
+from casemate_server.learning.default.coordinate_ascent import OWN, SHARED
 from casemate_server.learning.default.effects import Effects, look_ahead
 from casemate_server.learning.default.regression import Regression, RegressionConfig, Weights
-from casemate_server.learning.default.relevance import OWN, SHARED, Design, RelevanceConfig, find_prior
+from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.returns import discounted_sums
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.protocol import Floats
 
+REWARD, EFFECTS, CHANGE, LATER = range(4)
+
 
 @dataclass(frozen=True)
 class ValuesConfig:
-    # λ, for the situations' values and for the later effects.
-    trace_decay: float = 0.75
+    # λ, for the situations' values and for the later effects. With 0 for the latter, they are left out.
+    trace_decay: float = 0.7
     later_decay: float = 0.9
+    # Rounds that evaluate play as it was, and then rounds that improve on it.
     evaluations: int = 2
     improvements: int = 3
     # The share of what a decision lost against the best plan that is added back to earlier returns.
     correction: float = 0.3
-    # Every group of terms has at least this prior variance in the situations' values, relative to theirs.
-    least_variance: float = 0.02
-    vinfl: float = 0.0
-    later: bool = True
-    later_unit: float = 1.0
-    later_in_loop: bool = True
-    missed_power: float = 2.0
-    samples: int = 6
+    # Errors that run in streaks hide the evidence for terms. Each group then has at least this variance.
+    least_variance: float = 0.03
+    # A plan's later effects have the prior variance of one step's error, times this.
+    later_variance: float = 1.0
+    # The exploration bonus for unfamiliar situations, in largest rewards, and how far ahead it looks.
     novelty: float = 0.2
     novelty_decay: float = 0.9
-    own_scale: float = 1.0
-    refit: bool = True
+    # After this many matches, play trusts what a plan does to the future as much as its own reward.
+    short_horizon: float = 25.0
 
 
 class Part(NamedTuple):
@@ -51,15 +52,15 @@ class Part(NamedTuple):
 class Values(NamedTuple):
     # None if no decision follows another.
     situations: Part | None
-    advantages: list[Part]
-    # By block and term: what the plan's effect on the features adds.
+    advantages: dict[int, Part]
+    # By block and term: what the plan's effect on the features adds to its value, and its exploration bonus.
     lookahead: Floats
-    # By block, sample and term: what the advantages would gain under other likely values of situations.
-    samples: Floats
-    # By row: what the regressions miss of the next step; and the plan's later effect, and what that misses.
+    bonus: Floats
+    # By row, what the regressions miss: of the next step, and of the later ones.
     errors: Floats
-    later: Floats
     later_errors: Floats
+    # By goal, the variance that the situations' values add to every plan's.
+    doubt: Floats
 
 
 class PolicyIteration:
@@ -69,39 +70,35 @@ class PolicyIteration:
     ) -> None:  # fmt: skip
         self.rows, self.design, self.effects, self.bounds = rows, design, effects, bounds
         self.config, self.relevance, self.sizes = config, relevance, sizes
-        # A row after which nothing is known teaches only its reward.
         self.known = ~rows.truncated
         self.followed = design._replace(weight=design.weight * self.known)
-        # It counts only for a plan that has nothing better, since it may be the last of its match.
+        # A row after which nothing is known may be the last of its match. It teaches its reward only to
+        # a plan that has nothing better.
         alone = np.bincount(rows.blocks.of_row, self.followed.weight)[rows.blocks.of_row] == 0
         self.paid = design._replace(weight=design.weight * (self.known | alone))
-        on_the_way = ~rows.terminal & (self.paid.weight > 0)
-        # What a last decision is paid beyond the usual is the result of the match, and not its own reward.
-        usual = rows.reward[on_the_way & self.known].mean() if (on_the_way & self.known).any() else 0.0
-        self.at_once = np.where(on_the_way, rows.reward, usual)
+        # What a last decision is paid beyond the usual is the result of the match.
+        usual = rows.reward[~rows.terminal & self.known].sum() / max(np.sum(~rows.terminal & self.known), 1)
+        self.at_once = np.where(~rows.terminal & (self.paid.weight > 0), rows.reward, usual)
         if np.ptp(self.at_once) < 1e-9 and self.known.any():
             self.at_once[:] = 0
-        self.value = np.zeros(len(rows.reward))
-        # By block, how far the effects' predictions are believed.
-        self.credit = np.ones(len(rows.goal))
-        self.missed = np.ones(len(rows.blocks.goal_edges) - 1)
-        self.parts: dict[str, Part] = {}
-        # For each part: by row, what the plans share, and what each plan adds.
-        self.shared: dict[str, Floats] = {}
-        self.own: dict[str, Floats] = {}
+        self.value, self.lost = np.zeros((2, len(rows.reward)))
+        # By goal: how far the effects' predictions are believed, and the share of the changes that they miss.
+        self.credit, self.missed, self.inflation = np.ones((3, len(rows.blocks.goal_edges) - 1))
+        self.parts: dict[int, Part] = {}
+        # For each part, by row: what each plan adds, and the chosen plan's whole share.
+        self.own: dict[int, Singles] = {}
+        self.chosen: dict[int, Floats] = {}
 
     def run(self, returns: Floats) -> Values:
         """`returns` are the Monte Carlo returns, from which it starts."""
-        rows, config, nothing = self.rows, self.config, np.zeros(len(returns))
+        rows, config, later = self.rows, self.config, np.zeros(len(returns))
         lookahead = np.zeros((len(rows.goal), len(self.design.values)))
         if self.at_once.any():
-            self._regress("reward", self.paid, self.at_once, np.abs(self.at_once).max())
+            self._regress(REWARD, self.paid, self.at_once, np.abs(self.at_once).max())
         if not rows.discount.any():
-            self._regress("change", self.followed, self._change(), 1.0)
-            errors = (rows.reward - self._chosen()) * self.known
-            return Values(
-                None, list(self.parts.values()), lookahead, lookahead[:, None], errors, nothing, nothing
-            )
+            self._regress(CHANGE, self.followed, self._change(), 1.0)
+            errors = (rows.reward - self._sum(REWARD, CHANGE)) * self.known
+            return Values(None, self.parts, lookahead, lookahead, errors, later, 0 * self.credit)
 
         critic = self._critic(returns)
         situations = self._evaluate(critic, returns)
@@ -110,133 +107,132 @@ class PolicyIteration:
             situations = self._evaluate(
                 critic, self.value + discounted_sums(rows, errors, config.trace_decay)
             )
-        if config.refit:
-            target = self.value + discounted_sums(rows, (self.at_once + self._change()) * self.known, config.trace_decay)
-            critic = self._critic(target)
-            situations = self._evaluate(critic, target)
         if self.effects:
             self._weigh_effects(situations)
         for left in range(config.improvements, -1, -1):
             change = self._change()
             if self.effects:
-                lookahead = self._look_ahead(situations.weights.shared, critic)[:, 0]
-                self.own["effects"] = rows.by_plan(lookahead, self.design.values)
-            self._regress("change", self.followed, change - self._chosen("effects"), 1.0)
-            errors = (self.at_once + change - self._chosen("reward", "effects", "change")) * self.known
-            later = nothing
-            if config.later and (config.later_in_loop or not left):
+                lookahead = self._look_ahead(critic, situations.weights.shared)
+                self.own[EFFECTS] = rows.by_plan(lookahead, self.design.values)
+                self.chosen[EFFECTS] = self.own[EFFECTS].take(rows.chosen).astype(np.float64)
+            self._regress(CHANGE, self.followed, change - self._sum(EFFECTS), 1.0)
+            errors = (self.at_once + change - self._sum(REWARD, EFFECTS, CHANGE)) * self.known
+            if config.later_decay:
                 later = (
                     rows.discount
                     * self._gains(errors, config.later_decay, config.later_decay)[rows.following]
                 )
                 self._regress(
-                    "later", self.followed, later, 0.0, config.later_unit * (np.mean(errors**2) + 1e-9)
+                    LATER, self.followed, later, 0.0, config.later_variance * np.mean(errors**2) + 1e-9
                 )
             if left:
                 situations = self._evaluate(critic, self.value + self._gains(errors, config.trace_decay, 1.0))
-        effect = self._chosen("later")
-        return Values(
-            situations, list(self.parts.values()), lookahead, self._samples(critic), errors,
-            effect - self.shared.get("later", nothing), (later - effect) * self.known,
-        )  # fmt: skip
+        bonus = self._novelty(critic) + self._short_horizon()
+        later_errors = (later - self._sum(LATER)) * self.known
+        return Values(situations, self.parts, lookahead, bonus, errors, later_errors, self._doubt(critic))
 
     def _critic(self, returns: Floats) -> Regression:
         whole = self.followed._replace(blocks=self.rows.blocks.whole_goals())
         prior = find_prior(whole, returns, self.relevance, 1.0)
-        prior.variances[:, SHARED] += (
-            self.config.least_variance * (prior.unit * (1 - 1 / prior.inflation))[:, None] * whole.candidates.shares
-        )
-        return Regression(
-            whole, prior._replace(inflation=prior.inflation**self.config.vinfl), self.sizes, with_own=False
-        )
+        least = self.config.least_variance * prior.unit * (1 - 1 / prior.inflation)
+        prior.variances[:, SHARED] += least[:, None] * whole.candidates.shares
+        # Bootstrapping takes most of the streaks out of the later targets.
+        self.inflation = prior.inflation
+        return Regression(whole, prior._replace(inflation=np.ones(len(least))), self.sizes, with_own=False)
 
     def _evaluate(self, critic: Regression, target: Floats) -> Part:
-        weights = critic.solve(np.clip(target, *self.bounds)[None])
-        self.value = critic.predict(weights.shared)[0]
+        weights = critic.solve(target.clip(*self.bounds))
+        self.value = critic.predict(weights.shared)
         return Part(critic, weights)
 
     def _change(self) -> Floats:
         """From each situation's value to the next one's, or to the result of the match."""
         rows = self.rows
-        onward = rows.discount * np.clip(self.value, *self.bounds)[rows.following]
+        onward = rows.discount * self.value.clip(*self.bounds)[rows.following]
         return (rows.reward - self.at_once + onward - self.value) * self.known
 
     def _regress(
-        self, name: str, design: Design, target: Floats, surprise: float, most: float = np.inf
+        self, name: int, design: Design, target: Floats, surprise: float, most: float = np.inf
     ) -> None:
         if name in self.parts:
             regression = self.parts[name].regression
         else:
             prior = find_prior(design, target, self.relevance, surprise, most)
-            if name != "reward":
-                prior.variances[:, OWN] *= np.maximum(self.missed**self.config.missed_power * np.where(self.missed < 0.9, self.config.own_scale, 1), 1e-3)[:, None]
+            if name != REWARD:
+                # A plan that is seen to act through the features is less likely to act in other ways too.
+                prior.variances[:, OWN] *= np.maximum(self.missed**2, 1e-3)[:, None]
             regression = Regression(design, prior, self.sizes)
-        weights = regression.solve(target[None])
+        weights = regression.solve(target)
         self.parts[name] = Part(regression, weights)
-        self.shared[name] = regression.predict(weights.shared)[0]
-        self.own[name] = self.rows.by_plan(weights.own[:, 0], regression.values)
+        self.own[name] = self.rows.by_plan(weights.own, regression.values)
+        self.chosen[name] = regression.predict(weights.shared) + self.own[name].take(self.rows.chosen)
 
-    def _chosen(self, *names: str) -> Floats:
-        """The sum of those parts, or of all, for each row's chosen plan."""
-        total = np.zeros(len(self.value))
-        for name in names or self.own:
-            if name in self.own:
-                total += self.own[name].take(self.rows.chosen) + self.shared.get(name, 0.0)
-        return total
+    def _sum(self, *names: int) -> Floats:
+        """Of those parts, for each row's chosen plan."""
+        return sum((self.chosen[name] for name in names if name in self.chosen), np.zeros(len(self.value)))
 
     def _gains(self, errors: Floats, decay: float, trust: float) -> Floats:
         """How far the λ-return of better play lies above each situation's value."""
-        own = sum(self.own.values())
-        lost = self.rows.best(own) - own.take(self.rows.chosen)
-        chosen = self._chosen()
-        regained = self.config.correction * np.clip(self.bounds[1] - self.value - chosen, 0, lost)
-        gains = (chosen + regained + trust * (errors - self._chosen("later"))) * self.known
-        return discounted_sums(self.rows, gains, decay)
+        own, chosen = np.add.reduce(list(self.own.values())), self._sum(*self.chosen)
+        self.lost = (self.bounds[1] - self.value - chosen).clip(
+            0, self.rows.best(own) - own.take(self.rows.chosen)
+        )
+        gains = chosen + self.config.correction * self.lost + trust * (errors - self._sum(LATER))
+        return discounted_sums(self.rows, gains * self.known, decay)
 
-    def _look_ahead(self, shared: Floats, critic: Regression) -> Floats:
-        weights = np.zeros((*shared.shape[:2], len(self.design.values)))
-        weights[:, :, critic.terms] = shared
-        return look_ahead(self.effects, self.rows.blocks, weights) * self.credit[:, None, None]
+    def _look_ahead(self, critic: Regression, shared: Floats) -> Floats:
+        weights = np.zeros((len(shared), len(self.design.values)))
+        weights[:, critic.terms] = shared * self.credit[:, None]
+        return look_ahead(self.effects, self.rows.blocks, weights)
 
     def _weigh_effects(self, situations: Part) -> None:
-        """The slope of the real changes in value on those that the effects predict, given the situation."""
-        rows, critic = self.rows, situations.regression
-        predicted = rows.by_plan(
-            self._look_ahead(situations.weights.shared, critic)[:, 0], self.design.values
+        """Regresses the real changes in value on those that the effects predict, given the situation."""
+        rows, critic, going_on = self.rows, situations.regression, self.rows.discount > 0
+        predicted = rows.by_plan(self._look_ahead(critic, situations.weights.shared), self.design.values)
+        both = predicted.take(rows.chosen) * going_on, self._change() * going_on
+        x, y = ((each - critic.predict(critic.solve(each).shared)) * going_on for each in both)
+        square, product, total = (
+            rows.blocks.sum_by_goal(rows.weight * each) for each in (x * x, x * y, y * y)
         )
-        both = np.array([predicted.take(rows.chosen), self._change()])
-        both *= rows.discount > 0
-        both -= critic.predict(critic.solve(both).shared)
-        weighted = both * self.design.weight * (rows.discount > 0)
-        square, product, total = (rows.blocks.sum_by_goal(weighted[i] * both[j]) for i, j in ((0, 0), (0, 1), (1, 1)))
-        slope = np.clip(product / (square + 1e-300), 0, 1)
-        self.credit = slope[rows.blocks.goal]
-        self.missed = 1 - slope * (2 * product - slope * square) / (total + 1e-300)
+        self.credit = (product / (square + 1e-300)).clip(0, 1)
+        self.missed = 1 - self.credit * (2 * product - self.credit * square) / (total + 1e-300)
 
     def _novelty(self, critic: Regression) -> Floats:
-        """The weights of a value that is high where play is about to meet situations whose values are uncertain.
-
-        This is the elliptical bonus of Jin and others (2020), averaged over the next steps.
-        """
-        rows, decay, errors = self.rows, self.config.novelty_decay, np.empty(len(self.value))
-        for root, (start, stop) in zip(
-            critic.root.astype(np.float32), pairwise(rows.blocks.goal_rows.tolist()), strict=True
-        ):
-            whitened = root @ critic.values[:, start:stop]
-            errors[start:stop] = np.sqrt(np.einsum("ij,ij->j", whitened, whitened))
-        errors /= np.sqrt(critic.noise)[rows.blocks.goal_of_row]
-        ahead = discounted_sums(rows, errors * np.where(rows.discount > 0, 1 - decay, 1), decay)
-        return critic.solve(ahead[None]).shared * self.config.novelty
-
-    def _samples(self, critic: Regression) -> Floats:
-        """Randomised value functions (Osband and others, 2016), as deviations from the mean."""
-        rows, change = self.rows, self.parts["change"].regression
-        normal = np.random.default_rng(len(self.value)).normal(size=(self.config.samples, len(critic.terms)))
-        shared = np.concatenate([self._novelty(critic), normal @ critic.root], axis=1)
-        values = critic.predict(shared)
-        targets = rows.discount * values[:, rows.following] - values
-        found = self._look_ahead(shared, critic)
-        for sample, target in enumerate(targets if self.effects else ()):
-            target -= rows.by_plan(found[:, sample], self.design.values).take(rows.chosen)
-        found[:, :, change.terms[: change.size]] += change.solve(targets).own
+        """What each plan adds to the elliptical bonus (Jin and others, 2020) over the next steps."""
+        rows, decay, change = self.rows, self.config.novelty_decay, self.parts[CHANGE].regression
+        ahead = discounted_sums(
+            rows, critic.leverage() ** 0.5 * np.where(rows.discount > 0, 1 - decay, 1), decay
+        )
+        shared = critic.solve(self.config.novelty * ahead).shared
+        value, found = critic.predict(shared), self._look_ahead(critic, shared)
+        target = rows.discount * value[rows.following] - value
+        if self.effects:
+            target -= rows.by_plan(found, self.design.values).take(rows.chosen)
+        found[:, change.terms[: change.size]] += change.solve(target).own
         return found
+
+    def _short_horizon(self) -> Floats:
+        """With few matches, a shorter horizon plans better (Jiang and others, 2015).
+
+        So a plan's reward counts for more, except as far as the future is seen to take it back.
+        """
+        rows, found = self.rows, np.zeros((len(self.rows.goal), len(self.design.values)))
+        if REWARD in self.parts:
+            offered = rows.barred == 0
+            now, whole = (
+                (each - (each * offered).sum(axis=0) / offered.sum(axis=0)) * offered
+                for each in (self.own[REWARD], np.add.reduce(list(self.own.values())))
+            )
+            slope = np.clip(np.vdot(now, whole) / (np.vdot(now, now) + 1e-300), 0, 2)
+            matches = np.count_nonzero(rows.discount == 0) + np.sum(1 - rows.discount[rows.discount > 0])
+            regression, weights = self.parts[REWARD]
+            share = min(self.config.short_horizon / matches, 2.0)
+            found[:, regression.terms[: regression.size]] = slope * share * weights.own
+        return found
+
+    def _doubt(self, critic: Regression) -> Floats:
+        """The returns' streaks count in full here, and so does what was lost and not added back."""
+        rows = self.rows
+        unrecovered = discounted_sums(rows, self.lost) - self.config.correction * self.lost
+        bias = rows.blocks.sum_by_goal(self.followed.weight * unrecovered) / (critic.counts + 1)
+        return (self.inflation - 1) * critic.mean_variance + (bias / 1.5) ** 2
