@@ -26,6 +26,9 @@ TreeNodeKind = Literal['KIND_UNSPECIFIED', 'KIND_GOAL', 'KIND_PLAN', 'KIND_ACTIO
 TreeNodeState = Literal['STATE_UNSPECIFIED', 'STATE_PENDING', 'STATE_WAITING', 'STATE_RUNNING', 'STATE_SUCCEEDED', 'STATE_FAILED', 'STATE_SKIPPED', 'STATE_INTERRUPTED', 'STATE_CANCELLED']
 
 
+ListFindingsResponseFindingKind = Literal['KIND_UNSPECIFIED', 'KIND_CHANGE', 'KIND_CONSTANT_REWARD', 'KIND_NO_RESULT', 'KIND_OUT_OF_RANGE', 'KIND_NEVER_ON_OFFER', 'KIND_CONSTANT_FEATURE']
+
+
 GetMatchResponseEventKind = Literal['KIND_UNSPECIFIED', 'KIND_DECISION', 'KIND_OUTCOME', 'KIND_END', 'KIND_TICK_REWARDS']
 
 
@@ -192,6 +195,21 @@ class GetFeatureImportanceRequest(Message):
     case_base: str = ""
     profile: Name = ""
     goal: str = ""
+
+
+class GetRulesRequest(Message):
+    case_base: str = ""
+    goal: str = ""
+
+
+class GetPlayerRequest(Message):
+    case_base: str = ""
+    profile: Name = ""
+
+
+class ListFindingsRequest(Message):
+    case_base: str = ""
+    profile: Name = ""
 
 
 class ListMatchesRequest(Message):
@@ -484,8 +502,6 @@ class GetOverviewResponse(Message):
     profile: str = ""
     unknown_profile: bool = False
     uses_eligibility: bool = False
-    grpc_port: int = 0
-    grpc_tls: bool = False
 
 
 class GetLearningCurveResponse(Message):
@@ -569,6 +585,58 @@ class GetFeatureImportanceResponseFeature(Message):
 
 class GetFeatureImportanceResponse(Message):
     features: list[GetFeatureImportanceResponseFeature] = []
+
+
+class GetRulesResponseRule(Message):
+    conditions: list[str] = []
+    plan_id: str = ""
+    runner_up: str = ""
+    margin: float = 0.0
+    share: float = 0.0
+    decisions: int = 0
+    followed: int = 0
+    mean_reward: float | None = None
+    agreement: float = 0.0
+    situation: dict[Any, Any] | None = None
+
+
+class GetRulesResponse(Message):
+    rules: list[GetRulesResponseRule] = []
+    agreement: float = 0.0
+
+
+class GetPlayerResponseCompared(Message):
+    name: str = ""
+    player: float = 0.0
+    everybody: float = 0.0
+
+
+class GetPlayerResponseGoal(Message):
+    goal: str = ""
+    decisions: int = 0
+    habits: list[GetPlayerResponseCompared] = []
+    answers: list[GetPlayerResponseCompared] = []
+
+
+class GetPlayerResponse(Message):
+    goals: list[GetPlayerResponseGoal] = []
+    matches: int = 0
+    win_rate: float | None = None
+    target: float | None = None
+    too_strong: bool = False
+    too_weak: bool = False
+
+
+class ListFindingsResponseFinding(Message):
+    kind: ListFindingsResponseFindingKind = "KIND_UNSPECIFIED"
+    subject: str = ""
+    seen: str = ""
+    advice: str = ""
+
+
+class ListFindingsResponse(Message):
+    findings: list[ListFindingsResponseFinding] = []
+    decisions: int = 0
 
 
 class Match(Message):

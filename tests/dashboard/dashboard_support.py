@@ -58,3 +58,14 @@ def play_skirmish(match, ticks=100):
             situation.update(effects.get(action.action, {}))
         finished = [action.succeeded() for action in tick.start]
     return ticks
+
+
+def play_habits(planner, count, **episode):
+    """For the goal G: plan a beats a player who goes left, as Ann mostly does, and b one who goes right."""
+    chance = random.Random(0)
+    for _ in range(count):
+        for profile, habit, other in (("ann", "left", "right"), ("bo", "right", "left")):
+            with planner.episode(profile=profile, **episode) as match:
+                decision, action = match.retrieve("G", {}), habit if chance.random() < 0.9 else other
+                decision.succeeded(opponent_action=action)
+                match.end(final_reward=1.0 if (decision.plan.id == "a") == (action == "left") else -1.0)

@@ -181,3 +181,11 @@ class Columns:
     def known_situation(self, point: Floats) -> dict[str, Any]:
         """As `situation`, for a decision's point. A symbol that was never given a code is left out."""
         return self.situation(np.where((self.scales[IS_SYMBOL] != 0) & (point == UNKNOWN), np.nan, point))
+
+    def allowed(self, situation: Mapping[str, Any]) -> dict[str, Any]:
+        """Without any feature or value that an edit has since ruled out."""
+        return {
+            each.name: situation[each.name]
+            for each in self.all
+            if each.name in situation and accepts(each.feature.measure, situation[each.name])
+        }

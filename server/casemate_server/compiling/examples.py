@@ -1,6 +1,7 @@
 """The situations that a goal's tree is fitted to, each with the frozen server's values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,7 +12,7 @@ from casemate_server.casebase.cases import ROW, Goal
 from casemate_server.casebase.features import Values
 from casemate_server.compiling.distilling import FEWEST_MATCHES, Examples
 from casemate_server.compiling.runtime.memory import RECENT
-from casemate_server.learning.protocol import Flags, Floats
+from casemate_server.learning.protocol import Flags, Floats, Ints
 from casemate_server.log.branches import rank_from_end
 from casemate_server.log.log import shared_decisions
 from casemate_server.messages import Option
@@ -53,31 +54,39 @@ def _rewards(decisions: NDArray[Any], matches: NDArray[Any]) -> Floats:
     return paid + shares[among] * (rank_from_end(decisions["match"]) < RECENT)
 
 
+def _latest(decisions: NDArray[Any], matches: NDArray[Any], goal: int, most: int) -> tuple[Ints, Floats]:
+    """The positions of a goal's last shared decisions, the latest first, and their rewards."""
+    shared = shared_decisions(decisions)
+    own = np.flatnonzero(shared & (decisions["goal"] == goal))[-most:][::-1]
+    numbers = decisions["match"][own]
+    related = np.flatnonzero(shared & np.isin(decisions["match"], numbers))
+    rewards = _rewards(decisions[related], matches[np.flatnonzero(np.isin(matches["match"], numbers))])
+    return own, rewards[np.searchsorted(related, own)]
+
+
 class _Reader:
     def __init__(self, planner: Planner, goal: Goal) -> None:
         self._planner, self._case_base, self._goal = planner, planner.case_base, goal
         self._definition, self._plans = planner.case_base.definition, list(goal.slot_of)
         self._fixed = [self._definition.plan_features.get(plan, {}) for plan in self._plans]
-        self._index = Index(self._case_base, goal)
+        self._index, log = Index(self._case_base, goal), planner.log
+        self.decisions, self._points, self._offers = log.decisions.rows, log.points.rows, log.offers.rows
 
-    def logged(self) -> Iterator[_Decision]:
-        """The latest first."""
+    def logged(self, positions: Ints, rewards: Floats) -> Iterator[_Decision]:
+        """Takes the log's rows as `_latest` gives them."""
         log, goal, case_base = self._planner.log, self._goal, self._case_base
-        shared = np.flatnonzero(shared_decisions(log.decisions.rows))
-        rows = log.decisions.rows[shared]
-        rewards = _rewards(rows, log.matches.rows)
-        for each in np.flatnonzero(rows["goal"] == goal.number)[::-1]:
-            row, position = rows[each], shared[each]
-            plan, match, reward = int(goal.plan_numbers[row["plan"]]), int(row["match"]), float(rewards[each])
+        for position, reward in zip(positions.tolist(), rewards.tolist(), strict=True):
+            row = self.decisions[position]
+            plan, match = int(goal.plan_numbers[row["plan"]]), int(row["match"])
             if whole := log.options.get(str(row["serial"])):
                 yield _Decision(match, list(self._options(whole, reward)))
                 continue
-            sent = case_base.columns.values(log.points.data[position])
+            sent = case_base.columns.values(self._points[position])
             fixed = self._fixed[plan] if plan >= 0 else {}
             situation = self._definition.reader.defaults | {
                 name: sent[name] for name in sent if name not in fixed
             }
-            offered = np.unpackbits(log.offers.data[position], bitorder="little")[goal.offered].astype(bool)
+            offered = np.unpackbits(self._offers[position], bitorder="little")[goal.offered].astype(bool)
             lone = bool(row["among_options"]) and not any(self._fixed)
             if lone:
                 offered = np.arange(len(offered)) == plan
@@ -145,9 +154,10 @@ class _Reader:
         return learning.estimate(query).value
 
 
-def _first(decisions: Iterator[_Decision], most_rows: int) -> list[_Decision]:
+def _first(decisions: Iterator[_Decision], most_rows: int) -> Generator[None, Any, list[_Decision]]:
     taken = []
     for decision in decisions:
+        yield None
         if most_rows <= 0:
             break
         if rows := [row for row in decision.rows if row.offered.any()]:
@@ -167,20 +177,38 @@ def _pooled(decisions: list[_Decision]) -> list[_Decision]:
 
 def examples_of(planner: Planner, goal: str, most_rows: int) -> Examples:
     """The latest shared decisions, and the stored cases where those are few. Changes nothing."""
-    reader = _Reader(planner, planner.case_base.goal(goal))
-    decisions = _first(reader.logged(), most_rows)
+    steps, result = gathering(planner, goal, most_rows), None
+    try:
+        while True:
+            result = (work := steps.send(result)) and work()
+    except StopIteration as done:
+        examples: Examples = done.value
+        return examples
+
+
+def gathering(
+    planner: Planner, goal: str, most_rows: int
+) -> Generator[Callable[[], Any] | None, Any, Examples]:
+    """`examples_of`, in steps between which play may go on. A function that it yields needs no lock."""
+    reader = _Reader(planner, found := planner.case_base.goal(goal))
+    latest = yield partial(_latest, reader.decisions, planner.log.matches.rows, found.number, most_rows)
+    decisions = yield from _first(reader.logged(*latest), most_rows)
     matches = {each.match for each in decisions}
     if len(matches) < FEWEST_MATCHES:
         decisions = [each._replace(match=position // _STRETCH) for position, each in enumerate(decisions)]
     logged_rows = sum(len(each.rows) for each in decisions)
     if logged_rows < min(_SHORT_LOG, most_rows):
-        decisions += _first(reader.stored(), most_rows - logged_rows)
+        decisions += yield from _first(reader.stored(), most_rows - logged_rows)
     decisions = _pooled(decisions) or [reader.blank()]
     rows, sizes = [row for each in decisions for row in each.rows], [len(each.rows) for each in decisions]
     numbers = np.unique([-1, *(each.match for each in decisions)], return_inverse=True)[1][1:] - 1
+    values = []
+    for row in rows:
+        yield None
+        values.append(reader.values(row))
     return Examples(
         situations=[row.situation for row in rows],
-        values=np.array([reader.values(row) for row in rows]),
+        values=np.array(values),
         offered=np.array([row.offered for row in rows]),
         decision=np.repeat(np.arange(len(decisions)), sizes),
         match=np.repeat(numbers, sizes),

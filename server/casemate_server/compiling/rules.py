@@ -111,9 +111,10 @@ def _paths(tree: d.Tree, path: Path = ()) -> Iterator[Path]:
 class Evidence:
     """A copy of what one goal's rules come from. Only making it needs the planner, and so its lock."""
 
-    def __init__(self, planner: Planner, goal: str, decisions: int = 1_000) -> None:
+    def __init__(self, planner: Planner, goal: str, decisions: int | Examples = 1_000) -> None:
+        """Takes how many decisions to gather, or what `gathering` gave."""
         definition = planner.case_base.definition
-        self._examples: Examples = examples_of(planner, goal, decisions)
+        self._examples = examples_of(planner, goal, decisions) if isinstance(decisions, int) else decisions
         self._plans = definition.plans_by_goal[goal]
         self._features = {
             name: describe_feature(name, each)

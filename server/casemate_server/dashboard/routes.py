@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.staticfiles import StaticFiles
 
@@ -26,9 +26,13 @@ def plotly_script() -> Path:
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"
 
 
-def routes() -> list[BaseRoute]:
+def routes(grpc_port: int, tls: bool) -> list[BaseRoute]:
+    """The page's first example connects to the gRPC port."""
+    about = Route(
+        "/dashboard/server.json", lambda _: JSONResponse({"port": grpc_port, "tls": tls}, 200, _HEADERS)
+    )
     files = {f"/dashboard/{path.name}": path for path in (*PAGE.iterdir(), plotly_script())}
-    return [_route(url, path) for url, path in {"/": PAGE / "index.html", **files}.items()]
+    return [about, *(_route(url, path) for url, path in {"/": PAGE / "index.html", **files}.items())]
 
 
 def _route(url: str, path: Path) -> Route:

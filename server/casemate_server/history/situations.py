@@ -1,6 +1,5 @@
 """The situations that a view asks about: those that play has met, and the values along a map's axis."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -35,16 +34,6 @@ class Occasion(NamedTuple):
     options: tuple[Option, ...] = ()
 
 
-def _valid(case_base: CaseBase, situation: Mapping[str, Any]) -> Situation:
-    """Without any value that an edit has since ruled out."""
-    features = case_base.definition.features
-    return {
-        name: value
-        for name, value in situation.items()
-        if name in features and accepts(features[name].measure, value)
-    }
-
-
 def logged(planner: Planner, scope: Scope, goal: Goal, positions: Positions) -> Reading[list[Occasion]]:
     case_base, found = planner.case_base, []
     for position, offered in zip(positions.tolist(), scope.offered(positions), strict=True):
@@ -53,7 +42,7 @@ def logged(planner: Planner, scope: Scope, goal: Goal, positions: Positions) -> 
         sent, options = case_base.columns.known_situation(scope.points[position]), list[Option]()
         if whole := planner.log.options.get(str(scope.decisions["serial"][position])):
             sent, options, _, _ = msgspec.msgpack.decode(whole, type=tuple[Situation, list[Option], int, int])
-        found.append(Occasion(_valid(case_base, sent), plans, tuple(options)))
+        found.append(Occasion(case_base.columns.allowed(sent), plans, tuple(options)))
     return found
 
 
@@ -67,7 +56,7 @@ def _weights(case_base: CaseBase, goal: Goal) -> Reading[Floats]:
 
 
 def stored(case_base: CaseBase, goal: Goal, row: int) -> Situation:
-    return _valid(case_base, case_base.columns.situation(goal.situations.data[row]))
+    return case_base.columns.allowed(case_base.columns.situation(goal.situations.data[row]))
 
 
 def recent(scope: Scope, goal: Goal) -> Reading[Positions]:
@@ -96,7 +85,7 @@ def commonest(planner: Planner, scope: Scope, goal: Goal, count: int) -> Reading
             points.view(f"V{points[0].nbytes}")[:, 0], return_index=True, return_counts=True
         )
         order = first[np.lexsort((first, -counts))[:count]]
-        return [_valid(case_base, case_base.columns.known_situation(points[each])) for each in order]
+        return [case_base.columns.allowed(case_base.columns.known_situation(points[each])) for each in order]
     weights = yield from _weights(case_base, goal)
     rows = yield lambda: np.argsort(-weights, kind="stable")[:count].tolist()
     return [stored(case_base, goal, row) for row in rows if weights[row]]
@@ -126,14 +115,14 @@ def _example(case_base: CaseBase, goal: Goal) -> Reading[Situation | None]:
             for leaf, negated in leaves
             if isinstance(leaf, Comparison) and not negated
         }
-        situation = _valid(case_base, named)
+        situation = case_base.columns.allowed(named)
         for _ in range(_EXAMPLE_TRIES):
             yield None
             if condition.holds(definition.reader.read(situation) | fixed):
                 return situation
             drawn = {name: values[chance.integers(len(values))] for name, values in choices.items()}
-            situation = _valid(
-                case_base, drawn | {name: named[name] for name in named if chance.random() < 0.7}
+            situation = case_base.columns.allowed(
+                drawn | {name: named[name] for name in named if chance.random() < 0.7}
             )
     return None
 

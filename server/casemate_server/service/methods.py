@@ -8,7 +8,17 @@ from casemate.errors import PermissionDenied
 from casemate_server.access import callers
 from casemate_server.access.callers import Caller, Role
 from casemate_server.execution import trees
-from casemate_server.history import choices, events, matches, preferences, progress, situations, strategy
+from casemate_server.history import (
+    answers,
+    choices,
+    events,
+    findings,
+    matches,
+    preferences,
+    progress,
+    situations,
+    strategy,
+)
 from casemate_server.history.slices import Reading
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message
@@ -92,6 +102,9 @@ METHODS: dict[str, Method] = {
     "ListSituations": _insight(situations.list_situations),
     "GetChoiceMap": _insight(choices.choice_map),
     "GetFeatureImportance": _insight(choices.feature_importance),
+    "GetRules": Method(answers.rules, Role.READ, confine=lambda caller, request: request, sliced=True),
+    "GetPlayer": _insight(answers.player),
+    "ListFindings": _insight(findings.list_findings),
     "ListMatches": _insight(matches.list_matches),
     "GetMatch": _insight(events.get_match),
     "ListCaseBases": Method(management.list_case_bases, Role.READ, on_service=True),

@@ -35,8 +35,9 @@ class HttpServer:
         settings: Settings,
         certificate: tuple[Path, Path] | None,
         max_connections: int,
+        grpc_port: int,
     ) -> None:
-        self._settings, self._certificate = settings, certificate
+        self._settings, self._certificate, self._grpc_port = settings, certificate, grpc_port
         self._origins = [origin_of(origin) for origin in settings.allowed_origins]
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
         self._connections = Connections(max_connections)
@@ -56,7 +57,7 @@ class HttpServer:
             Route("/metrics", lambda request: _metrics(dispatcher, request)),
             Route("/healthz", _health(dispatcher.serving)),
             Route("/livez", _health(lambda: True)),
-            *dashboard.routes(),
+            *dashboard.routes(self._grpc_port, self._certificate is not None),
         ]
 
     def start(self, dispatcher: Dispatcher, grace: int) -> None:

@@ -59,7 +59,7 @@ class Server:
         with ExitStack() as undo:
             self._grpc = GrpcServer(addresses, settings.port, certificate, self._connections)
             undo.callback(self._grpc.stop, 0)
-            self._http = HttpServer(addresses, settings, certificate, self._connections)
+            self._http = HttpServer(addresses, settings, certificate, self._connections, self._grpc.port)
             undo.pop_all()
         self.port, self.http_port = self._grpc.port, self._http.port
         self._listening = address

@@ -20,7 +20,7 @@ class GetOverviewRequest(_message.Message):
     def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ..., edition: _Optional[str] = ...) -> None: ...
 
 class GetOverviewResponse(_message.Message):
-    __slots__ = ("name", "description", "revision", "edition", "goals", "features", "profiles", "profile", "unknown_profile", "uses_eligibility", "grpc_port", "grpc_tls")
+    __slots__ = ("name", "description", "revision", "edition", "goals", "features", "profiles", "profile", "unknown_profile", "uses_eligibility")
     class Feature(_message.Message):
         __slots__ = ("name", "type", "range", "values", "parents", "axes")
         class ParentsEntry(_message.Message):
@@ -53,8 +53,6 @@ class GetOverviewResponse(_message.Message):
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN_PROFILE_FIELD_NUMBER: _ClassVar[int]
     USES_ELIGIBILITY_FIELD_NUMBER: _ClassVar[int]
-    GRPC_PORT_FIELD_NUMBER: _ClassVar[int]
-    GRPC_TLS_FIELD_NUMBER: _ClassVar[int]
     name: str
     description: str
     revision: int
@@ -65,9 +63,7 @@ class GetOverviewResponse(_message.Message):
     profile: str
     unknown_profile: bool
     uses_eligibility: bool
-    grpc_port: int
-    grpc_tls: bool
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., revision: _Optional[int] = ..., edition: _Optional[str] = ..., goals: _Optional[_Iterable[str]] = ..., features: _Optional[_Iterable[_Union[GetOverviewResponse.Feature, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., profile: _Optional[str] = ..., unknown_profile: _Optional[bool] = ..., uses_eligibility: _Optional[bool] = ..., grpc_port: _Optional[int] = ..., grpc_tls: _Optional[bool] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., revision: _Optional[int] = ..., edition: _Optional[str] = ..., goals: _Optional[_Iterable[str]] = ..., features: _Optional[_Iterable[_Union[GetOverviewResponse.Feature, _Mapping]]] = ..., profiles: _Optional[_Iterable[str]] = ..., profile: _Optional[str] = ..., unknown_profile: _Optional[bool] = ..., uses_eligibility: _Optional[bool] = ...) -> None: ...
 
 class GetLearningCurveRequest(_message.Message):
     __slots__ = ("case_base", "profile")
@@ -275,6 +271,132 @@ class GetFeatureImportanceResponse(_message.Message):
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     features: _containers.RepeatedCompositeFieldContainer[GetFeatureImportanceResponse.Feature]
     def __init__(self, features: _Optional[_Iterable[_Union[GetFeatureImportanceResponse.Feature, _Mapping]]] = ...) -> None: ...
+
+class GetRulesRequest(_message.Message):
+    __slots__ = ("case_base", "goal")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    goal: str
+    def __init__(self, case_base: _Optional[str] = ..., goal: _Optional[str] = ...) -> None: ...
+
+class GetRulesResponse(_message.Message):
+    __slots__ = ("rules", "agreement")
+    class Rule(_message.Message):
+        __slots__ = ("conditions", "plan_id", "runner_up", "margin", "share", "decisions", "followed", "mean_reward", "agreement", "situation")
+        CONDITIONS_FIELD_NUMBER: _ClassVar[int]
+        PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+        RUNNER_UP_FIELD_NUMBER: _ClassVar[int]
+        MARGIN_FIELD_NUMBER: _ClassVar[int]
+        SHARE_FIELD_NUMBER: _ClassVar[int]
+        DECISIONS_FIELD_NUMBER: _ClassVar[int]
+        FOLLOWED_FIELD_NUMBER: _ClassVar[int]
+        MEAN_REWARD_FIELD_NUMBER: _ClassVar[int]
+        AGREEMENT_FIELD_NUMBER: _ClassVar[int]
+        SITUATION_FIELD_NUMBER: _ClassVar[int]
+        conditions: _containers.RepeatedScalarFieldContainer[str]
+        plan_id: str
+        runner_up: str
+        margin: float
+        share: float
+        decisions: int
+        followed: int
+        mean_reward: float
+        agreement: float
+        situation: _struct_pb2.Struct
+        def __init__(self, conditions: _Optional[_Iterable[str]] = ..., plan_id: _Optional[str] = ..., runner_up: _Optional[str] = ..., margin: _Optional[float] = ..., share: _Optional[float] = ..., decisions: _Optional[int] = ..., followed: _Optional[int] = ..., mean_reward: _Optional[float] = ..., agreement: _Optional[float] = ..., situation: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    RULES_FIELD_NUMBER: _ClassVar[int]
+    AGREEMENT_FIELD_NUMBER: _ClassVar[int]
+    rules: _containers.RepeatedCompositeFieldContainer[GetRulesResponse.Rule]
+    agreement: float
+    def __init__(self, rules: _Optional[_Iterable[_Union[GetRulesResponse.Rule, _Mapping]]] = ..., agreement: _Optional[float] = ...) -> None: ...
+
+class GetPlayerRequest(_message.Message):
+    __slots__ = ("case_base", "profile")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    profile: str
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ...) -> None: ...
+
+class GetPlayerResponse(_message.Message):
+    __slots__ = ("goals", "matches", "win_rate", "target", "too_strong", "too_weak")
+    class Compared(_message.Message):
+        __slots__ = ("name", "player", "everybody")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        PLAYER_FIELD_NUMBER: _ClassVar[int]
+        EVERYBODY_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        player: float
+        everybody: float
+        def __init__(self, name: _Optional[str] = ..., player: _Optional[float] = ..., everybody: _Optional[float] = ...) -> None: ...
+    class Goal(_message.Message):
+        __slots__ = ("goal", "decisions", "habits", "answers")
+        GOAL_FIELD_NUMBER: _ClassVar[int]
+        DECISIONS_FIELD_NUMBER: _ClassVar[int]
+        HABITS_FIELD_NUMBER: _ClassVar[int]
+        ANSWERS_FIELD_NUMBER: _ClassVar[int]
+        goal: str
+        decisions: int
+        habits: _containers.RepeatedCompositeFieldContainer[GetPlayerResponse.Compared]
+        answers: _containers.RepeatedCompositeFieldContainer[GetPlayerResponse.Compared]
+        def __init__(self, goal: _Optional[str] = ..., decisions: _Optional[int] = ..., habits: _Optional[_Iterable[_Union[GetPlayerResponse.Compared, _Mapping]]] = ..., answers: _Optional[_Iterable[_Union[GetPlayerResponse.Compared, _Mapping]]] = ...) -> None: ...
+    GOALS_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    WIN_RATE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    TOO_STRONG_FIELD_NUMBER: _ClassVar[int]
+    TOO_WEAK_FIELD_NUMBER: _ClassVar[int]
+    goals: _containers.RepeatedCompositeFieldContainer[GetPlayerResponse.Goal]
+    matches: int
+    win_rate: float
+    target: float
+    too_strong: bool
+    too_weak: bool
+    def __init__(self, goals: _Optional[_Iterable[_Union[GetPlayerResponse.Goal, _Mapping]]] = ..., matches: _Optional[int] = ..., win_rate: _Optional[float] = ..., target: _Optional[float] = ..., too_strong: _Optional[bool] = ..., too_weak: _Optional[bool] = ...) -> None: ...
+
+class ListFindingsRequest(_message.Message):
+    __slots__ = ("case_base", "profile")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    profile: str
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ...) -> None: ...
+
+class ListFindingsResponse(_message.Message):
+    __slots__ = ("findings", "decisions")
+    class Finding(_message.Message):
+        __slots__ = ("kind", "subject", "seen", "advice")
+        class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+            __slots__ = ()
+            KIND_UNSPECIFIED: _ClassVar[ListFindingsResponse.Finding.Kind]
+            KIND_CHANGE: _ClassVar[ListFindingsResponse.Finding.Kind]
+            KIND_CONSTANT_REWARD: _ClassVar[ListFindingsResponse.Finding.Kind]
+            KIND_NO_RESULT: _ClassVar[ListFindingsResponse.Finding.Kind]
+            KIND_OUT_OF_RANGE: _ClassVar[ListFindingsResponse.Finding.Kind]
+            KIND_NEVER_ON_OFFER: _ClassVar[ListFindingsResponse.Finding.Kind]
+            KIND_CONSTANT_FEATURE: _ClassVar[ListFindingsResponse.Finding.Kind]
+        KIND_UNSPECIFIED: ListFindingsResponse.Finding.Kind
+        KIND_CHANGE: ListFindingsResponse.Finding.Kind
+        KIND_CONSTANT_REWARD: ListFindingsResponse.Finding.Kind
+        KIND_NO_RESULT: ListFindingsResponse.Finding.Kind
+        KIND_OUT_OF_RANGE: ListFindingsResponse.Finding.Kind
+        KIND_NEVER_ON_OFFER: ListFindingsResponse.Finding.Kind
+        KIND_CONSTANT_FEATURE: ListFindingsResponse.Finding.Kind
+        KIND_FIELD_NUMBER: _ClassVar[int]
+        SUBJECT_FIELD_NUMBER: _ClassVar[int]
+        SEEN_FIELD_NUMBER: _ClassVar[int]
+        ADVICE_FIELD_NUMBER: _ClassVar[int]
+        kind: ListFindingsResponse.Finding.Kind
+        subject: str
+        seen: str
+        advice: str
+        def __init__(self, kind: _Optional[_Union[ListFindingsResponse.Finding.Kind, str]] = ..., subject: _Optional[str] = ..., seen: _Optional[str] = ..., advice: _Optional[str] = ...) -> None: ...
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    findings: _containers.RepeatedCompositeFieldContainer[ListFindingsResponse.Finding]
+    decisions: int
+    def __init__(self, findings: _Optional[_Iterable[_Union[ListFindingsResponse.Finding, _Mapping]]] = ..., decisions: _Optional[int] = ...) -> None: ...
 
 class Match(_message.Message):
     __slots__ = ("episode_id", "first_decision", "profile", "ended", "truncated", "reward", "decisions", "explored", "final_reward", "time", "variant")

@@ -82,6 +82,21 @@ class InsightServiceStub:
                 request_serializer=casemate_dot_v1_dot_insight__pb2.GetFeatureImportanceRequest.SerializeToString,
                 response_deserializer=casemate_dot_v1_dot_insight__pb2.GetFeatureImportanceResponse.FromString,
                 _registered_method=True)
+        self.GetRules = channel.unary_unary(
+                '/casemate.v1.InsightService/GetRules',
+                request_serializer=casemate_dot_v1_dot_insight__pb2.GetRulesRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_insight__pb2.GetRulesResponse.FromString,
+                _registered_method=True)
+        self.GetPlayer = channel.unary_unary(
+                '/casemate.v1.InsightService/GetPlayer',
+                request_serializer=casemate_dot_v1_dot_insight__pb2.GetPlayerRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_insight__pb2.GetPlayerResponse.FromString,
+                _registered_method=True)
+        self.ListFindings = channel.unary_unary(
+                '/casemate.v1.InsightService/ListFindings',
+                request_serializer=casemate_dot_v1_dot_insight__pb2.ListFindingsRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_insight__pb2.ListFindingsResponse.FromString,
+                _registered_method=True)
         self.ListMatches = channel.unary_unary(
                 '/casemate.v1.InsightService/ListMatches',
                 request_serializer=casemate_dot_v1_dot_insight__pb2.ListMatchesRequest.SerializeToString,
@@ -161,6 +176,27 @@ class InsightServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetRules(self, request, context):
+        """The few rules that `casemate compile` would write for a goal, as all profiles share them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPlayer(self, request, context):
+        """A player's habits, the plans that do best against them, and how their latest matches have gone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFindings(self, request, context):
+        """Signs that something is wrong with the case base or the game, each with what to do.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListMatches(self, request, context):
         """Open episodes, and those that have ended and are still in the log. Frozen play leaves no history.
         """
@@ -219,6 +255,21 @@ def add_InsightServiceServicer_to_server(servicer, server):
                     servicer.GetFeatureImportance,
                     request_deserializer=casemate_dot_v1_dot_insight__pb2.GetFeatureImportanceRequest.FromString,
                     response_serializer=casemate_dot_v1_dot_insight__pb2.GetFeatureImportanceResponse.SerializeToString,
+            ),
+            'GetRules': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRules,
+                    request_deserializer=casemate_dot_v1_dot_insight__pb2.GetRulesRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_insight__pb2.GetRulesResponse.SerializeToString,
+            ),
+            'GetPlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPlayer,
+                    request_deserializer=casemate_dot_v1_dot_insight__pb2.GetPlayerRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_insight__pb2.GetPlayerResponse.SerializeToString,
+            ),
+            'ListFindings': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFindings,
+                    request_deserializer=casemate_dot_v1_dot_insight__pb2.ListFindingsRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_insight__pb2.ListFindingsResponse.SerializeToString,
             ),
             'ListMatches': grpc.unary_unary_rpc_method_handler(
                     servicer.ListMatches,
@@ -455,6 +506,87 @@ class InsightService:
             '/casemate.v1.InsightService/GetFeatureImportance',
             casemate_dot_v1_dot_insight__pb2.GetFeatureImportanceRequest.SerializeToString,
             casemate_dot_v1_dot_insight__pb2.GetFeatureImportanceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRules(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.InsightService/GetRules',
+            casemate_dot_v1_dot_insight__pb2.GetRulesRequest.SerializeToString,
+            casemate_dot_v1_dot_insight__pb2.GetRulesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.InsightService/GetPlayer',
+            casemate_dot_v1_dot_insight__pb2.GetPlayerRequest.SerializeToString,
+            casemate_dot_v1_dot_insight__pb2.GetPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFindings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.InsightService/ListFindings',
+            casemate_dot_v1_dot_insight__pb2.ListFindingsRequest.SerializeToString,
+            casemate_dot_v1_dot_insight__pb2.ListFindingsResponse.FromString,
             options,
             channel_credentials,
             insecure,
