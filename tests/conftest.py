@@ -65,6 +65,8 @@ class ServerProcess:
 
     def start(self):
         """Returns when it is ready. After `stop` or `kill` it comes back on the same ports."""
+        if hasattr(self, "process"):
+            self.process.stdout.close()
         ports = {"CASEMATE_PORT": str(self.port), "CASEMATE_HTTP_PORT": str(self.http_port)}
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -69,7 +70,8 @@ def test_cases_by_column_are_stored_as_each_would_be(seed, monkeypatch):
     assert list(definition.cases) == document["cases"]
     cases, by_id = case_base.in_use(), {each["id"]: each for each in document["cases"]}
     shown = show_all(case_base, cases, *case_base.learned.data[cases, :2].T)
-    assert shown == list(map(case_base.show, cases)) and len(shown) == len(by_id)
+    one_by_one = [case_base.show(case, case_base.certainty(case)) for case in cases]
+    assert shown == msgspec.to_builtins(one_by_one) and len(shown) == len(by_id)
     for case, each in zip(cases, shown, strict=True):
         given = by_id[each["id"]]
         assert case_base.columns.values(case_base.point(case)) == definition.reader.read(given["situation"])

@@ -11,12 +11,15 @@ import random
 import threading
 import time
 from collections import Counter, defaultdict
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 
 import casemate
 from casemate.errors import DeadlineExceeded, Unavailable
+from casemate_server.cli.managing import download
+from casemate_server.log.portable import Packed
 
 RATE = 0.125
 _GAME = {
@@ -158,7 +161,14 @@ def check(history, call):
         _check_order(retrievals, [each for each in calls if each.method == "GetCaseBase"])
         visits = {case["id"]: case["visits"] for case in cases.values() if case.get("visits")}
         assert visits == Counter(each.response["case"]["id"] for each in retrievals), "visits differ"
-        _check_certainties(calls, cases, textbook=name == "textbook")
+        if name == "textbook":
+            _check_certainties(calls, cases)
+        else:
+            _check_log(
+                calls,
+                cases,
+                json.loads(b"".join(download(SimpleNamespace(call=ask), "ExportCaseBase", name))),
+            )
         # The calls that met a fault, and the last ones, are answered as they were.
         for each in [each for each in calls if each.attempts > 1][-200:] + calls[-20:]:
             if each.method != "GetCaseBase":
@@ -181,7 +191,17 @@ def _check_order(retrievals, reads):
         assert seen <= bisect.bisect(sent, read.answered), "a read saw a decision that nobody had asked for"
 
 
-def _check_certainties(calls, cases, textbook):
+def _check_log(calls, cases, export):
+    """The log has each reward once, and the certainties are those that it gives when fitted afresh."""
+    decisions = export["experience"][0]["log"]["decisions"]
+    logged = Packed(*decisions["columns"]["case_reward"]).array(decisions["count"]).tolist()
+    reported = [each.request["case_reward"] for each in calls if each.method == "ReportOutcome"]
+    assert sorted(logged) == sorted(reported), "a reward was lost or doubled"
+    afresh = {case["id"]: case["certainty"] for case in export["cases"]}
+    assert {name: case["certainty"] for name, case in cases.items()} == pytest.approx(afresh, abs=1e-6)
+
+
+def _check_certainties(calls, cases):
     """Each case's revisions form one chain, which ends at its certainty now."""
     befores, afters, rewards = defaultdict(Counter), defaultdict(Counter), {}
     for each in calls:
@@ -195,8 +215,7 @@ def _check_certainties(calls, cases, textbook):
             before, after = revision.get("before", 0.0), revision.get("after", 0.0)
             befores[revision["case_id"]][before] += 1
             afters[revision["case_id"]][after] += 1
-            if textbook:
-                assert after == pytest.approx(before + RATE * (rewards[episode] - before)), "a wrong update"
+            assert after == pytest.approx(before + RATE * (rewards[episode] - before)), "a wrong update"
     assert afters, "nothing was learned"
     for name, reached in afters.items():
         ends = reached - befores[name] - Counter([cases[name].get("certainty", 0.0)])

@@ -277,6 +277,10 @@ def _double_an_update(history):
     revised.response["revisions"] *= 2
 
 
+def _change_a_reward(history):
+    next(each for each in history if each.method == "ReportOutcome").request["case_reward"] /= 2
+
+
 def _read_the_past(history):
     read = [each for each in history if each.method == "GetCaseBase"][-1]
     read.response["summary"]["decisions"] -= 1
@@ -287,6 +291,7 @@ def _read_the_past(history):
     [
         (_lose_a_retrieval, "lost or doubled"),
         (_double_an_update, "an update"),
+        (_change_a_reward, "a reward was lost"),
         (_read_the_past, "stale read"),
     ],
 )

@@ -15,7 +15,7 @@ CALLS = [
     ("goal", lambda planner: planner.episode().retrieve(HALF)),
     ("situation.s", lambda planner: planner.episode().retrieve("g", {"x": 2**70, "s": HALF})),
     ("situation.s", lambda planner: planner.episode().retrieve("g", {"s": np.str_(HALF)})),
-    ("situation.has", lambda planner: planner.episode().retrieve("g", {"has": {"a", HALF}})),
+    (r"situation.has\[1\]", lambda planner: planner.episode().retrieve("g", {"has": {"a", HALF}})),
     ("profile", lambda planner: planner.snapshot(profile=HALF)),
 ]
 

@@ -5,6 +5,7 @@ import secrets
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -22,6 +23,10 @@ class _Transfer:
     # Whether its work is done. It is kept for a resend, but makes room for others.
     spent: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __post_init__(self) -> None:
+        # An embedded planner need not be closed.
+        weakref.finalize(self, self.file.close)
 
 
 class Transfers:
