@@ -1,6 +1,6 @@
 """How well Casemate reads a player and meets a win rate, from nothing and on its defaults.
 
-    python -m benchmarks.opponents                 # all of it, in about 20 minutes
+    python -m benchmarks.opponents                 # all of it, in about ten minutes
     python -m benchmarks.opponents boss --runs 10  # one part, briefly
 
 Needs the `bench` extra, for OpenSpiel.
@@ -64,7 +64,7 @@ def greenberg_against(game, name):
 
 
 def roshambo(runs):
-    """Each bot `runs` times. The eight hardest for each player are then played ten times afresh."""
+    """Each bot `runs` times. The six hardest for each player are then played ten times afresh."""
     game, names = repeated("matrix_rps"), pyspiel.roshambo_bot_names()
     heading("player", "mean score", "worst bot, over ten matches", title="RoShamBo: 43 bots, 1,000 throws")
     for label, play in (
@@ -72,8 +72,8 @@ def roshambo(runs):
         # OpenSpiel's two Greenbergs would share their state, so its score against itself is taken as 0.
         ("Greenberg", lambda name, seed: 0 if name == "greenberg" else greenberg_against(game, name)),
     ):
-        scores = np.array([[play(name, run) for name in progress(names, label)] for run in range(runs or 3)])
-        hardest = [names[bot] for bot in scores.mean(axis=0).argsort()[:8]]
+        scores = np.array([[play(name, run) for name in progress(names, label)] for run in range(runs or 2)])
+        hardest = [names[bot] for bot in scores.mean(axis=0).argsort()[:6]]
         means = {name: mean_of([play(name, 100 + run) for run in range(10)]) for name in hardest}
         worst = min(means, key=lambda name: means[name].value)
         row(label, f"{mean_of(scores.mean(axis=1)):.0f}", f"{means[worst]:.0f}, {worst}")
@@ -101,10 +101,10 @@ def boss(runs):
         ("told no action", lambda *given: fights(*given, report_actions=False)),
         ("told a random action", lambda *given: fights(*given, report=lambda action: noise.choice(ACTIONS))),
     ):
-        evenings = [np.mean(play(heroes.evening(run), run)) for run in progress(range(runs or 60), label)]
+        evenings = [np.mean(play(heroes.evening(run), run)) for run in progress(range(runs or 45), label)]
         read = [
             np.mean(play([heroes.Simulated(heroes.READER, run)] * 30, run))
-            for run in range((runs or 60) // 3)
+            for run in range((runs or 45) // 3)
         ]
         row(label, f"{mean_of(evenings):.1%}", f"{mean_of(read):.1%}")
 
@@ -116,7 +116,7 @@ def difficulty(runs):
         won = np.array(
             [
                 [np.mean(fights([heroes.Simulated(style, run)] * 30, run, target)[5:]) for style in styles]
-                for run in progress(range(runs or 4), str(target))
+                for run in progress(range(runs or 3), str(target))
             ]
         )
         row(target, f"{won.mean():.3f}", *(f"{each:.2f}" for each in won.mean(axis=0)))
@@ -183,7 +183,7 @@ def blotto(seed, report, matches=600):
 def others(runs):
     heading("game", *REPORTS, title="Other games of OpenSpiel: mean reward, by what reports say")
     for game in (biased_rps, goofspiel, blotto):
-        seeds = range(runs or 5)
+        seeds = range(runs or 3)
         row(
             game.__name__,
             *(f"{mean_of([game(seed, each) for seed in seeds]):.2f}" for each in REPORTS.values()),

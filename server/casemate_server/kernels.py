@@ -27,3 +27,8 @@ def loop(function: F) -> F:
 def summing(function: F) -> F:
     """A `loop` whose sums may be taken in any order, and so several terms at a time."""
     return cast(F, numba.njit(**_OPTIONS, _nrt=False, fastmath={"reassoc", "contract"})(function))
+
+
+def concurrent(function: F) -> F:
+    """A `kernel` that lets other threads run, and whose sums may be taken in any order."""
+    return cast(F, numba.njit(**_OPTIONS, nogil=True, fastmath={"reassoc", "contract"})(function))

@@ -10,9 +10,9 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.players.keys import ANYWHERE, Index, Term, term_keys, term_table
 from casemate_server.learning.protocol import Floats, Ints
 
@@ -42,7 +42,7 @@ class AdditiveConfig:
         return self.action_threshold if by_action else 0.0, 1.0
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _fit_term(
     groups: Ints, residuals: Floats, weights: Floats, prior: Floats, prior_rows: float, fitted: Floats
 ) -> tuple[float, float]:
@@ -78,7 +78,7 @@ def _fit_term(
     return variance, freedom
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _backfit(
     groups: Ints,
     starts: Ints,
@@ -190,7 +190,7 @@ def summed(fits: Sequence[Effects], weights: Sequence[float]) -> Effects:
     return Effects(*map(sum, zip(*scaled, strict=True)))  # type: ignore[arg-type]
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _add_up(table: Floats, found: Ints) -> Floats:
     sums = np.zeros((len(found), table.shape[1]))
     for row in range(len(found)):

@@ -22,6 +22,8 @@ class PlayersConfig:
     trace_decay: float = 0.6
     # The multiple of the shared values' variance that a long-run payoff's variance must exceed.
     value_errors: float = 2.0
+    # A game that reports actions is presumed to have payoffs, until a goal has had about so many decisions.
+    presumed: int = 48
     # Payoffs replace the shared values wholly once the action explains this share of the noise.
     full_trust: float = 0.5
     # The multiple of a payoff's standard error that exploration uses.

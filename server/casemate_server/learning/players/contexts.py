@@ -1,8 +1,8 @@
 """The contexts in which a player's habits are counted: recent moves, the match, and the situation."""
 
-import numba
 import numpy as np
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.players.keys import mix
 from casemate_server.learning.protocol import Ints
 
@@ -17,7 +17,7 @@ def count(depths: Ints, columns: int) -> int:
     return _PLAIN + 3 * len(depths) + columns
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _fill(moves: Ints, asked: Ints, levels: Ints, depths: Ints, keys: Ints) -> None:
     for row in range(len(asked)):
         keys[row, 0] = mix(0, 0)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.players.keys import ANYWHERE, EXACT, Index, grown, term_table
 from casemate_server.learning.protocol import Floats, Ints
 
@@ -78,7 +78,7 @@ def design(config: CorrectionConfig, columns: int) -> Design:
     return Design(term_table(terms), np.array(priors), persistence ** np.arange(_OLDEST)[:, None])
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def _recall(cells: Floats, found: Ints, now: float, priors: Floats, decay: Floats, moments: Floats) -> None:
     """The mean and variance by term and hypothesis, in `moments`, with their sums in its last row.
 
@@ -100,7 +100,7 @@ def _recall(cells: Floats, found: Ints, now: float, priors: Floats, decay: Float
             moments[terms, 1, each] += variance
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def _filter(
     cells: Floats, found: Ints, rows: Floats, design: Design, memory: float, totals: Floats, clocks: Floats
 ) -> None:
@@ -129,7 +129,7 @@ def _filter(
                 cells[cell, 2, 0] = clocks[player]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def _estimate(cells: Floats, found: Ints, now: float, design: Design, weights: Floats, out: Floats) -> None:
     """By row and term, the mean and variance. `weights` has a row for each, by hypothesis."""
     terms, hypotheses = design.priors.shape

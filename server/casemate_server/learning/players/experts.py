@@ -10,9 +10,9 @@ action that beats our answer to that one. The experts are combined in three ways
 - Fixed Share (Herbster and Warmuth, 1998): a Bayesian average of the counts, which needs few moves.
 """
 
-import numba
 import numpy as np
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.protocol import Floats, Ints
 
 # Tendencies in a cell: (their actions, answers to our plans) at the long memory, then at the short one.
@@ -20,7 +20,7 @@ TENDENCIES = 4
 LEVELS = 3
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def consult(
     cells: Floats, found: Ints, outguess: Ints, votes: Ints, inputs: Floats, confidence: Floats
 ) -> None:
@@ -48,7 +48,7 @@ def consult(
                 vote = outguess[vote]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def hedge(scores: Floats, rate: float, votes: Ints, forecast: Floats) -> None:
     """The experts' votes, each weighted by about exp(rate × score)."""
     best = scores[0, 0]
@@ -63,7 +63,7 @@ def hedge(scores: Floats, rate: float, votes: Ints, forecast: Floats) -> None:
                 forecast[votes[level, at]] += weight**16
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def logistic(weights: Floats, votes: Ints, inputs: Floats, confidence: Floats, forecast: Floats) -> None:
     """A softmax of the weighted votes and inputs, up to a factor. The inputs have the last row of weights."""
     for level in range(LEVELS):
@@ -79,7 +79,7 @@ def logistic(weights: Floats, votes: Ints, inputs: Floats, confidence: Floats, f
         forecast[action] = np.exp(forecast[action] - highest)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def average(shares: Floats, inputs: Floats, forecast: Floats) -> None:
     """A count's input plus 1/actions is its Dirichlet estimate. The shares add up to 1."""
     for action in range(len(inputs)):
@@ -89,7 +89,7 @@ def average(shares: Floats, inputs: Floats, forecast: Floats) -> None:
         forecast[action] = total
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def share(shares: Floats, switching: float, inputs: Floats, taken: int) -> None:
     """Bayes' rule, after which a part of the weight is spread evenly."""
     total = 0.0
@@ -100,7 +100,7 @@ def share(shares: Floats, switching: float, inputs: Floats, taken: int) -> None:
         shares[place] = shares[place] * (1 - switching) / total + switching / len(shares)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def forecast_all(
     scores: Floats,
     rates: Floats,
@@ -131,7 +131,7 @@ def forecast_all(
             forecast[action] /= total
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def reward_experts(scores: Floats, memory: float, votes: Ints, gains: Floats) -> None:
     """`gains` is what our answer to each vote would have won."""
     for level in range(LEVELS):
@@ -139,7 +139,7 @@ def reward_experts(scores: Floats, memory: float, votes: Ints, gains: Floats) ->
             scores[level, at] = memory * scores[level, at] + gains[votes[level, at]]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def descend(
     weights: Floats, memory: float, steps: Floats, votes: Ints, inputs: Floats, confidence: Floats
 ) -> None:
@@ -154,7 +154,7 @@ def descend(
             weights[LEVELS, at] += steps[action] * inputs[action, at]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def count(cells: Floats, found: Ints, memories: Floats, taken: int, answers: Floats) -> None:
     """Adds a move to its cells. `answers` is what each action wins against our plan, less the mean."""
     actions = len(answers)

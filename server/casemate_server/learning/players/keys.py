@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server.casebase.cases import CaseBase
+from casemate_server.kernels import concurrent
 from casemate_server.learning.protocol import Floats, Input, Ints
 
 # A numeric feature's range is cut into this many equal levels.
@@ -23,7 +23,7 @@ NO_ACTION, OTHER = 0, 1
 Term = tuple[bool, bool, int]
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def mix(key: int, value: int) -> int:
     """One round of a 64-bit multiplicative hash. It is never 0."""
     key = (
@@ -32,7 +32,7 @@ def mix(key: int, value: int) -> int:
     return key | 1
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _levels(points: Floats, columns: Ints, low: Floats, width: Floats, used: Ints, levels: Ints) -> None:
     for row in range(len(points)):
         for place, column in enumerate(columns):
@@ -90,7 +90,7 @@ def term_table(terms: Iterable[Term]) -> Ints:
     return np.array(list(terms), np.int64).reshape(-1, 3)
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _term_keys(terms: Ints, plans: Ints, actions: Ints, levels: Ints, keys: Ints) -> None:
     for row in range(len(plans)):
         for term in range(len(terms)):
@@ -107,7 +107,7 @@ def term_keys(terms: Ints, plans: Ints, actions: Ints, levels: Ints) -> Ints:
     return keys
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _probe(table: Ints, keys: Ints, size: int, add: bool, numbers: Ints) -> int:
     mask = len(table) - 1
     for place, key in enumerate(keys):

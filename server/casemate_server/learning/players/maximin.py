@@ -1,14 +1,14 @@
 """The mixed strategy that guarantees the most in a matrix game."""
 
-import numba
 import numpy as np
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.protocol import Flags, Floats, Ints
 
 _TOLERANCE = 1e-9
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _simplex(tableau: Floats, basis: Ints) -> None:
     """Pivots a condensed tableau to its optimum, by Bland's rule. `basis` labels rows, then columns."""
     rows, columns = tableau.shape[0] - 1, tableau.shape[1] - 1
@@ -38,7 +38,7 @@ def _simplex(tableau: Floats, basis: Ints) -> None:
         basis[row], basis[rows + column] = basis[rows + column], basis[row]
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def maximin(payoffs: Floats, offered: Flags) -> Floats:
     """The probabilities of the rows on offer, by the linear program of Dantzig (1951), "A proof of the
     equivalence of the programming problem and the game problem".

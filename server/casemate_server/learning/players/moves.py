@@ -12,7 +12,7 @@ from casemate_server.learning.players.habits import Habits, Observed
 from casemate_server.learning.players.keys import NO_ACTION, OTHER, grown
 from casemate_server.learning.players.population import GoalPopulation, positions_in
 from casemate_server.learning.players.reading import Forecast, Reader
-from casemate_server.learning.players.returns import returns_of
+from casemate_server.learning.players.returns import Bits, returns_of
 from casemate_server.learning.players.sampling import offered_plans
 from casemate_server.learning.players.window import Window
 from casemate_server.learning.protocol import Flags, Floats, Ints
@@ -29,7 +29,7 @@ class Moves:
         self.window, self.count, self._done = window, 0, 0
         self.table: Ints = np.zeros((0, 8), np.int64)
         self.levels: Ints = np.zeros((0, window.source.binning.columns + 1), np.int64)
-        self.offers: Ints = np.zeros((0, window.source.log.offers.data.shape[1]), np.uint8)
+        self.offers: Bits = np.zeros((0, window.source.log.offers.data.shape[1]), np.uint8)
         # By goal, its actions in the order in which they first came. By branch, its latest move.
         self.actions: dict[int, dict[int, None]] = {}
         self._latest: dict[int, int] = {}
@@ -115,7 +115,7 @@ class Reading:
             return population.habits(self.actions, levels)
         if not (self._habits and self._habits[0] == (population, moves.count)):
             taken = self.actions[positions_in(self.actions, moves.table[own, ACTION])]
-            weights = self._memory ** np.arange(len(own))[::-1]
+            weights = np.power(self._memory, np.arange(len(own))[::-1], dtype=np.float64)
             observed = Observed(taken, moves.levels[own], moves.table[own, MATCH], weights)
             fit = Habits(self._config.additive, self.actions, observed, population.echoes, population.habits)
             self._habits = (population, moves.count), fit

@@ -39,10 +39,8 @@ class Personal(NamedTuple):
     def values(self, shared: Floats, probabilities: Floats) -> Floats:
         """`probabilities` are by action, or by candidate and action."""
         values = self.kept * shared + (self.payoffs * probabilities).sum(axis=1)
-        return np.minimum(
-            np.maximum(values, np.minimum(shared, self.bounds.lowest)),
-            np.maximum(shared, self.bounds.highest),
-        )
+        lowest, highest = np.minimum(shared, self.bounds.lowest), np.maximum(shared, self.bounds.highest)
+        return np.asarray(np.minimum(np.maximum(values, lowest), highest))
 
 
 class Player:

@@ -120,7 +120,7 @@ class Players(Listener):
     def _on_undo(self, *call: object) -> None:
         """A call that has written nothing yet has only seen rows that will stay."""
         if self.case_base.state.undo:
-            self.case_base.state.undo.append(call)  # type: ignore[arg-type]
+            self.case_base.state.undo.append(call)
 
     def forget(self, name: str) -> None:
         self._bytes -= self._cache.pop(name, (None, 0))[1]

@@ -101,13 +101,16 @@ class GoalPopulation:
         # How far the payoffs replace the shared values.
         self.trust = 0.0
         if len(self.actions):
-            informed = (self._fit(target, Knows.ACTION) for target in range(3))
+            informed = [self._fit(target, Knows.ACTION) for target in range(3)]
             self._fits = [
                 min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)
             ]
+            presumed = min(2 - 2 * len(rows) / config.presumed, 1) if self._signal(informed[OWN]) else 0
+            if presumed > 0:
+                self._fits[OWN] = informed[OWN]
             # By target, its weight in a payoff.
             self._horizon = [1.0, 0.0, self._long_run_weight(targets[ended, LATER])]
-            self.trust = self._trust()
+            self.trust = max(self._trust(), presumed)
         self._expected = Additive(self._grouping, self._fits[:_LONG_RUN])
 
     def _fit(self, target: int, knows: Knows = Knows.PLAN) -> Effects:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.players import experts
 from casemate_server.learning.players.keys import Index, grown
 from casemate_server.learning.players.maximin import maximin
@@ -77,7 +77,7 @@ class _Offer(NamedTuple):
     outguess: Ints
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _analyse(payoffs: Floats, offered: Flags, offer: _Offer) -> None:
     plans, actions = payoffs.shape
     changed = False
@@ -105,7 +105,7 @@ def _analyse(payoffs: Floats, offered: Flags, offer: _Offer) -> None:
         offer.outguess[vote] = worst
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def _predict(state: _State, cells: Floats, found: Ints, outguess: Ints) -> None:
     """The last forecast is the others' mean, weighted by their winnings."""
     votes, inputs, confidence, forecasts = state.votes, state.inputs, state.confidence, state.forecasts
@@ -125,7 +125,7 @@ def _predict(state: _State, cells: Floats, found: Ints, outguess: Ints) -> None:
         total += weight
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def _answer(payoffs: Floats, forecast: Floats, taken: int) -> float:
     """What the best answer to a forecast wins against the action taken. Equal answers share."""
     best, won, answers = -1e30, 0.0, 1
@@ -140,7 +140,7 @@ def _answer(payoffs: Floats, forecast: Floats, taken: int) -> float:
     return won / answers
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@concurrent
 def _judge(state: _State, gains: Floats, payoffs: Floats, taken: int, steps: Floats) -> float:
     """Scores the latest prediction, and returns the log likelihood of its best logistic mixer so far."""
     memories, hedges, last = state.rates[0], len(state.scores), len(state.forecasts) - 1
@@ -166,7 +166,7 @@ def _judge(state: _State, gains: Floats, payoffs: Floats, taken: int, steps: Flo
     return likelihood
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def _replay(
     state: _State,
     offer: _Offer,

@@ -2,15 +2,17 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from casemate_server.kernels import concurrent
 from casemate_server.learning.protocol import Flags, Floats, Ints
 from casemate_server.log.branches import Branches, in_branches
 
 # Rows of the log's decisions, or of its matches.
 Rows = NDArray[Any]
+# By decision, a bit for each plan that was on offer.
+Bits = NDArray[np.uint8]
 # The parts of a return that are learned apart, since the second is far noisier in a long match.
 OWN, LATER = range(2)
 
@@ -19,7 +21,7 @@ def own_rewards(rows: Rows) -> Floats:
     return np.asarray(rows["global_reward"] + rows["case_reward"] + rows["reward_under"])
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def lambda_returns(
     rewards: Floats, discounts: Floats, last: Flags, terminal: Flags, values: Floats, trace_decay: float
 ) -> Floats:

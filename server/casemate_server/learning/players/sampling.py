@@ -9,13 +9,13 @@ from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.learning.players.config import DEFAULT, PlayersConfig
 from casemate_server.learning.players.keys import Binning
 from casemate_server.learning.players.population import GoalPopulation, Sample
-from casemate_server.learning.players.returns import Returns, Rows, returns_of
+from casemate_server.learning.players.returns import Bits, Returns, Rows, returns_of
 from casemate_server.learning.protocol import Flags, Floats, Ints, Model, Scores, Step
 from casemate_server.log.log import Log, shared_decisions, shared_matches, up_to
 from casemate_server.log.weights import Weights
 
 
-def offered_plans(bits: Ints, goal: Goal) -> Flags:
+def offered_plans(bits: Bits, goal: Goal) -> Flags:
     """By row and slot, from the log's bits."""
     return np.unpackbits(bits, axis=1, count=len(goal.plan_ids), bitorder="little").view(np.bool_)
 

@@ -44,7 +44,7 @@ class Standings:
             positions = self._anonymous = np.append(self._anonymous, new)[-most:]
             self._seen, self._last = len(matches), matches["match"].item(-1) if len(matches) else 0
         rows = self._log.matches.take(positions)
-        return rows[(rows["decisions"] > 0) & ~(rows["truncated"] & (rows["final_reward"] == 0))]
+        return rows.compress((rows["decisions"] > 0) & ~(rows["truncated"] & (rows["final_reward"] == 0)))
 
     def handicap(self, profile: str, target: float) -> float:
         """For a match that begins now."""

@@ -2,20 +2,20 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from casemate_server.casebase.cases import CaseBase
+from casemate_server.kernels import concurrent
 from casemate_server.learning.players.config import PlayersConfig
 from casemate_server.learning.players.keys import Binning
-from casemate_server.learning.players.returns import Rows
+from casemate_server.learning.players.returns import Bits, Rows
 from casemate_server.learning.protocol import Flags, Ints
 from casemate_server.log.log import Log, up_to
 from casemate_server.log.records import Profile, Result
 from casemate_server.log.weights import Weights
 
 
-@numba.njit(cache=True, nogil=True)
+@concurrent
 def follow(serials: Ints, previous: Ints, serial: int, after: int, most: int) -> Ints:
     """The positions of a row and of those that it links back to, oldest first, with serials over `after`."""
     found, count, high = np.empty(most, np.int64), 0, len(serials) - 1
@@ -40,12 +40,12 @@ def linked(rows: Rows, serial: int, after: int, most: int) -> Ints:
 class Batch(NamedTuple):
     rows: Rows
     levels: Ints
-    offers: Ints
+    offers: Bits
     # False where the plan has since been removed, reset or rewritten.
     counts: Flags
 
     def where(self, wanted: Flags) -> "Batch":
-        return self if wanted.all() else Batch(*(each[wanted] for each in self))
+        return self if wanted.all() else Batch._make(each[wanted] for each in self)
 
 
 class Source:
