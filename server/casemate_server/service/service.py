@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import msgspec
+import numpy as np
 
 from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import heap
@@ -20,6 +21,7 @@ from casemate_server.definition.settings import PRESETS, Settings
 from casemate_server.execution.trees import Trees
 from casemate_server.history import slices
 from casemate_server.history.recorder import History
+from casemate_server.learning.players.maximin import maximin
 from casemate_server.names import quoted, unknown
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
@@ -263,6 +265,8 @@ class Service:
 
         `every_preset` is for a server, whose store and administrators may bring other case bases.
         """
+        # Short play is never exploited, and so never needs this one.
+        maximin(np.eye(2), np.ones(2, np.bool_))
         presets = {_learner(Settings(**preset)) for preset in PRESETS.values() if every_preset}
         for estimator, policy, reviser in self._learners | presets:
             scratch = Service(None)

@@ -46,7 +46,7 @@ def _levels(points: Floats, columns: Ints, low: Floats, width: Floats, used: Int
         exact = 1
         for column in used:
             value = points[row, column]
-            exact = mix(exact, -1 if np.isnan(value) else np.float64(value + 0.0).view(np.int64))
+            exact = mix(exact, -1 if np.isnan(value) else int(np.float64(value + 0.0).view(np.int64)))
         levels[row, EXACT] = exact
 
 

@@ -194,7 +194,7 @@ class Players(Listener):
             return None
         matrix, strategy = personal.kept * shared[:, None] + personal.payoffs, None
         if forecast.exploited:
-            strategy = maximin(matrix, np.ones(len(plans), np.bool_))
+            strategy = maximin(np.ascontiguousarray(matrix), np.ones(len(plans), np.bool_))
         return Advice(
             reading.actions, forecast.expected, matrix @ forecast.to_answer, forecast.exploited, strategy
         )
