@@ -22,7 +22,7 @@ OPEN_EPISODES = 100_000
 BRANCHES_PER_EPISODE = 100_000
 OPEN_DECISIONS_PER_BRANCH = 1_024
 OPEN_DECISIONS = 500_000
-# Of the caps on open episodes, branches, open decisions, nodes and kept answers, what one bound player may use.
+# What one bound player may use of the caps on open episodes, open decisions, nodes and kept answers.
 PLAYER_SHARE = 0.01
 TREE_DEPTH = 64
 TREE_NODES = 10_000

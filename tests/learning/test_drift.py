@@ -2,7 +2,9 @@
 
 import json
 import random
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from learning_support import NUMBER, SYMBOL, document, frozen, game, play, wins
@@ -13,6 +15,7 @@ from casemate_server import embed, limits
 from casemate_server.formats import files
 from casemate_server.learning import sample
 from casemate_server.learning.adaptive import Adaptive, Blend
+from casemate_server.learning.default import Default
 
 
 def values(planner, situation=None, goal="G", profile=""):
@@ -188,6 +191,26 @@ def test_a_narrower_reward_range_is_refused_or_play_goes_on(preset):
         else:
             update(planner, document("ab", preset=preset))
         assert all(play(planner, wins("a")) in "ab" for _ in range(10))
+
+
+def test_play_goes_on_while_an_edit_is_fitted():
+    class Slow:
+        def fit(self, play):
+            if play.gamma == 0.5:
+                fitting.set()
+                assert may_finish.wait(30)
+            return Default().fit(play)
+
+    fitting, may_finish = threading.Event(), threading.Event()
+    with embed(document("ab"), learner=Slow()) as planner, ThreadPoolExecutor() as pool:
+        for _ in range(10):
+            play(planner, wins("b"))
+        edit = pool.submit(update, planner, document("ab", discount=0.5))
+        assert fitting.wait(30)
+        assert frozen(planner).plan.id == play(planner, wins("b")) == "b" and not edit.done()
+        may_finish.set()
+        edit.result()
+        assert frozen(planner).plan.id == "b"
 
 
 def test_an_id_from_a_deleted_case_base_is_not_found():

@@ -1,15 +1,16 @@
 """Values that a `Learner` has fitted from the log, with the seeded cases laid over them."""
 
 from functools import partial
+from threading import Thread
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casemate_server.casebase.cases import GOAL, PLAN, ROW, SEEDED, CaseBase, Goal
-from casemate_server.casebase.features import Floats
+from casemate_server.casebase.features import Floats, Values
 from casemate_server.learning.decisions import Outcome
-from casemate_server.learning.fitting import Fitting
+from casemate_server.learning.fitting import Fitting, Follower
 from casemate_server.learning.players.sampling import Population
 from casemate_server.learning.priors import Prior, Priors
 from casemate_server.learning.protocol import Ints, Learner, Model, Scores
@@ -33,13 +34,23 @@ class FittedValues(ValueFunction):
         self._committed = log.ticks
         # The last cases of the match that is ending.
         self._ending: list[int] = []
+        self._outdated: Follower | None = None
         # The latest estimate's tick, goal and point, and its values by slot. A new case is at that point.
         self._latest: tuple[tuple[int, int, bytes], dict[int, float]] | None = None
 
     def begin_call(self) -> None:
         self._committed, self._ending = self._log.ticks, []
 
+    def refit(self, former: ValueFunction | None) -> Thread | None:
+        outdated = None
+        if isinstance(former, FittedValues) and _shape(former._case_base) == _shape(self._case_base):
+            outdated = former._fitting.latest or former._outdated
+        fit, self._outdated = self._fitting.refit(self._log.ticks, outdated), None
+        return fit
+
     def invalidate(self) -> None:
+        # In case a `refit` follows.
+        self._outdated = self._fitting.latest
         self._forget()
         self._case_base.state.undo.append((self._forget,))
 
@@ -51,23 +62,27 @@ class FittedValues(ValueFunction):
         return self._committed if self._case_base.state.in_call else self._log.ticks
 
     def model(self) -> Model:
-        return self._fitting.model(self._tick())
+        return self._fitting.at(self._tick()).model
 
     def population(self) -> Population:
-        return self._fitting.population(self._tick())
+        return self._fitting.at(self._tick()).population
+
+    def _score(
+        self, goal: Goal, points: Floats, plans: Ints, seed: int | None = None, values: Values | None = None
+    ) -> Scores:
+        fitted = self._fitting.at(self._tick())
+        return fitted.model.score(goal.position, fitted.familiar(points, values), plans, seed)
 
     def estimate(self, query: Query) -> Estimates:
         goal, slots = query.goal, query.candidates
         seeded = self._priors.of(goal)
         found = query.index.search(query.point, query.values, subset=seeded)
         if query.points is None:
-            scores = self.model().score(
-                goal.position, query.point[None], goal.plan_numbers[slots], query.seed
-            )
+            scores = self._score(goal, query.point[None], goal.plan_numbers[slots], query.seed, query.values)
             estimates = _estimates(scores, 0, found.similarity[slots, 0], query, found)
         else:
             plans, columns = np.unique(goal.plan_numbers[slots], return_inverse=True)
-            scores = self.model().score(goal.position, query.points, plans, query.seed)
+            scores = self._score(goal, query.points, plans, query.seed)
             estimates = _estimates(
                 scores, (np.arange(len(slots)), columns), np.zeros(len(slots)), query, found
             )
@@ -108,7 +123,7 @@ class FittedValues(ValueFunction):
             return self._case_base.settings.initial_certainty
         if self._priors.give_values(goal):
             return self._of_one_plan(goal, slot, np.array([case])).item()
-        return self.model().score(goal.position, points, plans).value.item()
+        return self._score(goal, points, plans).value.item()
 
     def certainties(self, cases: NDArray[Any]) -> Floats:
         case_base, places = self._case_base, self._case_base.places.data[cases].astype(np.int64)
@@ -126,7 +141,7 @@ class FittedValues(ValueFunction):
     def _of_one_plan(self, goal: Goal, slot: int, cases: NDArray[Any]) -> Floats:
         places = self._case_base.places.data[cases]
         points = goal.situations.data[places[:, ROW]]
-        scores = self.model().score(goal.position, points, goal.plan_numbers[slot : slot + 1])
+        scores = self._score(goal, points, goal.plan_numbers[slot : slot + 1])
         if not self._priors.give_values(goal):
             return scores.value[:, 0]
         # A seeded case is its own nearest.
@@ -150,6 +165,12 @@ class FittedValues(ValueFunction):
         self._committed = self._log.ticks
         self._case_base.state.undo.append((self._forget,))
         self._case_base.revised += zip(cases, before, map(self.certainty, cases), strict=True)
+
+
+def _shape(case_base: CaseBase) -> object:
+    """A model can score for any case base that has the same."""
+    columns = [(column.name, column.start, column.width) for column in case_base.columns.all]
+    return columns, [(goal.number, goal.offered.tolist()) for goal in case_base.goals.values()]
 
 
 def _estimates(scores: Scores, cells: Any, similarity: Floats, query: Query, found: Neighbours) -> Estimates:

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from casemate_server.casebase.cases import CaseBase
 from casemate_server.learning import schedule
+from casemate_server.learning.familiar import Familiar
 from casemate_server.learning.players.sampling import Population
 from casemate_server.learning.protocol import Ints, Learner, Model, Step
 from casemate_server.learning.sample import Archive, Snapshot
@@ -100,8 +101,9 @@ class Steps:
 class Follower:
     """A fitted model, and how far it has read the log since."""
 
-    def __init__(self, model: Model, population: Population, cut: int) -> None:
-        self.model, self.population, self.cut, self.tick = model, population, cut, cut
+    def __init__(self, model: Model, population: Population, familiar: Familiar, cut: int) -> None:
+        self.model, self.population, self.familiar = model, population, familiar
+        self.cut = self.tick = cut
         self._positions: tuple[int, int] | None = None
 
     def advance(self, steps: Steps, tick: int) -> None:
@@ -146,9 +148,10 @@ class Fit(threading.Thread):
             with _single_threaded():
                 if self.archive is None or self.archive.boundary != self._snapshot.boundary:
                     self.archive = self._snapshot.archive()
-                model = self._learner.fit(self._snapshot.play(self.archive))
-                model = self._population.attach(model, fit_now=self.cut > schedule.SMALL)
-                self.follower = Follower(model, self._population, self.cut)
+                play = self._snapshot.play(self.archive)
+                model = self._population.attach(self._learner.fit(play), fit_now=self.cut > schedule.SMALL)
+                familiar = Familiar(self._snapshot.case_base.columns, play.points)
+                self.follower = Follower(model, self._population, familiar, self.cut)
         except Exception as error:
             self.error = error
 
@@ -156,6 +159,7 @@ class Fit(threading.Thread):
 class Fitting:
     def __init__(self, learner: Learner, case_base: CaseBase, log: Log) -> None:
         self._learner, self._case_base, self._log = learner, case_base, log
+        self._stretch = schedule.stretch_of(case_base.definition)
         self.invalidate()
 
     def invalidate(self) -> None:
@@ -164,6 +168,7 @@ class Fitting:
         self._pending: Fit | None = None
         self._archive: Archive | None = None
         self._steps: Steps | None = None
+        self._outdated: Follower | None = None
         vars(self).pop("_weights", None)
 
     @cached_property
@@ -174,31 +179,39 @@ class Fitting:
         source = self._case_base, self._log, self._weights, cut
         return Fit(self._learner, Snapshot(*source), Population(*source), cut, self._archive)
 
-    def population(self, tick: int) -> Population:
-        """What was fitted along with `model(tick)`."""
-        self.model(tick)
-        assert self._current is not None
-        return self._current.population
+    @property
+    def latest(self) -> Follower | None:
+        return self._current or self._outdated
 
-    def model(self, tick: int) -> Model:
+    def refit(self, tick: int, outdated: Follower | None) -> Fit | None:
+        """Makes the model again on a worker, if it must be. Calls may use the `outdated` meanwhile."""
+        if self._current is None and self._pending is None:
+            self._pending, self._outdated = self._fit(schedule.cut_in_effect(tick, self._stretch)), outdated
+            self._pending.start()
+        return None if self._current else self._pending
+
+    def at(self, tick: int) -> Follower:
         """As of a tick, or of a later one that it has been asked for."""
         current = self._current
         if current and current.tick >= tick:
-            return current.model
+            return current
+        if self._outdated and self._pending and self._pending.is_alive():
+            return self._outdated
         steps = self._steps = self._steps or Steps(self._case_base, self._log, self._weights)
-        cut, latest = schedule.cut_in_effect(tick), schedule.latest_cut(tick)
+        cut, latest = schedule.cut_in_effect(tick, self._stretch), schedule.latest_cut(tick, self._stretch)
         if current is None or current.cut != cut:
             current = self._current = self._take_effect(cut)
+            self._outdated = None
         current.advance(steps, tick)
         if latest != cut and not (self._pending and self._pending.cut == latest):
             self._pending = self._fit(latest)
             self._pending.start()
         elif self._pending and (ready := self._pending.follower):
             ready.advance(steps, min(tick, ready.tick + _TICKS_AT_ONCE))
-        return current.model
+        return current
 
     def _take_effect(self, cut: int) -> Follower:
-        """Play waits here only if it has outrun the worker, or after a start or an edit."""
+        """Play waits here if it has outrun the worker, or after a start or an edit of plans or features."""
         fit, self._pending = self._pending, None
         if fit:
             fit.join()

@@ -54,7 +54,7 @@ class Snapshot:
     """The log as of a tick. Making one is quick, and a worker thread may read it while play goes on."""
 
     def __init__(self, case_base: CaseBase, log: Log, weights: Weights, tick: int) -> None:
-        self._case_base, self._weights, self._tick = case_base, weights, tick
+        self.case_base, self._weights, self._tick = case_base, weights, tick
         count = up_to(log.decisions.rows, tick)
         self._decisions = log.decisions.rows[:count]
         self._points, self._offers = log.points.data[:count], log.offers.data[:count]
@@ -70,7 +70,7 @@ class Snapshot:
         horizon = self.boundary + RECENT
         rows, matches = (each[: up_to(each, horizon)] for each in (self._decisions, self._matches))
         rows, matches = rows[shared_decisions(rows)], matches[shared_matches(matches)]
-        branches = in_branches(rows, matches, self._case_base.settings.discount)
+        branches = in_branches(rows, matches, self.case_base.settings.discount)
         order = branches.order
         cases, match, old = rows["case"][order], rows["match"][order], rows["tick"][order] <= self.boundary
         weights = self._weights.of(rows)[order] * old
@@ -89,7 +89,7 @@ class Snapshot:
         )
 
     def play(self, archive: Archive) -> Play:
-        case_base, settings = self._case_base, self._case_base.settings
+        case_base, settings = self.case_base, self.case_base.settings
         positions = self._positions(self._decisions, archive.decisions)
         linking = np.pad(archive.linking, (0, len(positions) - len(archive.linking)))
         rows = self._decisions[positions]
@@ -138,7 +138,7 @@ class Snapshot:
         counts = np.minimum(summaries[:, 0], _TOP_UP - recent)
         wanted = np.flatnonzero(counts > 0)
         wanted = wanted[~self._weights.retired(wanted)]
-        places = self._case_base.places.data[wanted]
+        places = self.case_base.places.data[wanted]
         in_use = (places[:, PLAN] >= 0) & (self._weights.plan_numbers(*places[:, [GOAL, PLAN]].T) >= 0)
         # Goal by goal, as an export lists them, so that it gives the same sample.
         wanted = wanted[in_use][np.argsort(self._goal_positions[places[in_use, GOAL]], kind="stable")]
@@ -147,7 +147,7 @@ class Snapshot:
 
     def _offered(self, rows: NDArray[Any], positions: Ints, plan: Ints) -> Flags:
         """For the top-ups and then these rows. `plan` has the chosen plan of each."""
-        goals = self._case_base.goals.values()
+        goals = self.case_base.goals.values()
         offered = np.zeros((len(plan), max(len(goal.slot_of) for goal in goals)), bool)
         logged, plain = offered[len(plan) - len(rows) :], ~rows["among_options"]
         for goal in goals if offered.size <= _OFFER_CELLS else ():

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,13 @@ class ValueFunction(Listener, ABC):
 
     def invalidate(self) -> None:
         """The seeded cases or the log have changed, other than by play."""
+
+    def refit(self, former: "ValueFunction | None") -> Thread | None:
+        """After an edit: begins the work that it calls for, so that its caller can wait outside the lock.
+
+        Other calls may meanwhile be answered from the `former` values, which may be these before the edit.
+        """
+        return None
 
     def precede(self, outcomes: tuple[Outcome, ...], successor: Decision, still_open: bool) -> None:
         """A decision follows these outcomes, of which there may be none. If open, it may be cancelled."""

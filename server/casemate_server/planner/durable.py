@@ -114,12 +114,27 @@ class DurablePlanner:
                 also(state)
                 return Planner(state, definition.bare(), given)
 
-            epoch.planner, self._plugins = self._equipped(state.atomically(edit)), given
+            former, planner = epoch.planner, self._equipped(state.atomically(edit))
+            epoch.planner, self._plugins = planner, given
+            refit = former and planner.learning.values.refit(former.learning.values)
             revision = state.revision
             if sum(table.unsaved_bytes for table in state.changed_tables.values()) > CHECKPOINT_BYTES:
                 epoch.before_load = epoch.before_load or blank
         if epoch.journal is not None:
             self._writer.sync(epoch, revision)
+        if refit:
+            refit.join()
+
+    def edit(self, call: Callable[..., T], *arguments: Any) -> T:
+        """As `run`, for a call that may change what was learned. Play goes on while that is fitted again."""
+
+        def edit(planner: Planner) -> tuple[T, threading.Thread | None]:
+            return call(planner, *arguments), planner.learning.values.refit(planner.learning.values)
+
+        result, refit = self.run(edit)
+        if refit:
+            refit.join()
+        return result
 
     def entries(self) -> Iterator[bytes]:
         """Entries that add up to the whole state at one moment. With a store, calls go on meanwhile."""

@@ -258,7 +258,9 @@ class Service:
         planner = self.planner(request.get("case_base", ""))
         if entry.sliced:
             return slices.read(planner, entry.handler, request)
-        return cast(Message, planner.run(entry.handler, request))
+        return cast(
+            Message, (planner.edit if entry.role is Role.ADMIN else planner.run)(entry.handler, request)
+        )
 
     def warm_up(self, every_preset: bool = False) -> None:
         """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that.

@@ -166,7 +166,7 @@ class ManagementServiceServicer:
 
     def UpdateCaseBase(self, request, context):
         """Applies an edited file and keeps all that was learned. Open decisions finish as they began. A
-        file that the server is started with is applied again at every start.
+        restart does not undo it, unless the file that the server is started with has changed since.
 
         FAILED_PRECONDITION: the edit could not keep what was learned; the message says what to do.
         """
