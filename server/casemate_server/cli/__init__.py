@@ -35,6 +35,7 @@ COMMANDS = {
     "learn": "learn",
     "import": "import_table",
     "compare": "compare",
+    "evaluate": "evaluate",
     "compile": "compile",
 }
 

@@ -1,47 +1,20 @@
 """`casemate compile`"""
 
-import inspect
-import io
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import casemate
 from casemate_server import progress
-from casemate_server.cli.connection import connect, supplied
-from casemate_server.cli.managing import Force, download, patient
+from casemate_server.cli.copies import Connect, opened, with_server
+from casemate_server.cli.managing import Force
 from casemate_server.cli.printing import counted, table
 from casemate_server.compiling import MOST_RULES, TOLERANCE
 from casemate_server.names import unknown
 
 if TYPE_CHECKING:
     from casemate_server.compiling.compiler import Compiled
-    from casemate_server.planner.planner import Planner
-
-Connect = Callable[[], AbstractContextManager[casemate.Planner]]
-
-
-@contextmanager
-def _opened(file: Path | None, server: Connect) -> Iterator["Planner"]:
-    """A copy in this process, so that a server plays on undisturbed."""
-    from casemate_server.formats import files
-    from casemate_server.management import backups
-    from casemate_server.planner.planner import Planner
-    from casemate_server.service.service import Service
-
-    if file is None:
-        with server() as remote:
-            backup = b"".join(download(remote, "BackUpCaseBase", remote.case_base))
-        yield Planner.of(backups.read(io.BytesIO(backup)))
-        return
-    definition = files.load(file)
-    with closing(Service(None)) as service:
-        service.adopt(definition)
-        yield service.planner(definition.name).run(lambda planner: planner)
 
 
 def _language(to: str, output: Path) -> str:
@@ -78,7 +51,8 @@ def _summary(compiled: "Compiled") -> str:
     )
 
 
-def _compile(
+@with_server
+def command(
     server: Connect,
     output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The source file to write.")],
     file: Annotated[
@@ -113,7 +87,7 @@ def _compile(
     writing.refuse_input(output, [file] if file else [], "the case base")
     if not (force or is_compiled(output)):
         writing.refuse_existing(output)
-    with _opened(file, server) as planner, progress.step("Fitting the rules"):
+    with opened(file, server) as planner, progress.step("Fitting the rules"):
         compiled = compile_opponent(planner, max_rules, tolerance)
     text = source(compiled.opponent, language, name).encode()
     with writing.replacing(output) as written:
@@ -121,11 +95,3 @@ def _compile(
     typer.echo(f"{_summary(compiled)}\n\nWrote {output} ({len(text) / 1000:,.0f} KB).")
     for goal in (goal for goal in compiled.opponent.goals if len(goal.plans) > 1 and not goal.random_loss):
         typer.echo(f"Warning: nothing that was learned tells the plans of {goal.name!r} apart.", err=True)
-
-
-def _later(**options: Any) -> AbstractContextManager[Connect]:
-    """An export needs no server, so connecting is left to the command."""
-    return nullcontext(partial(patient, **options))
-
-
-command = supplied(_compile, _later, inspect.signature(connect).parameters)

@@ -19,6 +19,8 @@ from casemate_server.learning.protocol import Flags, Floats, Ints
 _HIGHEST_ORDER = 3
 # Weights of a higher order are preferred while they leave an effective sample of so many matches.
 _AMPLE = 30.0
+# With so many, they can still show that those of a lower order are biased.
+_TELLING = 10.0
 # In a regression, each column that describes the situation needs so many rows.
 _ROWS_PER_COLUMN = 12
 # Calibration is shrunk, as if by so many decisions that needed none.
@@ -46,8 +48,6 @@ class Estimate(NamedTuple):
     order: int
     # Kish's (1965) effective sample size, of the weights at the matches' ends.
     effective_matches: float
-    # How many matches carry the weights' variance. The interval is no guide if they are few.
-    deciding_matches: float
 
 
 class _Step(NamedTuple):
@@ -70,7 +70,7 @@ def estimate(decisions: Decisions) -> Estimate:
         found = with_order(decisions, order)
         if found.effective_matches >= ample:
             break
-        higher = found if found.effective_matches >= _AMPLE / 6 and order != 1 else higher
+        higher = found if found.effective_matches >= _TELLING and order != 1 else higher
     if higher and found.order:
         # Lepski's rule: a gap that chance cannot explain is the lower order's bias.
         gap = higher.mean.minus(found.mean).interval()
@@ -91,6 +91,7 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
     for rows, basis, incoming, regressors, solver in reversed(steps):
         target = residual[rows] + np.where(last[rows], 0.0, onward[rows + 1])
         fitted, leverage = regressors @ (solver @ target), np.einsum("ij,ji->i", regressors, solver)
+        # Residuals are scaled as a jackknife would (MacKinnon and White, 1985).
         own = fitted + ratio[rows] * (target - fitted) / np.maximum(1 - leverage, 0.2)
         onward[rows] = own if basis is None else basis @ (basis.T @ own)
         influence[match[rows]] += incoming * (own - onward[rows])
@@ -98,11 +99,10 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
 
     squares, count = weights[last] ** 2, len(first)
     if not (squares.sum() > 0 and np.isfinite(influence).all()):
-        return Estimate(Mean(total, np.zeros(count)), order, 0.0, 0.0)
+        return Estimate(Mean(total, np.zeros(count)), order, 0.0)
     # Weights that add up to less than the matches have lost some that the log never shows.
     effective = min(weights[last].sum(), count) ** 2 / squares.sum()
-    deciding = squares.sum() ** 2 / (squares**2).sum()
-    return Estimate(Mean(total, Mean.of(influence).errors), order, float(effective), float(deciding))
+    return Estimate(Mean(total, Mean.of(influence).errors), order, float(effective))
 
 
 def _weigh(decisions: Decisions, order: int) -> tuple[list[_Step], Floats]:

@@ -25,7 +25,7 @@ _POINTS_AT_ONCE = 4_096
 
 
 class FittedValues(ValueFunction):
-    avoids_stalled_plans = True
+    avoids_stalled_plans = follows_log = True
 
     def __init__(self, learner: Learner, case_base: CaseBase, log: Log, indexes: Indexes) -> None:
         self._case_base, self._log, self._indexes = case_base, log, indexes

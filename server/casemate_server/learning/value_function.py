@@ -22,6 +22,8 @@ class ValueFunction(Listener, ABC):
 
     # Whether play may be steered away from plans that never get a result. The papers' rules do not.
     avoids_stalled_plans = False
+    # Whether the values depend on the log alone, so that they can be had for a part of it.
+    follows_log = False
     # Whether each step revises the cases' own certainties, by their eligibilities. Reading those is cheap.
     revises_cases = False
 

@@ -1,0 +1,160 @@
+"""A copy of the log's latest whole matches, each in the order of its decisions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from casemate_server.casebase.columns import Column
+from casemate_server.evaluation.intervals import Interval, Mean, clusters_of
+from casemate_server.learning.protocol import Flags, Floats, Ints
+from casemate_server.log.joining import Rows, lookup
+from casemate_server.log.records import Result
+from casemate_server.messages import Option
+from casemate_server.planner.planner import Planner
+
+# A description has at most so many columns: in all, for a symbol's commonest values, and for a vector.
+_COLUMNS, _VALUES = 256, 24
+
+
+class Offered(NamedTuple):
+    """A decision among options, as `Log.options` has it."""
+
+    situation: dict[Any, Any]
+    options: list[Option]
+    chosen: int
+    baseline: int
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Make it under the planner's lock. Nothing that reads it needs the lock."""
+
+    # The log's rows for the matches, and for their decisions.
+    ends: Rows
+    decisions: Rows
+    # By decision: its match's place in `ends`, its situation without any candidate's features, and its offer.
+    match: Ints
+    points: Floats
+    offers: Rows
+    # By a decision's place.
+    options: dict[int, Offered]
+    columns: list[Column]
+    # By code.
+    variants: dict[int, str]
+    reward_range: tuple[float, float] = (-np.inf, np.inf)
+
+    @classmethod
+    def of(cls, planner: Planner, decisions: int = 10_000, after: int = 0) -> "Matches":
+        """As many as have so many `decisions`, of those that began `after` that decision's number."""
+        log, case_base = planner.log, planner.case_base
+        ends = log.matches.rows[-decisions:]
+        # A deleted profile's private play has lost its situations.
+        ends = ends[
+            (ends["decisions"] > 0) & (ends["match"] > after) & ~(ends["private"] & (ends["profile"] == 0))
+        ]
+        ends = ends[np.cumsum(ends["decisions"][::-1])[::-1] - ends["decisions"] < decisions]
+        rows = log.decisions.rows
+        positions = np.flatnonzero(np.isin(rows["match"], ends["match"]))
+        positions = positions[rows["result"][positions] != Result.CANCELLED]
+        numbers, counts = np.unique(rows["match"][positions], return_counts=True)
+        # The start of a match may have aged out.
+        ends = ends[lookup(ends["match"], numbers, counts, 0) == ends["decisions"]]
+        ends = ends[np.argsort(ends["match"])]
+        positions = positions[np.isin(rows["match"][positions], ends["match"])]
+        positions = positions[np.lexsort((rows["number"][positions], rows["match"][positions]))]
+        rows, points = log.decisions.take(positions), log.points.data[positions]
+
+        serials = map(str, rows["serial"].tolist()) if log.options else ()
+        options = {
+            place: msgspec.msgpack.decode(log.options[serial], type=Offered)
+            for place, serial in enumerate(serials)
+            if serial in log.options
+        }
+        own = set[str]().union(
+            *case_base.definition.plan_features.values(),
+            *(option.features or () for each in options.values() for option in each.options),
+        )
+        for column in case_base.columns.all:
+            cells = points[:, column.start : column.start + column.width]
+            cells[rows["among_options"] & (column.name in own)] = np.nan
+            if column.symbols:
+                cells[cells < 0] = np.nan
+        variants = {code: log.name(code) for code in np.unique(ends["variant"]).tolist()}
+        match = np.searchsorted(ends["match"], rows["match"])
+        offers = log.offers.data[positions]
+        return cls(
+            ends,
+            rows,
+            match,
+            points,
+            offers,
+            options,
+            case_base.columns.all,
+            variants,
+            case_base.settings.reward_range,
+        )
+
+    @cached_property
+    def step(self) -> Ints:
+        """How many decisions each one's match had made before it, over all of its agents."""
+        return np.arange(len(self.match)) - np.searchsorted(self.match, self.match)
+
+    @cached_property
+    def contested(self) -> Flags:
+        """Whether more than one candidate was on offer."""
+        contested: Flags = np.bitwise_count(self.offers).sum(axis=1) > 1
+        for place, offered in self.options.items():
+            contested[place] = len(offered.options) > 1
+        return contested
+
+    @cached_property
+    def rewards(self) -> Floats:
+        """What was paid between each decision and its match's next.
+
+        Other agents and subgoals may decide while a plan runs, and so change what it earns. Its reward
+        therefore counts as paid just before its own branch decides again.
+        """
+        rows, count = self.decisions, len(self.match)
+        last = np.searchsorted(self.match, self.match, "right") - 1
+        order, paid_at = np.argsort(rows["branch"], kind="stable"), last.copy()
+        followed = rows["branch"][order[:-1]] == rows["branch"][order[1:]]
+        paid_at[order[:-1][followed]] = order[1:][followed] - 1
+        # In one branch too, a plan may still be running when later ones have ended.
+        overtaken = order[:-1][followed & (rows["serial"][order[:-1]] > rows["serial"][order[1:]])]
+        paid_at[overtaken] = last[overtaken]
+        rewards = np.bincount(paid_at, rows["global_reward"] + rows["case_reward"], count)
+        rewards[np.unique(last)] += self.ends["reward"] - np.bincount(self.match, rewards, len(self.ends))
+        return rewards
+
+    @cached_property
+    def description(self) -> Floats:
+        """By decision, its goal and situation as numbers. A feature with few values has a column for each."""
+        parts = [indicators(self.decisions["goal"])]
+        for column in self.columns:
+            for cells in self.points[:, column.start : column.start + min(column.width, _VALUES)].T:
+                missing = np.isnan(cells)
+                if missing.all() or sum(part.shape[1] for part in parts) >= _COLUMNS:
+                    continue
+                if column.numeric:
+                    parts.append(np.column_stack([np.where(missing, np.nanmean(cells), cells), missing]))
+                if column.symbols or 2 < len(np.unique(cells)) <= _VALUES:
+                    parts.append(indicators(cells))
+        columns = np.hstack(parts)
+        return columns[:, (columns != columns[:1]).any(axis=0)]  # type: ignore[no-any-return]
+
+    def interval(self, mean: Mean, among: Flags | None = None) -> Interval:
+        """For a mean that rests on all the matches, or on some."""
+        picked = np.ones(len(self.ends), bool) if among is None else among
+        found = Mean(mean.value, mean.errors[picked]).interval(clusters_of(self.ends["player"][picked]))
+        # Results that have all been alike may yet differ: the rule of three (Hanley and Lippman-Hand, 1983).
+        reach = max(found.high - found.mean, 3 * float(np.ptp(self.ends["reward"])) / 2 / int(picked.sum()))
+        return Interval(found.mean, found.mean - reach, found.mean + reach)
+
+
+def indicators(values: Rows) -> Floats:
+    """A column for each of the commonest values."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return (values[:, None] == distinct[np.argsort(-counts, kind="stable")[:_VALUES]]).astype(float)  # type: ignore[no-any-return]

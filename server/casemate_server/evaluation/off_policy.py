@@ -1,0 +1,166 @@
+"""What another policy would have earned in the logged matches, or why the log cannot tell."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casemate_server.evaluation import behaviour, doubly_robust
+from casemate_server.evaluation.intervals import Interval, Mean
+from casemate_server.evaluation.matches import Matches, indicators
+from casemate_server.learning.protocol import Flags, Floats, Ints
+
+FEWEST_MATCHES = 20
+# A choice with this probability left no real chance to any other.
+_CERTAIN = 0.98
+# The share of decisions in which the judged choice may be one that was never tried, or seldom.
+_NEGLIGIBLE = 0.03
+# A choice is seldom tried below this frequency, and such choices must have been tried so often in all.
+_SELDOM, _TRIALS = 0.25, 5
+# A probability counts as at least this share of its choice's frequency, which bounds the ratio.
+_LEAST_PROBABILITY = 0.05
+# The least effective sample if the weights are whole products.
+_EFFECTIVE = 10.0
+
+
+class Choices(NamedTuple):
+    """By decision, what the judged policy does there."""
+
+    # The slot of its plan. -1: it leaves the choice to whoever made the log.
+    plan: Ints
+    # Whether that is the logged choice, which among options is more than having the same plan.
+    agrees: Flags
+    value: Floats
+
+
+class Judgement(NamedTuple):
+    """Reward per match, and by how much that is above the logged. Without them, `reason` says why."""
+
+    reward: Interval | None = None
+    gain: Interval | None = None
+    reason: str = ""
+    # The share of decisions in which the judged policy chooses otherwise.
+    differs: float | None = None
+    effective_matches: float | None = None
+    # What the figures rest on, in sentences.
+    assumptions: tuple[str, ...] = ()
+
+
+def too_few(matches: Matches) -> str:
+    count = len(matches.ends)
+    return f"it has {count} whole matches, and at least {FEWEST_MATCHES} are needed" * (
+        count < FEWEST_MATCHES
+    )
+
+
+def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
+    """`policy` is what the sentences call it."""
+    if reason := too_few(matches):
+        return Judgement(reason=reason)
+    stated, judged = matches.decisions["probability"], matches.contested & (choices.plan >= 0)
+    unknown, differs = np.isnan(stated) & judged, judged & ~choices.agrees
+    refusal = Judgement(differs=float(differs.mean()))
+    if unknown[list(matches.options)].any():
+        return refusal._replace(
+            reason="decisions among options came without their probability, which cannot be estimated."
+            " Give `probability` to `observe`"
+        )
+    of_logged, of_judged = _frequencies(matches, choices)
+    probability = np.where(np.isnan(stated), of_logged, np.maximum(stated, of_logged * _LEAST_PROBABILITY))
+    if reason := _lack_of_overlap(judged, differs, probability, of_judged, policy):
+        return refusal._replace(reason=reason)
+
+    ratio = np.where(judged, choices.agrees / probability, 1.0)
+    found = doubly_robust.estimate(
+        doubly_robust.Decisions(matches.step, matches.rewards, ratio, choices.value, matches.description)
+    )
+    refusal = refusal._replace(effective_matches=found.effective_matches)
+    reward, earned = matches.interval(found.mean), matches.ends["reward"]
+    few = not found.effective_matches or (not found.order and found.effective_matches < _EFFECTIVE)
+    # An interval that holds every result ever seen says nothing.
+    if few or (np.ptp(earned) and reward.low < earned.min() and reward.high > earned.max()):
+        return refusal._replace(
+            reason=f"too few of its matches went as {policy} would have played them: they count for about"
+            f" {max(found.effective_matches, 1):.0f} of {len(earned):,}."
+            " Log more matches, with more random choices"
+        )
+    assumptions = []
+    if unknown.any():
+        assumptions.append(
+            f"{unknown.sum() / judged.sum():.0%} of the choices had no probability, so that was"
+            " estimated. This is right only if the AI chose by nothing but what the situation shows."
+        )
+    if found.order:
+        assumptions.append(
+            f"Few matches went wholly as {policy} would play, so parts of matches were pieced together. This"
+            " assumes that what earlier choices leave behind shows in the situation, or adds up."
+        )
+    gain = matches.interval(found.mean.minus(Mean.of(earned)))
+    if not matches.rewards[:-1][matches.step[1:] > 0].any():
+        reward, gain = _within(reward, gain, earned, matches.reward_range)
+    return refusal._replace(reward=reward, gain=gain, assumptions=tuple(assumptions))
+
+
+def _within(
+    reward: Interval, gain: Interval, earned: Floats, bounds: tuple[float, float]
+) -> tuple[Interval, Interval]:
+    """A match that is paid only once cannot earn more than one reward. An estimate may, and is moved back."""
+    low, high = min(bounds[0], float(earned.min())), max(bounds[1], float(earned.max()))
+    shift = min(max(reward.mean, low), high) - reward.mean
+    moved = Interval(*(min(max(each + shift, low), high) for each in reward))
+    return moved, Interval(*(each + shift for each in gain))
+
+
+def _frequencies(matches: Matches, choices: Choices) -> tuple[Floats, Floats]:
+    """How often the logged choice was made in like decisions, and how often the judged one."""
+    rows = matches.decisions
+    stated, plans = rows["probability"], rows["plan"].astype(np.int64)
+    context = (
+        np.unique(matches.offers, axis=0, return_inverse=True)[1].ravel(),
+        rows["baseline"],
+        matches.ends["variant"][matches.match],
+        np.isnan(stated) + 2 * rows["observed"],
+    )
+    inputs = np.hstack([matches.description, matches.step[:, None], *map(indicators, context)])
+    inputs = inputs[:, (inputs != inputs[0]).any(axis=0)]
+    # Options are not the same from one decision to the next, so only their stated probabilities speak.
+    of_logged = np.nan_to_num(stated, nan=1.0)
+    of_judged = np.where(choices.agrees, of_logged, (1 - of_logged) * (of_logged < _CERTAIN))
+    among_plans = matches.contested.copy()
+    among_plans[list(matches.options)] = False
+    for goal in np.unique(rows["goal"][among_plans]):
+        own = np.flatnonzero(among_plans & (rows["goal"] == goal))
+        leaves = behaviour.groups(inputs[own], plans[own])
+        made, sizes = np.sort(leaves << 32 | plans[own]), np.bincount(leaves)[leaves]
+        for frequencies, wanted in ((of_logged, plans[own]), (of_judged, choices.plan[own].clip(0))):
+            keys = leaves << 32 | wanted
+            frequencies[own] = (np.searchsorted(made, keys, "right") - np.searchsorted(made, keys)) / sizes
+    return of_logged, of_judged
+
+
+def _lack_of_overlap(
+    judged: Flags, differs: Flags, probability: Floats, of_judged: Floats, policy: str
+) -> str:
+    """Why the log says too little of what the judged policy would choose, if it does."""
+    if not judged.any():
+        return ""
+    remedy = "Have it make a random choice now and then, and give `probability` to `observe`"
+    certain = probability >= _CERTAIN
+    if (certain & (of_judged % 1 == 0))[judged].mean() > 1 - _NEGLIGIBLE:
+        return (
+            "the AI that played never tried another plan in the same situation, so nothing shows what another"
+            f" would have earned. {remedy}"
+        )
+    if (share := (differs & certain & (of_judged == 0)).sum() / judged.sum()) > _NEGLIGIBLE:
+        return (
+            f"in {share:.0%} of the decisions, {policy} would choose a plan that the AI that played"
+            f" never tried in such a situation. {remedy}"
+        )
+    seldom = judged & (of_judged < _SELDOM)
+    if (share := seldom.sum() / judged.sum()) > 3 * _NEGLIGIBLE and (
+        tried := (seldom & ~differs).sum()
+    ) < _TRIALS:
+        return (
+            f"in {share:.0%} of the decisions, {policy} would choose a plan that was seldom tried in such a"
+            f" situation: {tried} of {seldom.sum():,} times. Log more matches, with more random choices"
+        )
+    return ""

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from casemate_server.evaluation import behaviour
+from casemate_server.evaluation.doubly_robust import Decisions, estimate
+from casemate_server.evaluation.intervals import Mean
+
+
+def test_a_mean_has_students_interval():
+    assert Mean.of(np.array([0.0, 2.0])).interval() == pytest.approx((1, 1 - 12.706, 1 + 12.706), abs=1e-3)
+
+
+def test_a_policy_that_played_earns_what_was_logged():
+    rewards = np.array([1.0, 2.0, 0.0, 4.0, 1.0, 1.0])
+    found = estimate(
+        Decisions(np.array([0, 1, 0, 0, 1, 2]), rewards, np.ones(6), np.arange(6.0), np.zeros((6, 0)))
+    )
+    assert (found.mean.value, found.effective_matches) == pytest.approx((3, 3))
+
+
+@pytest.mark.parametrize(("length", "at_the_end"), [(1, False), (3, False), (10, False), (10, True)])
+def test_the_interval_covers_the_truth_even_with_a_useless_model(length, at_the_end):
+    """The log is of coin tosses. The judged policy scores with chance 0.7, and the other plan with 0.4."""
+    covered, shape = [], (200, length)
+    for seed in range(100):
+        draw = np.random.default_rng(seed)
+        agrees = draw.random(shape) < 0.5
+        rewards = (draw.random(shape) < np.where(agrees, 0.7, 0.4)).astype(float)
+        if at_the_end:
+            rewards = np.pad(rewards.sum(axis=1, keepdims=True), ((0, 0), (length - 1, 0)))
+        steps, noise = np.tile(np.arange(length), 200), draw.random((200 * length, 2))
+        found = estimate(Decisions(steps, rewards.ravel(), 2.0 * agrees.ravel(), noise[:, 0], noise[:, 1:]))
+        _, low, high = found.mean.interval()
+        covered.append(low < 0.7 * length < high)
+    assert 0.9 <= np.mean(covered) <= 0.99
+
+
+def test_a_script_is_grouped_by_its_conditions_and_chance_is_not():
+    draw = np.random.default_rng(0)
+    inputs = np.column_stack([draw.random(600), draw.integers(2, size=600), draw.random(600)])
+    script = (inputs[:, 0] > 0.3) * (1 + inputs[:, 1].astype(int))
+    assert len(set(zip(behaviour.groups(inputs, script), script, strict=True))) == 3
+    assert not behaviour.groups(inputs, draw.integers(3, size=600)).any()
