@@ -43,7 +43,7 @@ def as_csv(rows, **dialect):
 
 
 def read(path, **layout):
-    document, _ = importing.case_base(path, importing.Layout(**layout))
+    document = importing.case_base(path, importing.Layout(**layout)).document
     return document | {"cases": list(document["cases"])}
 
 
@@ -157,6 +157,7 @@ def test_past_matches_count_as_evidence(imported):
         columns={"reward": "Score"},
     )
     assert document["cases"][0] == {
+        "id": document["cases"][0]["id"],
         "plan": "rush",
         "situation": {"map": "open"},
         "certainty": 8,

@@ -21,7 +21,7 @@ def imported(tmp_path, request):
             for line in lines:
                 book.active.append([int(cell) if cell.isdigit() else cell for cell in line.split(",")])
             book.save(path)
-        document, _ = importing.case_base(path, importing.Layout(goal="G", **layout))
+        document = importing.case_base(path, importing.Layout(goal="G", **layout)).document
         return document | {"cases": list(document["cases"])}
 
     return run
@@ -45,7 +45,7 @@ def learned(document):
 def test_a_column_of_results_is_the_reward(imported, heading, win, draw, loss):
     rows = [f"a,isles,{each}" for each in (win, win, draw, loss)] + [f"b,isles,{loss}", "c,isles,"]
     found = imported(f"plan,map,{heading}", *rows)
-    assert learned(found) == [("a", 0.25, 4), ("b", -1, 1), ("c", None, None)]
+    assert sorted(learned(found)) == [("a", 0.25, 4), ("b", -1, 1), ("c", 0, 0)]
 
 
 def test_words_count_in_a_reward_column_of_any_name(imported):

@@ -32,6 +32,14 @@ def command(
     id_column: Column = "",
     certainty_column: Column = "",
     reward_column: Column = "",
+    result_column: Column = "",
+    match_column: Column = "",
+    profile_column: Column = "",
+    probability_column: Column = "",
+    agent_column: Column = "",
+    offered_column: Column = "",
+    action_column: Column = "",
+    variant_column: Column = "",
     ignore: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Leave a column out.")] = None,
     symbol: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Read a column as symbols.")
@@ -43,7 +51,7 @@ def command(
     encoding: Encoding = "",
     force: Force = False,
 ) -> None:
-    """Turn a table into a case base: a goal and a plan to each row, and the other columns as features."""
+    """Turn a table of advice or of past matches into a case base. Each row has a goal and a plan."""
     from casemate_server import progress
     from casemate_server.formats import writing
     from casemate_server.tables import importing
@@ -55,17 +63,23 @@ def command(
         "id": id_column,
         "certainty": certainty_column,
         "reward": reward_column,
+        "result": result_column,
+        "match": match_column,
+        "profile": profile_column,
+        "probability": probability_column,
+        "agent": agent_column,
+        "offered": offered_column,
+        "action": action_column,
+        "variant": variant_column,
     }
     columns = {role: name for role, name in named.items() if name}
     layout = importing.Layout(columns, goal, ignore or (), symbol or (), decimal or "", sheet, encoding)
     with progress.step(f"Importing {path.name}"):
-        document, notes = importing.case_base(path, layout)
+        document, notes, values = importing.case_base(path, layout)
         writing.write(output, document, replace=force)
 
     cases, plans = document["cases"], document["plans"]
-    rows = [
-        _describe(name, feature, cases.situations[name]) for name, feature in document["features"].items()
-    ]
+    rows = [_describe(name, feature, values[name]) for name, feature in document["features"].items()]
     typer.echo("\n".join([table(["feature", "type", ">missing", "values"], rows), *map(shown, notes)]))
     goals = len({plan["goal"] for plan in plans.values()})
     typer.echo(

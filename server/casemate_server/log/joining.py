@@ -1,13 +1,16 @@
 """Adds play that happened elsewhere to the log, each decision once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from casemate_server import limits
 from casemate_server.casebase.features import Floats
 from casemate_server.log.log import Log, name_code
+from casemate_server.log.records import Profile
 from casemate_server.state.state import State
 
 Rows = NDArray[Any]
@@ -29,6 +32,8 @@ class Events(NamedTuple):
     # Its source's count of ticks.
     ticks: int
     summaries: Floats
+    # The name of each profile that has one, and the `uid` of its last decision.
+    profiles: tuple[tuple[str, int], ...] = ()
 
 
 def uids(source: str, numbers: NDArray[Any]) -> NDArray[np.int64]:
@@ -69,6 +74,18 @@ def join(state: State, log: Log, arrivals: Sequence[Events], known: tuple[Rows, 
     added = log.decisions.rows[len(log.decisions) - len(decisions) :]
     for serial, uid in added[["serial", "uid"]][np.isin(added["uid"], list(options))].tolist():
         log.keep_options(serial, options[uid])
+    _name_profiles(log, added, [named for each in new for named in each.profiles])
+
+
+def _name_profiles(log: Log, added: Rows, profiles: list[tuple[str, int]]) -> None:
+    """One that is known here already keeps its own play, and the new rows are some other player's."""
+    if not profiles:
+        return
+    players, counts = dict(added[["uid", "profile"]].tolist()), Counter(added["profile"].tolist())
+    last, last_match = (dict(rows[["profile", "serial"]].tolist()) for rows in (added, log.matches.rows))
+    for name, uid in profiles:
+        if (number := players.get(uid)) and name not in log.profiles and len(log.profiles) < limits.PROFILES:
+            log.profiles.put(name, Profile(number, counts[number], last[number], last_match.get(number, 0)))
 
 
 def append(log: Log, decisions: Rows, points: Floats, offers: NDArray[np.uint8], matches: Rows) -> None:

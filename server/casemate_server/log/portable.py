@@ -23,6 +23,7 @@ from casemate_server.state.columns import RecordTable
 Amount = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
 Count = Annotated[float, msgspec.Meta(ge=0, le=1 << 53)]
 Size = Annotated[int, msgspec.Meta(ge=0, le=16 * limits.LOGGED_DECISIONS)]
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NAME_LENGTH)]
 
 # These follow from the order of the rows.
 _LINKS = {"serial", "previous_in_match", "previous_in_branch", "previous_in_profile", "last_decision"}
@@ -66,7 +67,7 @@ class Values(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     distinct: list[Any] | None = None
 
 
-class Portable(msgspec.Struct, forbid_unknown_fields=True):
+class Portable(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     ticks: Annotated[int, msgspec.Meta(ge=0, le=1 << 53)]
     decisions: Columns
     matches: Columns
@@ -81,6 +82,8 @@ class Portable(msgspec.Struct, forbid_unknown_fields=True):
     options: dict[str, Any]
     # By case id.
     summaries: dict[str, tuple[Count, Amount]]
+    # By name, a profile's number in the columns. Only an imported table gives these; an export has none.
+    profiles: Annotated[dict[Name, int], msgspec.Meta(max_length=limits.PROFILES)] = {}
 
 
 def dump(case_base: CaseBase, log: Log, decisions: Rows, matches: Rows) -> dict[str, Any]:
@@ -172,8 +175,13 @@ def load(
         for row, content in portable.options.items()
         if row.isdecimal() and int(row) < len(decisions)
     }
+    decisions = decisions[placed]
+    latest = dict(decisions[["profile", "uid"]].tolist()) if portable.profiles else {}
+    profiles = tuple(
+        (name, latest[number]) for name, number in portable.profiles.items() if number and number in latest
+    )
     return Events(
-        decisions[placed], points[placed], offers[placed], matches, options, portable.ticks, summaries
+        decisions, points[placed], offers[placed], matches, options, portable.ticks, summaries, profiles
     )
 
 

@@ -8,6 +8,7 @@ import msgspec
 from casemate.errors import InvalidArgument, ResourceExhausted
 from casemate_server import heap, limits, progress
 from casemate_server.casebase.cases import CERTAINTY, VISITS, CaseBase
+from casemate_server.casebase.features import Floats
 from casemate_server.casebase.showing import pieces, show_all
 from casemate_server.definition import experience
 from casemate_server.definition.definition import Definition
@@ -25,12 +26,15 @@ _LEARNED = {"cases": True, "experience": True}
 
 
 @heap.uncollected()
-def export(file: IO[bytes], planner: Planner) -> None:
-    """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large."""
+def export(file: IO[bytes], planner: Planner, shown: Floats | None = None) -> None:
+    """Writes it as JSON, a few cases at a time, so that neither its memory nor any one step is large.
+
+    `shown` has certainties by case, to write in place of the learner's.
+    """
     case_base = planner.case_base
     # It is a copy, so its cases may be given their certainties in place.
     cases, certainties = case_base.in_use(), case_base.learned.data[:, CERTAINTY]
-    certainties[cases] = planner.learning.values.certainties(cases)
+    certainties[cases] = planner.learning.values.certainties(cases) if shown is None else shown[cases]
     learned = {
         "cases": _listed(case_base),
         "experience": [origins.own(case_base, planner.log, writing.InPieces)],

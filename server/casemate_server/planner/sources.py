@@ -40,12 +40,19 @@ def start(state: State) -> None:
         facts.put("base", facts["source"])
 
 
+def rename(state: State, name: str) -> None:
+    """For a copy that only ever makes the decisions that this name stands for, wherever it runs."""
+    for fact in ("source", "base"):
+        _facts(state).put(fact, name)
+    _facts(state).put("fixed", True)
+
+
 class NewSource(Listener):
     def __init__(self) -> None:
         self._begun = False
 
     def decided(self, case_base: CaseBase, decision: Decision) -> None:
-        if self._begun:
+        if self._begun or "fixed" in _facts(case_base.state):
             return
         state, facts = case_base.state, _facts(case_base.state)
         facts.put("revisions", revisions(state))

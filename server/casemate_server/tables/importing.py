@@ -1,10 +1,10 @@
-"""Turns a table, a case or a past match to each row, into a case base."""
+"""Turns a table, a case or a past decision to each row, into a case base."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,31 +15,26 @@ from casemate_server.definition.case_list import CaseList, Series, mappings, ser
 from casemate_server.definition.definition import Definition, define
 from casemate_server.definition.validation import Fault
 from casemate_server.formats.spelling import loosely
-from casemate_server.names import quoted, unknown
+from casemate_server.names import quoted
 from casemate_server.retrieval.measures import whole
-from casemate_server.tables import cells, results, sheets
+from casemate_server.tables import cells, matches, results, sheets, watching
+from casemate_server.tables.columns import Columns, Layout
 from casemate_server.tables.sheets import RowFault, Sheet
 
-ROLES = ("goal", "plan", "id", "certainty", "visits", "reward")
+__all__ = ["Imported", "Layout", "case_base"]
+
+_TEXTS = ("match", "profile", "agent", "action", "variant")
 
 
-@dataclass
-class Layout:
-    """What the user has said about a table."""
-
-    # By role, the column that has it, where that is not the role's own name.
-    columns: dict[str, str] = field(default_factory=dict)
-    # One goal for all rows.
-    goal: str = ""
-    ignored: Sequence[str] = ()
-    symbols: Sequence[str] = ()
-    decimal: str = ""
-    sheet: str = ""
-    encoding: str = ""
+class Imported(NamedTuple):
+    document: dict[str, Any]
+    # What was done to the table.
+    notes: list[str]
+    # By feature, its value in each row.
+    columns: dict[str, Series]
 
 
-def case_base(path: Path, layout: Layout) -> tuple[dict[str, Any], list[str]]:
-    """The case base's content, and notes on what was done to the table."""
+def case_base(path: Path, layout: Layout) -> Imported:
     try:
         sheet = sheets.read(path, layout.columns.get("plan", "plan"), layout.sheet, layout.encoding)
         return _Import(sheet, layout).run()
@@ -56,82 +51,56 @@ def number_feature(numbers: Sequence[float] | Floats) -> dict[str, Any]:
 
 class _Import:
     def __init__(self, sheet: Sheet, layout: Layout) -> None:
-        self.sheet, self.layout, self.notes = sheet, layout, list[str]()
-        self.ignored = {self._column(name, "--ignore") for name in layout.ignored}
-        self.symbols = {self._column(name, "--symbol") for name in layout.symbols}
-        self.roles = {role: self._column(name, f"--{role}-column") for role, name in layout.columns.items()}
-        spoken_for = {*self.ignored, *self.symbols, *self.roles.values()}
-        for name in sheet.columns.keys() - spoken_for:
-            if sheets.folded(name) in ROLES:
-                self.roles.setdefault(sheets.folded(name), name)
-        if layout.goal and "goal" in self.roles:
-            raise Fault(
-                (), f"it has the column {quoted(self.roles['goal'])}; leave out --goal, or --ignore it"
-            )
-        if not (layout.goal or "goal" in self.roles):
-            self._column("goal", "--goal-column names the goals' column, and --goal gives all rows one goal")
-        if not self.roles.keys() & {"reward", "certainty"}:
-            self._find_results(
-                [name for name in sheet.columns if name not in {*spoken_for, *self.roles.values()}]
-            )
-        self.features = [name for name in sheet.columns if name not in {*self.ignored, *self.roles.values()}]
-        counted = [name for role, name in self.roles.items() if role not in ("goal", "plan", "id")]
+        self.sheet, self.layout, columns = sheet, layout, Columns(sheet, layout)
+        self.roles, self.features, self.symbols = columns.roles, columns.features, columns.symbols
+        self.is_play, self.notes = columns.is_play, columns.notes
+        worded = ("goal", "plan", "id", "offered", *_TEXTS)
+        counted = [name for role, name in self.roles.items() if role not in worded]
         numeric = [name for name in self.features if name not in self.symbols] + counted
         self.reader = cells.Reader(sheet, numeric, layout.decimal)
 
-    def _find_results(self, columns: list[str]) -> None:
-        """Gives their roles to the columns that say how many matches were won, or how each went."""
-        named = {sheets.folded(name): name for name in columns}
-        distinct = {
-            named[heading]: [
-                cell for cell in set(self.sheet.cells(named[heading])) if not cells.is_blank(cell)
-            ]
-            for heading in results.HEADINGS
-            if heading in named
-        }
-        worded = [name for name, filled in distinct.items() if any(map(results.is_word, filled))]
-        scored = [name for name, filled in distinct.items() if filled and all(map(results.is_score, filled))]
-        counts = {
-            role: named[each] for role, known in results.COUNTS.items() for each in known if each in named
-        }
-        if "visits" in self.roles:
-            counts["matches"] = self.roles["visits"]
-        if not worded and "wins" in counts and counts.keys() & {"losses", "matches"}:
-            self.roles.pop("visits", None)
-            self.roles |= counts
-            derived = [named[heading] for heading in results.DERIVED if heading in named]
-            self.ignored.update(derived)
-            self.notes.append(
-                f"The columns {', '.join([*counts.values(), *derived])} are results, not features."
-            )
-        elif found := worded or scored:
-            self.roles["reward"] = found[0]
-            self.notes.append(f"The column {found[0]} is the reward.")
-
-    def _column(self, name: str, hint: str) -> str:
-        for column in self.sheet.columns:
-            if sheets.folded(column) == sheets.folded(name):
-                return column
-        raise Fault((), f"{unknown('column', name, self.sheet.columns)} ({hint})")
-
-    def run(self) -> tuple[dict[str, Any], list[str]]:
-        plans, plan_ids = self._plans()
+    def run(self) -> Imported:
+        plans, plan_ids, offers = self._plans()
         features, columns = {}, {}
         for name in self.features:
             if found := self._feature(name):
                 features[cells.text(name)], columns[cells.text(name)] = found
             else:
                 self.notes.append(f"The column {name} is empty, and was left out.")
-        matches, totals = self._matches()
-        paid = matches > 0
-        earned, learning = totals[paid] / matches[paid], {}
+        decisions = self._decisions(plan_ids, offers, columns) if self.is_play else []
+        played = np.isin(self.sheet.lines, [each.line for each in decisions])
+        counts, totals = self._counted_matches()
+        paid = counts > 0
+        rewards = [reward for each in decisions for reward in (each.reward, each.final_reward or 0.0)]
+        earned, learning = np.nan_to_num(np.append(totals[paid] / counts[paid], rewards)), {}
         if abs(earned).max(initial=0) > 1:
             ends = earned.min(initial=0).item(), earned.max(initial=0).item()
             learning = {"learning": {"reward_range": list(map(whole, ends))}}
         document = {"features": features, "plans": plans}
-        rows = replace(self._rows(plan_ids, paid), situations=columns)
-        cases = self._cases(define(document | learning), rows, matches, totals)
-        return document | {"cases": cases} | learning, self.notes
+        rows = replace(self._rows(plan_ids, paid | played), situations=columns)
+        cases = self._cases(define(document | learning), rows, counts, totals, played)
+        if decisions:
+            seeded = define(document | {"cases": list(cases)} | learning)
+            learned = watching.export(seeded, decisions)
+            learning["experience"], cases = learned["experience"], learned["cases"]
+        return Imported(document | {"cases": cases} | learning, self.notes, columns)
+
+    def _decisions(
+        self, plans: list[str], offers: list[tuple[str, ...]], columns: dict[str, Series]
+    ) -> list[watching.Watched]:
+        situations = mappings({name: series.values() for name, series in columns.items()}, len(plans))
+        texts = {role: self._texts(self.roles[role]) for role in _TEXTS if role in self.roles}
+        numbers = {
+            role: self._numbers(role) for role in ("reward", "result", "probability") if role in self.roles
+        }
+        decisions = matches.decisions(self.sheet.lines, plans, offers, situations, texts, numbers)
+        ends = [each.final_reward for each in decisions if each.final_reward is not None]
+        self.notes.append(f"Past matches: {len(ends):,}, with {len(decisions):,} decisions in all.")
+        if truncated := sum(map(math.isnan, ends)):
+            self.notes.append(f"Matches with no result count as truncated: {truncated:,}.")
+        if profiles := {each.profile for each in decisions} - {""}:
+            self.notes.append(f"The file holds the names of its profiles: {len(profiles):,}.")
+        return decisions
 
     def _texts(self, column: str) -> list[str]:
         written = self.sheet.cells(column)
@@ -152,10 +121,21 @@ class _Import:
                 )
         return names
 
-    def _plans(self) -> tuple[dict[str, Any], list[str]]:
+    def _plans(self) -> tuple[dict[str, Any], list[str], list[tuple[str, ...]]]:
+        """The plans, and by row the id of the chosen one and those of all on offer, if the table says."""
         names = self._names("plan")
         goals = [self.layout.goal] * len(names) if self.layout.goal else self._names("goal")
         pairs = dict.fromkeys(zip(goals, names, strict=True))
+        written = self._texts(self.roles["offered"]) if "offered" in self.roles else [""] * len(names)
+        spellings = {loosely(name): name for _, name in pairs}
+        offers = {
+            (goal, cell): matches.listed(cell, spellings)
+            for goal, cell in dict.fromkeys(zip(goals, written, strict=True))
+        }
+        for line, goal, name, cell in zip(self.sheet.lines, goals, names, written, strict=True):
+            if offers[goal, cell] and name not in offers[goal, cell]:
+                raise RowFault(line, f"the plan {quoted(name)} is not among those on offer, {quoted(cell)}")
+        pairs |= dict.fromkeys((goal, name) for (goal, _), offered in offers.items() for name in offered)
         served: dict[str, list[str]] = {}
         for goal, name in pairs:
             served.setdefault(name, []).append(goal)
@@ -164,7 +144,9 @@ class _Import:
             example = ids[served[shared[0]][0], shared[0]]
             self.notes.append(f"A plan has one goal, so those under several are named like {example}.")
         plans = {plan: {"goal": goal} for (goal, _), plan in ids.items()}
-        return plans, [ids[pair] for pair in zip(goals, names, strict=True)]
+        offered = {key: tuple(ids[key[0], name] for name in each) for key, each in offers.items()}
+        chosen = [ids[pair] for pair in zip(goals, names, strict=True)]
+        return plans, chosen, [offered[key] for key in zip(goals, written, strict=True)]
 
     def _feature(self, name: str) -> tuple[dict[str, Any], Series] | None:
         """Its declaration and its values. None if it has none."""
@@ -185,7 +167,9 @@ class _Import:
         numbers = None
         if name := self.roles.get(role):
             numbers = (
-                self.reader.rewards(name) if role == "reward" else self.reader.numbers(name, required=True)
+                self.reader.rewards(name)
+                if role in ("reward", "result")
+                else self.reader.numbers(name, required=True)
             )
         return np.full(len(self.sheet.lines), np.nan) if numbers is None else numbers
 
@@ -198,16 +182,15 @@ class _Import:
             )
         return np.nan_to_num(counts)
 
-    def _matches(self) -> tuple[Floats, Floats]:
-        """For each row, how many past matches it stands for, and the sum of their rewards."""
+    def _counted_matches(self) -> tuple[Floats, Floats]:
+        """For each row, how many past matches its counts add up to, and the sum of their rewards."""
         if "wins" not in self.roles:
-            rewards = self._numbers("reward")
-            return 1.0 - np.isnan(rewards), rewards
+            return np.zeros(len(self.sheet.lines)), np.zeros(len(self.sheet.lines))
         counts = {role: self._counts(role) for role in results.COUNTS if role in self.roles}
-        matches, totals = results.of_counts(counts)
-        for row in np.flatnonzero(np.isnan(matches))[:1].tolist():
+        played, totals = results.of_counts(counts)
+        for row in np.flatnonzero(np.isnan(played))[:1].tolist():
             raise RowFault(self.sheet.lines[row], f"the results add up to more than {self.roles['matches']}")
-        return matches, totals
+        return played, totals
 
     def _rows(self, plans: list[str], paid: NDArray[np.bool_]) -> CaseList:
         """A case for each row, as yet without its situation."""
@@ -221,21 +204,35 @@ class _Import:
             columns["id"] = [name if name and unpaid else None for name, unpaid in named]
         return CaseList.of(mappings(columns, len(plans)))
 
-    def _cases(self, definition: Definition, rows: CaseList, matches: Floats, totals: Floats) -> CaseList:
-        """Rows with the same plan and situation make one case, unless they have ids and no reward."""
-        first, paid = definition.checked(rows).firsts(), matches > 0
-        for row in np.flatnonzero(rows.differs_from(first) & ~paid)[:1].tolist():
+    def _cases(
+        self,
+        definition: Definition,
+        rows: CaseList,
+        counts: Floats,
+        totals: Floats,
+        played: NDArray[np.bool_],
+    ) -> CaseList:
+        """The seeded cases. Rows with the same plan and situation make one, unless they have ids."""
+        # A row that was played seeds a case only with a certainty or visits.
+        seeding = np.flatnonzero(~(played & np.isnan(rows.certainties) & np.isnan(rows.visits)))
+        rows, counts, totals, lines = (
+            rows.at(seeding),
+            counts[seeding],
+            totals[seeding],
+            np.array(self.sheet.lines)[seeding],
+        )
+        first, paid = definition.checked(rows).firsts(), counts > 0
+        for row in np.flatnonzero(rows.differs_from(first) & ~paid & ~played[seeding])[:1].tolist():
             same = f"the id {quoted(rows.ids[row])}" if rows.ids[row] else "this plan and situation"
-            lines = self.sheet.lines
             raise RowFault(lines[row], f"line {lines[first[row]]} has {same} too, with other values")
         if paid.any():
-            self.notes.append(f"{np.count_nonzero(paid):,} rows have a reward, and count as past matches.")
-            rows = _with_matches(rows, first[paid], matches[paid], totals[paid])
+            self.notes.append(f"{np.count_nonzero(paid):,} rows have results, and count as past matches.")
+            rows = _with_matches(rows, first[paid], counts[paid], totals[paid])
         kept = first == np.arange(len(rows))
         return rows if kept.all() else rows.at(kept)
 
 
-def _with_matches(rows: CaseList, played: NDArray[np.intp], matches: Floats, totals: Floats) -> CaseList:
+def _with_matches(rows: CaseList, played: NDArray[np.intp], sizes: Floats, totals: Floats) -> CaseList:
     """Each match is one more visit of the case in that row."""
     certainties, visits = rows.certainties.copy(), rows.visits.copy()
     order = np.argsort(played, kind="stable")
@@ -244,6 +241,6 @@ def _with_matches(rows: CaseList, played: NDArray[np.intp], matches: Floats, tot
     # Summed exactly, so that the order of the rows changes nothing.
     earned = [math.fsum(amounts[start:end]) for start, end in zip(starts, starts + counts, strict=True)]
     before = np.nan_to_num(visits[cases])
-    visits[cases] = before + np.add.reduceat(matches[order], starts)
+    visits[cases] = before + np.add.reduceat(sizes[order], starts)
     certainties[cases] = (np.nan_to_num(certainties[cases]) * before + earned) / visits[cases]
     return replace(rows, certainties=certainties, visits=visits)
