@@ -137,8 +137,13 @@ TREES = {
 }
 
 
-def compiled(planner, **options):
-    return planner._transport.planner(planner.case_base).run(lambda core: compile_opponent(core, **options))
+def core_of(embedded):
+    [core] = embedded._transport.planners()
+    return core
+
+
+def compiled(embedded):
+    return core_of(embedded).run(compile_opponent)
 
 
 @cache
@@ -175,7 +180,7 @@ def choose(goal, situation, result=None, plan_ids=None, options=None):
     yield ("choose", goal, plan_ids is not None, options is not None, *(plan_ids or ())), result
 
 
-def _situation(chance):
+def random_situation(chance):
     return {name: chance.choice(values) for name, values in SAMPLES.items() if chance.random() < 0.8}
 
 
@@ -187,7 +192,7 @@ def requirements_hold_as_on_the_server():
     yield new()
     with casemate_server.embed(CASE_BASE, seed=1) as server:
         for plan in plans * 48:
-            situation = _situation(chance)
+            situation = random_situation(chance)
             try:
                 result = (
                     server.episode(frozen=True).retrieve("Obey", situation, plan_ids=[plan]).plan.id + "|"

@@ -46,7 +46,7 @@ def _summary(compiled: "Compiled") -> str:
         for fidelity in [compiled.fidelity[goal.name]]
     ]
     return (
-        f"{table(titles, rows)}\n\nAgreement is how often the file chooses as the frozen server does."
+        f"{table(titles, rows)}\n\nAgreement is how often it chooses as the frozen server does."
         " The reward given up is for one decision,\nby the server's values, and the gain is over choosing at random."
     )
 

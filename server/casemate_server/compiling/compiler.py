@@ -27,7 +27,7 @@ def compile_opponent(
     describer = Describer(definition)
     features, goals, fidelity = tuple(describer.features.values()), [], {}
     for name, plans in definition.plans_by_goal.items():
-        examples = examples_of(planner, name, min(_SITUATIONS, _VALUES // len(plans)))
+        examples = examples_of(planner, name, min(_SITUATIONS, _VALUES // len(plans)), varied=True)
         tree, fidelity[name], _, gap, noise = distill(features, examples, most_leaves, tolerance)
         described = tuple(describer.plans[plan] for plan in plans)
         goals.append(d.Goal(name, described, tree, gap, fidelity[name].random_loss, noise))

@@ -39,12 +39,14 @@ class Examples:
     # The plan that ran, or -1, and its reward with its share of the final one.
     plan: Ints
     reward: Floats
+    # It is a variation on a situation of its match. It may teach a tree, but never measures one.
+    synthetic: Flags
 
     @cached_property
     def starts(self) -> Ints:
         return np.flatnonzero(np.diff(self.decision, prepend=-1))
 
-    def mean(self, amounts: Floats, among: Flags | None = None) -> Floats:
+    def mean(self, amounts: Floats | Flags, among: Flags | None = None) -> Floats:
         """By decision, over what was on offer."""
         among = self.offered if among is None else among
         return np.bincount(self.decision, (amounts * among).sum(1)) / np.bincount(self.decision, among.sum(1))
@@ -183,33 +185,34 @@ def distill(
 
     The size is chosen on held-out matches, and a tree of that size is then fitted to all of them.
     """
-    everything, match = np.ones(len(examples.match), bool), examples.match
-    spare = (match[examples.starts] >= 0).sum() >= _FEWEST_DECISIONS and match.max() + 1 >= FEWEST_MATCHES
-    # Every fifth match could be one and the same opponent, or seat.
+    real, match, starts = ~examples.synthetic, examples.match, examples.starts
+    spare = bool(
+        (real & (match >= 0))[starts].sum() >= _FEWEST_DECISIONS and match.max() + 1 >= FEWEST_MATCHES
+    )
+    # At random, since every fifth match could be against one and the same opponent.
     held = spare & (match >= 0) & (np.random.default_rng(0).permutation(match.max() + 2)[match] % _FOLDS == 0)
     targets = np.where(held[:, None], np.nan, np.where(examples.offered, -examples.losses, 0))
-    splits, measured = (
-        Splits(features, examples.situations, targets),
-        (held if spare else everything)[examples.starts],
-    )
+    splits, measured = Splits(features, examples.situations, targets), (real & (held == spare))[starts]
     tried = [
-        (sharp, fit, leaves, fit.fidelity(leaves, measured, bool(spare)))
+        (taught, sharp, fit, leaves, fit.fidelity(leaves, measured, spare))
+        for taught in ([real] if real.all() else [real, np.ones_like(real)])
         for sharp in (False, True)
-        for fit in [_Fit(examples, splits, ~held, most_leaves, sharp)]
+        for fit in [_Fit(examples, splits, taught & ~held, most_leaves, sharp)]
         for leaves in fit.prunings(most_leaves)
     ]
-    sharp, fit, leaves, fidelity = tried[
-        _smallest_within([(len(each[2]), each[3]) for each in tried], tolerance)
-    ]
+    best = _smallest_within([(len(leaves), fidelity) for *_, leaves, fidelity in tried], tolerance)
+    taught, sharp, fit, leaves, fidelity = tried[best]
     if spare:
-        fit = _Fit(examples, splits, everything, most_leaves, sharp)
+        fit = _Fit(examples, splits, taught, most_leaves, sharp)
         *_, leaves = fit.prunings(min(round(len(leaves) * _FOLDS / (_FOLDS - 1)), most_leaves))
     rewards, noise = _rewards(fit, leaves)
 
     def described(node: Node) -> d.Tree:
         if node in leaves:
             return d.Leaf(
-                tuple(fit.means[node].tolist()), tuple(rewards[node].tolist()), len(node.rows) / len(match)
+                tuple(fit.means[node].tolist()),
+                tuple(rewards[node].tolist()),
+                float(real[node.rows].sum() / real.sum()),
             )
         return d.Split(splits.tests[node.test], *map(described, node.children))
 

@@ -1,7 +1,9 @@
 """The situations that a goal's tree is fitted to, each with the frozen server's values."""
 
+import random
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -26,6 +28,8 @@ _SHORT_LOG = 1_000
 _POOLED_OPTIONS = 4
 # Where matches are few, stretches of so many decisions are held out in their place.
 _STRETCH = 20
+# A short log gets up to so many variations on each decision, each with this share of another's features.
+_VARIATIONS, _SWAPPED = 8, 0.3
 
 
 class _Row(NamedTuple):
@@ -43,6 +47,7 @@ class _Decision(NamedTuple):
     rows: list[_Row]
     # It was made among options, of which only the chosen one is known.
     lone_option: bool = False
+    synthetic: bool = False
 
 
 def _rewards(decisions: NDArray[Any], matches: NDArray[Any]) -> Floats:
@@ -50,8 +55,8 @@ def _rewards(decisions: NDArray[Any], matches: NDArray[Any]) -> Floats:
     final = dict(zip(matches["match"].tolist(), matches["final_reward"].tolist(), strict=True))
     numbers, among, counts = np.unique(decisions["match"], return_inverse=True, return_counts=True)
     shares = np.array([final.get(each, 0.0) for each in numbers.tolist()]) / np.minimum(counts, RECENT)
-    paid: Floats = decisions["global_reward"] + decisions["case_reward"]
-    return paid + shares[among] * (rank_from_end(decisions["match"]) < RECENT)
+    paid = decisions["global_reward"] + decisions["case_reward"]
+    return np.asarray(paid + shares[among] * (rank_from_end(decisions["match"]) < RECENT))
 
 
 def _latest(decisions: NDArray[Any], matches: NDArray[Any], goal: int, most: int) -> tuple[Ints, Floats]:
@@ -175,9 +180,20 @@ def _pooled(decisions: list[_Decision]) -> list[_Decision]:
     return whole if sum(len(each.rows) > 1 for each in whole) >= len(pooled) else whole + pooled
 
 
-def examples_of(planner: Planner, goal: str, most_rows: int) -> Examples:
+def _variations(decisions: list[_Decision], room: int) -> Iterator[_Decision]:
+    """The server can value any situation. After Bucilă and others, Model Compression (2006)."""
+    plain, chance = [each for each in decisions if each.match >= 0 and len(each.rows) == 1], random.Random(0)
+    for decision in islice(cycle(plain), max(min(room, _VARIATIONS * len(plain)), 0)):
+        [row], other = decision.rows, chance.choice(plain).rows[0].situation
+        swapped = {
+            name: other[name] for name in row.situation if name in other and chance.random() < _SWAPPED
+        }
+        yield _Decision(decision.match, [_Row(row.situation | swapped, row.offered, {})], synthetic=True)
+
+
+def examples_of(planner: Planner, goal: str, most_rows: int, varied: bool = False) -> Examples:
     """The latest shared decisions, and the stored cases where those are few. Changes nothing."""
-    steps, result = gathering(planner, goal, most_rows), None
+    steps, result = gathering(planner, goal, most_rows, varied), None
     try:
         while True:
             result = (work := steps.send(result)) and work()
@@ -187,7 +203,7 @@ def examples_of(planner: Planner, goal: str, most_rows: int) -> Examples:
 
 
 def gathering(
-    planner: Planner, goal: str, most_rows: int
+    planner: Planner, goal: str, most_rows: int, varied: bool = False
 ) -> Generator[Callable[[], Any] | None, Any, Examples]:
     """`examples_of`, in steps between which play may go on. A function that it yields needs no lock."""
     reader = _Reader(planner, found := planner.case_base.goal(goal))
@@ -200,6 +216,8 @@ def gathering(
     if logged_rows < min(_SHORT_LOG, most_rows):
         decisions += yield from _first(reader.stored(), most_rows - logged_rows)
     decisions = _pooled(decisions) or [reader.blank()]
+    if varied:
+        decisions += list(_variations(decisions, most_rows - logged_rows))
     rows, sizes = [row for each in decisions for row in each.rows], [len(each.rows) for each in decisions]
     numbers = np.unique([-1, *(each.match for each in decisions)], return_inverse=True)[1][1:] - 1
     values = []
@@ -214,4 +232,5 @@ def gathering(
         match=np.repeat(numbers, sizes),
         plan=np.array([row.plan for row in rows]),
         reward=np.array([row.reward for row in rows]),
+        synthetic=np.repeat([each.synthetic for each in decisions], sizes),
     )

@@ -15,7 +15,7 @@ from casemate_server.compiling.subset import runtime
 
 # Longer chains of tests become a look-up or a binary search.
 _LONGEST_CHAIN = 8
-_RANKED_IN_COMMENT = 3
+_RANKED_IN_COMMENT = 2
 _OPPOSITES = {"<": ">=", "<=": ">", "==": "!=", "and": "or"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 _MISSING = ir.Constant(FLOAT, "MISSING")

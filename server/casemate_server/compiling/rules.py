@@ -89,9 +89,9 @@ def in_words(path: Path, features: Mapping[str, d.Feature]) -> list[str]:
     words = []
     for name in within | outside:
         excluded = list(dict.fromkeys(outside.get(name, ())))
-        left = [each for each in within.get(name, features[name].symbols) if each not in excluded]
-        listed = left and (name in within or len(left) <= len(excluded))
-        words.append(f"{name} is {_either(left)}" if listed else f"{name} is not {_either(excluded)}")
+        kept = [each for each in within.get(name, features[name].symbols) if each not in excluded]
+        listed = kept and (name in within or len(kept) <= len(excluded))
+        words.append(f"{name} is {_either(kept)}" if listed else f"{name} is not {_either(excluded)}")
     for quantity, (low, high) in bounds.items():
         sides = [
             f"{side} {whole(end)}" for side, end in (("above", low), ("at most", high)) if math.isfinite(end)

@@ -25,7 +25,7 @@ class _Binned(NamedTuple):
     """Situations put in bins, with the bins that pass each test."""
 
     bins: Ints
-    count: int
+    bin_count: int
     tests: list[tuple[d.Test, Sequence[int]]]
 
 
@@ -144,7 +144,7 @@ class Splits:
                     _flags(d.Compare(d.Quantity(one.name), ">", d.Quantity(other.name)), above[:, 0])
                 )
         binned = binned or [_Binned(np.zeros(len(situations), np.int64), 1, [])]
-        starts = np.cumsum([0, *(each.count for each in binned)])
+        starts = np.cumsum([0, *(each.bin_count for each in binned)])
         self._bins = np.column_stack([each.bins for each in binned]).astype(np.int32) + starts[:-1].astype(
             np.int32
         )

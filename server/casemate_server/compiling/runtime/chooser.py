@@ -11,7 +11,7 @@ from casemate_server.compiling.runtime.values import Option, Values
 # The win rate, the handicap and the budget are in these parts of one. A handicap of one gives up as
 # much reward as random play, and a budget of one pays for one random choice.
 FINE = 4096
-MOST_HANDICAP = 6144
+MOST_HANDICAP = 10240
 MOST_BUDGET = 10240
 
 
@@ -71,7 +71,7 @@ class Chooser:
         if target == FINE:
             self._handicap = 0
         elif self._target == FINE:
-            self._handicap = divide((FINE - target) * 3, 4)
+            self._handicap = divide((FINE - target) * 5, 4)
             self._matches = 0
         self._target = target
 
@@ -143,7 +143,7 @@ class Chooser:
             if final_reward > 0.0:
                 excess += FINE
             self._handicap = min(
-                max(self._handicap + divide(excess * 2, self._matches + 4), 0), MOST_HANDICAP
+                max(self._handicap + divide(excess * 3, self._matches + 4), 0), MOST_HANDICAP
             )
             self._matches = min(self._matches + 1, 4)
 

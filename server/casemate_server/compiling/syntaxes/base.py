@@ -142,17 +142,17 @@ class Syntax(ABC):
         if not isinstance(kind, ir.Array):
             yield f"{head} = {self.literal(kind, value)}{end}"
             return
-        rows = [""]
+        rows, separator = [""], "," if kind.item == ir.INT else ", "
         for each in value:
-            item = f"{self.literal(kind.item, each)}, "
+            item = self.literal(kind.item, each) + separator
             if rows[-1] and len(rows[-1] + item) > _WIDTH:
                 rows.append("")
             rows[-1] += item
-        opening, closing = self.brackets
+        opening, closing = self.brackets[0], self.brackets[1]
         if len(rows) == 1:
-            yield f"{head} = {opening}{rows[0][:-2]}{closing}{end}"
+            yield f"{head} = {opening}{rows[0].removesuffix(separator)}{closing}{end}"
         else:
-            yield from (f"{head} = {opening}", *self.indented(row[:-1] for row in rows), closing + end)
+            yield from (f"{head} = {opening}", *self.indented(row.rstrip() for row in rows), closing + end)
 
     def doc(self, text: str) -> list[str]:
         return [f"{self.comment} {line}".rstrip() for line in text.splitlines()]
