@@ -33,7 +33,8 @@ DECISIONS = 40_000
 
 
 def compiled_from(planner):
-    return planner._transport.planner(planner.case_base).run(compile_opponent)
+    [core] = planner._transport.planners()
+    return core.run(compile_opponent)
 
 
 def imported(opponent):

@@ -29,8 +29,8 @@ TINY = 0.1 + 0.2
 SAMPLES = {
     "hp": [0, 12, 35, 35.5, 80, -3, 1e300, TINY, 0.3, 5e-324],
     "foe_hp": [0, 12, 35, 100],
-    "zone": ["forest", "swamp", "never seen, and too long for a short string", "", 5, "5", 0.5, True],
-    "home": ["forest", "never seen, and too long for a short string", "", 5],
+    "zone": ["forest", "swamp", "never seen, and too long for a short string", "", 5, "5", 0.5, 0.1, True],
+    "home": ["forest", "never seen, and too long for a short string", "", 5, 0.1],
     "flying": [True, False, "yes", "OFF", 1, 0],
     "size": ["small", "mid", "big"],
     "foe_size": ["small", "mid", "big"],

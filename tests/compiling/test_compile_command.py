@@ -8,7 +8,6 @@ from typer.testing import CliRunner
 import casemate
 from casemate_server import plugins
 from casemate_server.cli import build_app
-from casemate_server.formats import files
 
 BASE = {
     "features": {"foe": {"type": "symbol"}, "bag": {"type": "set"}, "words": {"type": "vector", "size": 2}},
@@ -29,7 +28,8 @@ def compile_(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_server_and_its_export_give_the_same_opponent(compile_, host, tmp_path):
-    server = host(files.load(BASE).with_learning(seed=1))
+    (tmp_path / "siege.json").write_text(json.dumps(BASE | {"learning": {"seed": 1}}))
+    server = host(tmp_path / "siege.json")
     with casemate.connect(server.address, timeout=120) as planner:
         for foe in ("wall", "wolf") * 110:
             match = planner.episode()

@@ -53,15 +53,10 @@ class Values:
         elif kind >= t.POSITION_KIND:
             self._items[min(self._count, t.LONGEST_LIST - 1)] = value
             self._count += 1
+        elif abs(value) >= EXACT_INTEGERS:
+            self.refuse("a number that should be sent as text")
         else:
-            for numeral in range(t.NUMERAL_COUNT):
-                if t.NUMERALS[numeral] == value:
-                    self.add_text(t.NUMERAL_SYMBOLS[numeral])
-                    return
-            if abs(value) < EXACT_INTEGERS and float(int(value)) == value:
-                self.add_text(f"{int(value)}")
-            else:
-                self.refuse("a number that should be sent as text")
+            self._add_numeral(value)
 
     def add_flag(self, value: bool) -> None:
         if value:
@@ -106,6 +101,21 @@ class Values:
                 f"{t.FEATURE_NAMES[self._feature]}: expected {t.EXPECTED[self._feature]}, but found {found}"
             )
         self._feature = -1
+
+    def _add_numeral(self, value: float) -> None:
+        """Languages write fractions differently, so one that no rule names is written in binary."""
+        for numeral in range(t.NUMERAL_COUNT):
+            if t.NUMERALS[numeral] == value:
+                self.add_text(t.NUMERAL_SYMBOLS[numeral])
+                return
+        for doublings in range(1075):
+            if float(int(value)) == value:
+                if doublings == 0:
+                    self.add_text(f"{int(value)}")
+                else:
+                    self.add_text(f"{int(value)}/2^{doublings}")
+                return
+            value *= 2.0
 
     def _project(self) -> None:
         """Takes a vector's cosines. Sums are of integers, which every machine adds alike."""
