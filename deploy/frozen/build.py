@@ -11,6 +11,7 @@ import PyInstaller.__main__
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from casemate_server.compiling import runtime
 from casemate_server.dashboard.routes import plotly_script
 from casemate_server.formats import files
 
@@ -46,6 +47,8 @@ def freeze(output: Path, plugins: list[str], scratch: Path) -> Path:
             *(f"--hidden-import={each.module}" for each in entry_points),
             *(f"--copy-metadata={name}" for name in distributions),
             "--collect-data=casemate_server",
+            # `casemate compile` reads these as text.
+            f"--add-data={Path(runtime.__file__).with_name('*.py')}:casemate_server/compiling/runtime",
             f"--add-data={files.bundled('wargus').parent}:casemate_server/casebases",
             # The dashboard needs one script of Plotly's, which it finds by the package's first file.
             f"--add-data={plotly_script()}:plotly/package_data",

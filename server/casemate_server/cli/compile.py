@@ -47,7 +47,7 @@ def _summary(compiled: "Compiled") -> str:
     ]
     return (
         f"{table(titles, rows)}\n\nAgreement is how often it chooses as the frozen server does."
-        " The reward given up is for one decision,\nby the server's values, and the gain is over choosing at random."
+        " The reward given up is for one decision,\nby the server's values. The gain is over random play."
     )
 
 
