@@ -8,6 +8,7 @@ import pytest
 from compiled_toolchains import PROGRAMS, built, run
 
 import casemate_server
+from casemate_server.compiling.source import source
 
 DRIVERS = {"python": "py", "cpp": "cc", "csharp": "cs", "typescript": "ts", "gdscript": "gd"}
 each_language = pytest.mark.parametrize("language", DRIVERS)
@@ -76,3 +77,23 @@ def test_a_case_base_with_one_plan_and_no_features(play, language):
         (("report", 1.0), ""),
     ]
     assert play(opponent, language, calls) == ["", "", "wait|only", ""]
+
+
+def test_without_exceptions_cpp_gives_an_error_to_read(require, tmp_path):
+    (tmp_path / "compiled.h").write_text(source(scenarios.opponent(), "cpp", "tested"), encoding="utf-8")
+    (tmp_path / "main.cc").write_text(
+        """#include <cstdio>
+        #include "compiled.h"
+        int main() {
+          auto opponent = compiled_tested::Opponent::load("nonsense");
+          std::puts(opponent.error().c_str());
+          compiled_tested::Situation situation;
+          situation.set("hp", "low");
+          if (opponent.choose("Move", situation).empty()) std::puts(opponent.error().c_str());
+          situation.clear().set("at", {1, 2});
+          std::puts(std::string(opponent.choose("Move", situation, {"guard"})).c_str());
+        }"""
+    )
+    run(require("g++"), "-std=c++20", "-fno-exceptions", "-fno-rtti", "main.cc", cwd=tmp_path)
+    load, refusal, plan = run(tmp_path / "a.out").splitlines()
+    assert "not saved by" in load and "hp: expected a number" in refusal and plan == "guard"

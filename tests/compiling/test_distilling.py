@@ -167,10 +167,9 @@ def test_what_is_learned_of_options_carries_over(count):
         assert opponent.option_id == "1"
 
 
-def test_seeded_cases_are_enough():
-    cases = [
-        {"plan": plan, "situation": {"hp": hp}, "certainty": 0.8} for plan, hp in (("heal", 10), ("hit", 90))
-    ]
+@pytest.mark.parametrize("advice", [{}, {"certainty": 0.8}])
+def test_seeded_cases_are_enough(advice):
+    cases = [{"plan": plan, "situation": {"hp": hp}, **advice} for plan, hp in (("heal", 10), ("hit", 90))]
     plans = {"hit": {"goal": "Act"}, "heal": {"goal": "Act"}}
     with casemate_server.embed({"features": HP, "plans": plans, "cases": cases}) as planner:
         opponent, fidelity = scenarios.compiled(planner)

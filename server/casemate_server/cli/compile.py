@@ -93,5 +93,6 @@ def command(
     with writing.replacing(output) as written:
         written.write(text)
     typer.echo(f"{_summary(compiled)}\n\nWrote {output} ({len(text) / 1000:,.0f} KB).")
-    for goal in (goal for goal in compiled.opponent.goals if len(goal.plans) > 1 and not goal.random_loss):
-        typer.echo(f"Warning: nothing that was learned tells the plans of {goal.name!r} apart.", err=True)
+    for goal in compiled.opponent.goals:
+        if not goal.random_loss and sum(plan.requires is None for plan in goal.plans) > 1:
+            typer.echo(f"Warning: nothing that was learned tells the plans of {goal.name!r} apart.", err=True)

@@ -28,6 +28,8 @@ _SHORT_LOG = 1_000
 _POOLED_OPTIONS = 4
 # Where matches are few, stretches of so many decisions are held out in their place.
 _STRETCH = 20
+# The server gives a tie to the more similar case. Here that is worth this share of the range of rewards.
+_TIE_BREAK = 1e-4
 # A short log gets up to so many variations on each decision, each with this share of another's features.
 _VARIATIONS, _SWAPPED = 8, 0.3
 
@@ -156,7 +158,10 @@ class _Reader:
         if any(self._fixed):
             query.overlays = [fixed | row.own for fixed in self._fixed]
             query.points = columns.overlay(point, query.overlays)
-        return learning.estimate(query).value
+        estimates = learning.estimate(query)
+        tied = row.offered & (estimates.value == estimates.value[row.offered].max())
+        lead = (estimates.similarity - estimates.similarity[tied].min()) * tied
+        return np.asarray(estimates.value + lead * _TIE_BREAK * np.ptp(self._case_base.settings.reward_range))
 
 
 def _first(decisions: Iterator[_Decision], most_rows: int) -> Generator[None, Any, list[_Decision]]:
