@@ -147,52 +147,42 @@ def third_party(name, seed):
     gain_row(name, compiled, chance, [each.score for each in frozen], own)
 
 
-class CompiledEstimator:
-    """Makes a frozen server answer as the compiled file does, since the bot in Java can only ask a server."""
+class Proxy:
+    """Makes a frozen server answer as `choose` does, since the bot can only ask a server."""
 
-    def __init__(self, choose):
-        self.choose = choose
+    choose = None
 
     def estimate(self, query):
-        estimates, plans = (
-            query.learned.estimate(query),
-            [query.goal.plan_ids[each] for each in query.candidates],
-        )
-        estimates.value = 1.0 * (np.array(plans) == self.choose(query.goal.name, query.values, plans))
+        estimates, plans = query.learned.estimate(query), np.array(query.goal.plan_ids)[query.candidates]
+        if self.choose:
+            estimates.value = 1.0 * (plans == self.choose(query.goal.name, query.values, plans.tolist()))
         return estimates
 
 
 def microrts(seed, rounds):
-    """Each round is the hard pool's 28 games."""
-    from casemate_games.microrts.arena import Arena, games
+    """Each round is the hard pool's 28 games, with the engine's eight scripts."""
+    from casemate_games.microrts.arena import ENGINE_SCRIPTS, Arena, games
     from casemate_server.service.service import Service
     from casemate_server.transport.server import Server
     from casemate_server.transport.settings import Settings
 
     definition, chance = files.load(files.bundled("microrts")).with_learning(seed=seed), random.Random(seed)
-    service = Service(None)
-    service.adopt(definition)
+    service, proxy, scores = Service(None), Proxy(), []
+    service.adopt(definition, plugins={"estimator": proxy, "learner": Default()})
     with Server(Settings(port=0, http_port=0)) as server:
         service.warm_up()
         server.start(service)
         with Arena(server.address) as arena:
             for _ in range(rounds):
                 for game in chance.sample(games(), len(games())):
-                    arena.play(game)
-            planner = service.planner("microrts")
-            compiled, scores = planner.run(compile_opponent), []
-            for choose in (
-                None,
-                imported(compiled.opponent).Opponent().choose,
-                lambda *each: chance.choice(each[2]),
-            ):
-                planner.use_plugins(
-                    {"estimator": CompiledEstimator(choose), "learner": Default()} if choose else {}
-                )
-                scores.append([arena.play(game, frozen=True).score for game in games()])
+                    arena.play(game, plans=ENGINE_SCRIPTS)
+            compiled = service.planner("microrts").run(compile_opponent)
+            own = imported(compiled.opponent).Opponent().choose
+            for choose in (lambda goal, situation, plans: chance.choice(plans), None, own):
+                proxy.choose = choose
+                scores.append([arena.play(game, frozen=True, plans=ENGINE_SCRIPTS).score for game in games()])
     service.close()
-    frozen, own, at_random = scores
-    gain_row("microRTS", compiled, at_random, frozen, own)
+    gain_row("microRTS", compiled, *scores)
 
 
 def speed(opponent):
@@ -214,7 +204,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["boss", "speed", *THIRD_PARTY, "microrts"])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=10, help="of training in microRTS")
+    parser.add_argument("--rounds", type=int, default=20, help="of training in microRTS")
     given = parser.parse_args()
     heading("game", "matches", "chance", "frozen server", "compiled", "gain kept", "rules", "agreement")
     for name in (each for each in given.parts if each not in ("boss", "speed")):

@@ -221,3 +221,17 @@ def test_the_runtime_may_not_use_what_differs_between_languages(line):
         Runtime().read(
             f"class A:\n def __init__(self):\n  self.size: int = 0\n def f(self) -> None:\n  {line}"
         )
+
+
+@pytest.mark.slow
+def test_a_watched_ai_is_followed_as_the_frozen_server_follows_it():
+    plans = {"heal": {"goal": "Act"}, "hit": {"goal": "Act"}}
+    with casemate_server.embed({"features": HP, "plans": plans}, seed=1) as planner:
+        for hp in [10, 20, 80, 90] * 60:
+            match = planner.episode()
+            match.observe("Act", {"hp": hp}, "heal" if hp < 50 else "hit").succeeded(case_reward=-0.5)
+            match.end()
+        opponent = imported(scenarios.compiled(planner).opponent).Opponent()
+        for hp in (10, 20, 80, 90):
+            frozen = planner.episode(frozen=True).retrieve("Act", {"hp": hp})
+            assert opponent.choose("Act", {"hp": hp}) == frozen.plan.id == ("heal" if hp < 50 else "hit")

@@ -19,7 +19,7 @@ from casemate_server.log.branches import rank_from_end
 from casemate_server.log.log import shared_decisions
 from casemate_server.messages import Option
 from casemate_server.planner.planner import Planner
-from casemate_server.retrieval.estimators import Query
+from casemate_server.retrieval.estimators import Estimates, Query
 from casemate_server.retrieval.similarity import Index
 
 # The stored situations join a log that has fewer decisions than this.
@@ -28,7 +28,7 @@ _SHORT_LOG = 1_000
 _POOLED_OPTIONS = 4
 # Where matches are few, stretches of so many decisions are held out in their place.
 _STRETCH = 20
-# The server gives a tie to the more similar case. Here that is worth this share of the range of rewards.
+# The server gives a tie to a recommended plan or a similar case. That is worth this share of the rewards.
 _TIE_BREAK = 1e-4
 # A short log gets up to so many variations on each decision, each with this share of another's features.
 _VARIATIONS, _SWAPPED = 8, 0.3
@@ -141,27 +141,31 @@ class _Reader:
         return _Decision(-1, [_Row(self._definition.reader.defaults, np.ones(len(self._plans), bool), {})])
 
     def values(self, row: _Row) -> Floats:
-        """Of every plan, for a player who is not known."""
-        columns, learning = self._case_base.columns, self._planner.learning
-        point = columns.point(row.situation)
-        query = Query(
-            self._case_base,
-            self._goal,
-            self._index,
-            row.situation,
-            point,
-            self._goal.offered,
-            "",
-            True,
-            learning.values,
+        """Of every plan, for an unknown player. Of those on offer, the frozen choice has the highest."""
+        recommend, offered = self._planner.learning.baselines.recommend, np.flatnonzero(row.offered)
+        query, estimates = self._estimate(row, np.arange(len(self._plans)))
+        values, tie_break = estimates.value.copy(), _TIE_BREAK * np.ptp(self._case_base.settings.reward_range)
+        recommended = len(offered) > 1 and recommend(query, estimates, -1, False)
+        if recommended and len(offered) < len(values):
+            recommended = recommend(*self._estimate(row, offered), -1, False)
+        if recommended:
+            # Frozen play leaves a recommended plan only for one that is shown to be better.
+            unproven = offered[~recommended.safe()]
+            values[unproven] = recommended.value - np.abs(values[unproven] - recommended.value)
+            values[offered[recommended.position]] += tie_break
+        tied = row.offered & (values == values[offered].max())
+        return np.asarray(
+            values + tied * tie_break * (estimates.similarity - estimates.similarity[tied].min())
         )
+
+    def _estimate(self, row: _Row, plans: Ints) -> tuple[Query, Estimates]:
+        case_base, goal, learning = self._case_base, self._goal, self._planner.learning
+        point, slots = case_base.columns.point(row.situation), goal.offered[plans]
+        query = Query(case_base, goal, self._index, row.situation, point, slots, "", True, learning.values)
         if any(self._fixed):
-            query.overlays = [fixed | row.own for fixed in self._fixed]
-            query.points = columns.overlay(point, query.overlays)
-        estimates = learning.estimate(query)
-        tied = row.offered & (estimates.value == estimates.value[row.offered].max())
-        lead = (estimates.similarity - estimates.similarity[tied].min()) * tied
-        return np.asarray(estimates.value + lead * _TIE_BREAK * np.ptp(self._case_base.settings.reward_range))
+            query.overlays = [self._fixed[plan] | row.own for plan in plans]
+            query.points = case_base.columns.overlay(point, query.overlays)
+        return query, learning.estimate(query)
 
 
 def _first(decisions: Iterator[_Decision], most_rows: int) -> Generator[None, Any, list[_Decision]]:
