@@ -5,6 +5,7 @@ import pytest
 from method_support import design, log, numbers
 
 from casemate_server.learning.default.basis import Basis
+from casemate_server.learning.default.interactions import interaction_scores
 from casemate_server.learning.default.kernel import KernelConfig, nystroem
 from casemate_server.learning.default.regression import Regression, RegressionConfig
 from casemate_server.learning.default.relevance import Prior, RelevanceConfig, find_prior
@@ -68,3 +69,10 @@ def test_a_step_is_found_between_the_rows_on_its_two_sides():
     target = np.where(values > 7, 1.0, -1.0) * (2 * blocks - 1)
     assert best_split(values, blocks, np.ones(40), target) == pytest.approx((7.5, 0), abs=0.05)
     assert best_split(values, blocks, np.ones(40), values % 2) is None
+
+
+def test_a_pure_interaction_stands_out():
+    values = np.array([[1, 1, -1, -1] * 8, [1, -1] * 16, [1] * 16 + [-1] * 16], np.float32)
+    found = interaction_scores(values, np.arange(3), values[0] * values[1], np.array([0, 32]))
+    # The statistic is 32, with one degree of freedom.
+    assert found == pytest.approx(np.array([[0, 7, -1], [0, 0, -1], [0, 0, 0]]))

@@ -21,7 +21,7 @@ class KernelConfig:
     most_terms: int = 128
     most_inputs: int = 192
     # The squared length scale, relative to the mean squared distance between two situations.
-    width: float = 2.0
+    width: float = 1.0
     # What a variable counts for in the distance when nothing shows that it matters.
     least_relevance: float = 0.1
     # The eigenfunctions are grouped in bands that end here, so that the evidence can choose the smoothness.

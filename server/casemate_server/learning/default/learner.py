@@ -63,11 +63,11 @@ class Default:
         linear = "linear" in self.methods or ("effects" in self.methods and "kernel" not in self.methods)
         kernel = self.kernel if "kernel" in self.methods else None
         factors = find_factors(play.inputs if linear or kernel else (), rows.points, self.terms)
-        relevance, kept = screen(rows, factors, returns, self.terms, self.relevance, self.change)
-        rows = rows._replace(weight=rows.weight * kept)
+        screening = screen(rows, factors, returns, self.terms, self.relevance, self.change)
+        rows = rows._replace(weight=rows.weight * screening.kept)
         if linear:
-            factors = with_steps(rows, factors, relevance, returns, self.terms)
-        design = design_of(rows, widen(play.points, factors, relevance, linear, self.terms, kernel))
+            factors = with_steps(rows, factors, screening.relevance, returns, self.terms)
+        design = design_of(rows, widen(play.points, factors, screening, linear, self.terms, kernel))
 
         effects = fit_effects(rows, design, self.effects) if "effects" in self.methods else []
         iteration = PolicyIteration(

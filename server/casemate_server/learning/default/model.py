@@ -26,7 +26,7 @@ class ExplorationConfig:
     # and that of the draw which a branch keeps.
     optimism: float = 2.0
     spread: float = 0.4
-    held: float = 0.3
+    held: float = 0.1
     # A branch explores at every decision, so the first two are divided by these powers of their number.
     optimism_power: float = 1.2
     spread_power: float = 0.4

@@ -15,6 +15,8 @@ SCALE, LOW, HIGH, TRUST, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING, OPTIMISM
 _MARGIN = 1e-6
 # Below the lowest return a difference is only extrapolation, and exploration heeds this share of it.
 _BELOW_LOWEST = 0.2
+# The share of the range, from its low end, in which there is little to lose.
+_HOPELESS = 0.1
 
 
 @compiled
@@ -85,7 +87,8 @@ def score_plans(
                 (optimistic + bonus) * scale,
                 settings[SPREAD] * error * scale,
             )
-        # Where a situation keeps coming back and goes badly, each plan is worth one try.
-        for column in range(len(plans) if situation else 0):
+        # Where a situation keeps coming back and goes about as badly as it can, each plan is worth one try.
+        hopeless = _HOPELESS * (high - low) - (best - low)
+        for column in range(len(plans) if situation and hopeless > 0 else 0):
             if cells[situation, plans[column], COUNT] + cells[situation, plans[column], PENDING] == 0:
-                out[3, row, column] += (1 - trust) * recurring * (high - best) * scale
+                out[3, row, column] += (1 - trust) * recurring * hopeless / _HOPELESS * scale

@@ -1,9 +1,14 @@
 """A first, rough regression. It ranks the variables, and its errors show whether the game has changed."""
 
+from itertools import combinations
+from typing import NamedTuple
+
 import numpy as np
 
 from casemate_server.learning.default.basis import Basis, Candidates, candidates, with_kernel
 from casemate_server.learning.default.change import ChangeConfig, discounts
+from casemate_server.learning.default.compiled import Singles
+from casemate_server.learning.default.interactions import interaction_scores
 from casemate_server.learning.default.kernel import KernelConfig
 from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.rows import Rows
@@ -13,6 +18,14 @@ from casemate_server.learning.protocol import Floats
 
 # Fewer rows than this show nothing of curves, pairs, similarity or change.
 _LEAST_ROWS = 12
+
+
+class Screening(NamedTuple):
+    # By variable, the chance that it matters; and the pairs that matter together.
+    relevance: Floats
+    pairs: list[tuple[int, int]]
+    # By row, what it still counts for.
+    kept: Floats
 
 
 def design_of(rows: Rows, found: Candidates) -> Design:
@@ -26,14 +39,13 @@ def screen(
     terms: TermsConfig,
     config: RelevanceConfig,
     change: ChangeConfig,
-) -> tuple[Floats, Floats]:
-    """By variable, the chance that it matters; and by row, what it still counts for."""
+) -> Screening:
     relevance, kept = np.zeros(len(factors.variables)), np.ones(len(returns))
     if len(returns) < _LEAST_ROWS:
-        return relevance, kept
+        return Screening(relevance, [], kept)
     design = design_of(rows, candidates(factors, single_groups(factors, list(range(len(relevance))), terms)))
     overall = find_prior(design, returns, config, 1.0)
-    relevance = overall.relevance
+    relevance, errors = overall.relevance, overall.residual
     # A change shows in the results or in the rewards on the way. Returns also move as play improves.
     for used in rows.terminal, rows.discount > 0:
         in_order = rows.place[(used & (rows.weight == 1))[rows.place]]
@@ -48,9 +60,29 @@ def screen(
                 used is not rows.terminal,
                 rows.reward[in_order].std() / 2,
             )
+            if used is not rows.terminal:
+                errors = prior.residual * used
             next_tested = np.searchsorted(rows.order[in_order], rows.order)
             kept = np.minimum(kept, found[np.minimum(next_tested, len(found) - 1)])
-    return relevance, kept
+    pairs = _interacting(rows, factors, relevance, errors, terms)
+    relevance[[place for pair in pairs for place in pair]] = 1
+    return Screening(relevance, pairs, kept)
+
+
+def _interacting(
+    rows: Rows, factors: Factors, relevance: Floats, errors: Singles, config: TermsConfig
+) -> list[tuple[int, int]]:
+    tested = np.argsort(-relevance, kind="stable")[: config.most_tested].tolist()
+    if len(tested) < 2:
+        return []
+    mains = [factors.variables[place].main[: config.parts_in_pairs] for place in tested]
+    some = np.array([(factor, 0) for main in mains for factor in main], np.int64)
+    starts, weighted = np.cumsum([0, *map(len, mains[:-1])]), (errors * rows.weight).astype(np.float32)
+    scores = interaction_scores(Basis(factors, some).at(rows.points), starts, weighted, rows.blocks.edges)
+    best = np.argsort(-scores, axis=None, kind="stable")[
+        : min(config.most_found, np.count_nonzero(scores > config.least_score))
+    ]
+    return [(tested[one], tested[other]) for one, other in zip(*np.divmod(best, len(tested)), strict=True)]
 
 
 def with_steps(
@@ -73,17 +105,22 @@ def with_steps(
 def widen(
     points: Floats,
     factors: Factors,
-    relevance: Floats,
+    screening: Screening,
     linear: bool,
     terms: TermsConfig,
     kernel: KernelConfig | None,
 ) -> Candidates:
     """The terms of the chosen methods. Pairs and similarity favour the relevant variables."""
+    relevance = screening.relevance
     ranking = np.argsort(-relevance, kind="stable")[: terms.most_variables].tolist() if linear else []
     groups = single_groups(factors, ranking, terms)
     if len(points) < _LEAST_ROWS:
         return candidates(factors, groups)
-    found = candidates(factors, groups + pair_groups(factors, ranking, terms))
+    pairs = [*screening.pairs * linear, *combinations(ranking[: terms.most_paired], 2)]
+    found = candidates(
+        factors,
+        groups + pair_groups(factors, list(dict.fromkeys((min(pair), max(pair)) for pair in pairs)), terms),
+    )
     if not kernel or not len(relevance):
         return found
     count = min(kernel.most_centres, len(points), int(kernel.centres_by_root * len(points) ** 0.5))

@@ -31,8 +31,8 @@ class TableConfig:
     sweep_growth: float = 0.01
     # The table is left out when less than this share of the decisions met a situation again.
     least_repeats: float = 0.05
-    # In a cell, the regression counts as at least this many outcomes.
-    least_count: float = 8.0
+    # In a cell, the regression counts as at least this many outcomes, times a branch's length squared.
+    least_count: float = 2.0
     # The table is half optimistic where the regression misses this share of the values' variance. It is
     # half trusted at that share times `chance_weight` times the root of the chance in the game, and in
     # branches of `least_length` decisions. The power says how sharply those shares turn.

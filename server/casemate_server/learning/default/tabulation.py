@@ -37,14 +37,16 @@ def tabulate(
     table = Table(columns, numbers, width, len(known), config)
     _fill_priors(table, play, rows, model, situation)
     cells = find_cells(situation[known], rows.plan[rows.blocks.of_row[known]], rows.weight[known])
-    residuals, (table.noise, table.variance, _) = cells.shrunken(values.errors[known], config.least_count)
+    # In long matches the regression's errors are mostly those of the next situation's value.
+    length = len(situation) / np.count_nonzero(rows.discount == 0)
+    least = config.least_count * length**2
+    residuals, (table.noise, table.variance, _) = cells.shrunken(values.errors[known], least)
     if values.later_errors.any():
-        residuals += cells.shrunken(values.later_errors[known], config.least_count)[0]
+        residuals += cells.shrunken(values.later_errors[known], least)[0]
     table.cells[cells.situation, cells.plan, at.RESIDUAL] = residuals
     table.cells[cells.situation, cells.plan, at.COUNT] = cells.counts
 
     # Over a few steps the regression's own returns reach far enough.
-    length = len(situation) / np.count_nonzero(rows.discount == 0)
     need = _share(length / config.least_length, 2 * config.power)
     if values.situations and need > config.least_trust:
         following = (situation[rows.following] * ~rows.terminal)[known]

@@ -6,7 +6,7 @@ product of two factors. Terms come in groups, which matter or do not matter as a
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,10 @@ class TermsConfig:
     most_factors: int = 1536
     most_stepped: int = 3
     most_paired: int = 4
+    # Other pairs among this many variables are tested, and so many with at least this score are added.
+    most_tested: int = 24
+    most_found: int = 5
+    least_score: float = 3.5
     parts_in_pairs: int = 6
 
 
@@ -219,8 +223,8 @@ def single_groups(factors: Factors, ranking: list[int], config: TermsConfig) -> 
     return groups
 
 
-def pair_groups(factors: Factors, ranking: list[int], config: TermsConfig) -> list[Group]:
-    """The interactions of the first variables in `ranking`."""
+def pair_groups(factors: Factors, pairs: list[tuple[int, int]], config: TermsConfig) -> list[Group]:
+    """The interactions of those pairs of variables."""
 
     def sides(place: int) -> list[tuple[int, float]]:
         variable = factors.variables[place]
@@ -229,5 +233,5 @@ def pair_groups(factors: Factors, ranking: list[int], config: TermsConfig) -> li
 
     return [
         Group(PAIR, (one, other), [(a, b, u * v) for (a, u), (b, v) in product(sides(one), sides(other))])
-        for one, other in combinations(ranking[: config.most_paired], 2)
+        for one, other in pairs
     ]

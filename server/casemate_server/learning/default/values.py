@@ -30,13 +30,15 @@ class ValuesConfig:
     later_decay: float = 0.9
     # Rounds that evaluate play as it was, and then rounds that improve on it.
     evaluations: int = 2
-    improvements: int = 3
+    improvements: int = 2
     # The share of what a decision lost against the best plan that is added back to earlier returns.
-    correction: float = 0.3
+    correction: float = 0.25
     # Errors that run in streaks hide the evidence for terms. Each group then has at least this variance.
     least_variance: float = 0.03
     # A plan's later effects have the prior variance of one step's error, times this.
     later_variance: float = 1.0
+    # For every so many steps of a branch, a plan's other effects shrink to the share that its moves miss.
+    indirect_steps: float = 4.0
     # The exploration bonus for unfamiliar situations, in largest rewards, and how far ahead it looks.
     novelty: float = 0.2
     novelty_decay: float = 0.9
@@ -84,6 +86,7 @@ class PolicyIteration:
         self.value, self.lost = np.zeros((2, len(rows.reward)))
         # By goal: how far the effects' predictions are believed, and the share of the changes that they miss.
         self.credit, self.missed, self.inflation = np.ones((3, len(rows.blocks.goal_edges) - 1))
+        self.length = len(rows.reward) / np.count_nonzero(rows.discount == 0)
         self.parts: dict[int, Part] = {}
         # For each part, by row: what each plan adds, and the chosen plan's whole share.
         self.own: dict[int, Singles] = {}
@@ -158,9 +161,14 @@ class PolicyIteration:
             regression = self.parts[name].regression
         else:
             prior = find_prior(design, target, self.relevance, surprise, most)
+            # A goal's only plan keeps its weights as its own, so that it explores among options.
+            lone = np.diff(design.blocks.goal_edges) == 1
+            prior.variances[lone, :, 1:] = prior.variances[lone, ::-1, 1:]
             if name != REWARD:
                 # A plan that is seen to act through the features is less likely to act in other ways too.
-                prior.variances[:, OWN] *= np.maximum(self.missed**2, 1e-3)[:, None]
+                prior.variances[:, OWN] *= np.maximum(
+                    self.missed ** (self.length / self.config.indirect_steps), 1e-3
+                )[:, None]
             regression = Regression(design, prior, self.sizes)
         weights = regression.solve(target)
         self.parts[name] = Part(regression, weights)
