@@ -102,7 +102,7 @@ def test_a_call_that_fails_at_its_last_step_changes_nothing(preset):
     assert play(refused_once, 2, 150) == play(casemate_server.embed(game(preset)).call, 2, 150)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(120))
 def test_parts_copied_during_writes_add_up_with_the_journal(monkeypatch, seed):
     monkeypatch.setattr(state, "_PART_BYTES", 128)
     monkeypatch.setattr(state, "_PART_RECORDS", 2)
@@ -117,7 +117,9 @@ def test_parts_copied_during_writes_add_up_with_the_journal(monkeypatch, seed):
             table.touch(chance.randrange(table.size))[0] = chance.random()
         elif action < 0.73:
             table.replace(np.pad(table.rows, ((0, 0), (0, 1)))[: chance.randint(1, table.size)])
-        elif key in records and action < 0.85:
+        elif action < 0.8:
+            table.filter(np.array([chance.random() < 0.9 for _ in range(table.size)]))
+        elif key in records and action < 0.9:
             records.drop(key)
         else:
             records.put(key, chance.randrange(99))

@@ -41,8 +41,8 @@ def age(case_base: CaseBase, log: Log, open_matches: Collection[int]) -> None:
     """Drops the oldest rows, but for each profile's latest and those that are waiting for a result."""
     rows, room = log.decisions.rows, log.capacity
     shared, ran = shared_decisions(rows), rows["result"] != Result.CANCELLED
-    in_open_match = np.isin(rows["match"], list(open_matches))
-    kept = in_open_match & (rank_from_end(np.where(ran, rows["branch"], -rows["branch"])) < WAITING)
+    kept = np.isin(rows["match"], list(open_matches))
+    kept[kept] = rank_from_end(np.where(ran, rows["branch"], -rows["branch"])[kept]) < WAITING
     kept |= _latest_of_profiles(rows, shared, room) | _latest_of_profiles(rows, ran & ~shared, room)
     kept |= _latest(~ran, room // 16)
     if _shared_is_due(log):
@@ -60,10 +60,10 @@ def age(case_base: CaseBase, log: Log, open_matches: Collection[int]) -> None:
         hear(~matches)
     for serial in log.options.keys() - set(map(str, rows["serial"][kept & rows["among_options"]].tolist())):
         log.options.drop(serial)
-    log.decisions.replace(rows[kept])
-    log.matches.replace(log.matches.rows[matches])
-    for table, mask in ((log.points, kept), (log.offers, kept), (log.episode_ids, matches)):
-        table.replace(table.rows[mask])
+    for table in (log.decisions.table, log.points, log.offers):
+        table.filter(kept)
+    for table in (log.matches.table, log.episode_ids):
+        table.filter(matches)
 
 
 def _latest(among: Flags, count: int) -> Flags:
@@ -73,14 +73,15 @@ def _latest(among: Flags, count: int) -> Flags:
 def _latest_of_profiles(rows: NDArray[Any], among: Flags, room: int) -> Flags:
     """The same number for every profile: as many as fit."""
     among = among & (rows["profile"] != 0)
-    ranks = rank_from_end(rows["profile"] * among)
-    totals = np.cumsum(np.bincount(ranks[among], minlength=limits.PROFILE_DECISIONS))
+    ranks = rank_from_end(rows["profile"][among])
+    totals = np.cumsum(np.bincount(ranks, minlength=limits.PROFILE_DECISIONS))
     each = min(max(int(np.searchsorted(totals, room, "right")), 1), limits.PROFILE_DECISIONS)
-    return among & (ranks < each)
+    among[among] = ranks < each
+    return among
 
 
 def _summarise(case_base: CaseBase, log: Log, shared: NDArray[np.int64], kept: Flags) -> None:
-    rows, matches = log.decisions.rows[shared], log.matches.rows
+    rows, matches = log.decisions.take(shared), log.matches.rows
     branches = in_branches(rows, matches[shared_matches(matches)], case_base.settings.discount)
     weights = (Weights(case_base, log).of(rows) * ~kept[shared])[branches.order]
     cases = rows["case"][branches.order]

@@ -163,8 +163,11 @@ class State:
         # Small tables share a part, since each part is a write of its own.
         runs, room = list[Rows](), _PART_BYTES
         for table in list(self.tables.values()):
-            start = 0
-            while start < table.size:
+            start, generation = 0, table.generation
+            while start < table.size or (start and generation != table.generation):
+                if generation != table.generation:
+                    # Its rows have moved since the last part.
+                    start, generation = 0, table.generation
                 row_bytes = max(table.data[:1].nbytes, 64)
                 stop = min(start + room // row_bytes + 1, table.size)
                 runs.append(table.copy_rows([], start, stop))

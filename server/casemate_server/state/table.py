@@ -26,6 +26,9 @@ class Rows(msgspec.Struct, array_like=True, gc=False):
     # Only in store format 1: single numbers, as uint32 places in the flattened table and their values.
     spots: bytes = b""
     values: bytes = b""
+    # How often the table has been filtered. The first entry after that has a bit for each row that it had.
+    generation: int = 0
+    kept: bytes = b""
 
 
 def _type_of(data: NDArray[Any]) -> str:
@@ -35,7 +38,7 @@ def _type_of(data: NDArray[Any]) -> str:
 class Table:
     """A growing array of rows. Read `data` freely, up to `size`; call `touch` before writing to it."""
 
-    __slots__ = ("_saved", "_state", "_touched", "data", "name", "size")
+    __slots__ = ("_kept", "_saved", "_state", "_touched", "data", "generation", "name", "size")
 
     def __init__(self, state: "State", name: str, width: int, dtype: DTypeLike) -> None:
         self._state, self.name = state, name
@@ -44,6 +47,9 @@ class Table:
         # Rows from here on are new since the last journal entry.
         self._saved = 0
         self._touched: set[int] = set()
+        self.generation = 0
+        # Which of the saved rows a filter has kept since the last journal entry.
+        self._kept: NDArray[np.bool_] | None = None
 
     @property
     def rows(self) -> NDArray[Any]:
@@ -103,6 +109,21 @@ class Table:
         if self._state.journaled:
             self._state.changed_tables[self.name] = self
 
+    def filter(self, kept: NDArray[np.bool_]) -> None:
+        """Drops the other rows. The journal is told which, and gets none of those that stay again."""
+        before = self.data, self.size, self._saved, self._touched, self._kept, self.generation
+        self._state.undo.append((self._unfilter, *before))
+        saved = kept[: self._saved if self._kept is None else 0]
+        moved = np.cumsum(saved) - 1
+        self._touched = {moved.item(row) for row in self._touched if row < len(saved) and saved[row]}
+        self.data, self._kept, self.generation = self.rows[kept], saved, self.generation + 1
+        self.size, self._saved = len(self.data), int(saved.sum())
+        if self._state.journaled:
+            self._state.changed_tables[self.name] = self
+
+    def _unfilter(self, *before: Any) -> None:
+        self.data, self.size, self._saved, self._touched, self._kept, self.generation = before
+
     def _with_room(self, size: int) -> NDArray[Any]:
         if size <= len(self.data):
             return self.data
@@ -122,11 +143,22 @@ class Table:
         data = self.data
         rows = data.take([*positions, *range(start, stop)], axis=0) if positions else data[start:stop]
         content = rows.ravel().tolist() if data.dtype.hasobject else rows.tobytes()
-        return Rows(self.name, _type_of(data), data.shape[1], self.size, positions, start, content)
+        return Rows(
+            self.name,
+            _type_of(data),
+            data.shape[1],
+            self.size,
+            positions,
+            start,
+            content,
+            generation=self.generation,
+        )
 
     def take_change(self) -> Rows:
         saved = self._saved
         rows = self.copy_rows([row for row in self._touched if row < saved], saved, self.size)
+        if saved and self._kept is not None:
+            rows.kept = np.packbits(self._kept).tobytes()
         self.mark_saved()
         return rows
 
@@ -135,10 +167,17 @@ class Table:
         return (self.size - self._saved + len(self._touched)) * self.data[:1].nbytes
 
     def mark_saved(self) -> None:
-        self._saved = self.size
+        self._saved, self._kept = self.size, None
         self._touched.clear()
 
     def apply(self, rows: Rows) -> None:
+        # A checkpoint may have copied the table after a filter that its journal has yet to reach.
+        if rows.generation < self.generation:
+            return
+        if rows.kept and rows.generation > self.generation:
+            self.data = self.data[np.flatnonzero(np.unpackbits(np.frombuffer(rows.kept, np.uint8)))]
+            self.size = len(self.data)
+        self.generation = rows.generation
         if (rows.dtype, rows.width) != (_type_of(self.data), self.data.shape[1]):
             self._become(np.empty((0, rows.width), rows.dtype), 0)
         self.data = self._with_room(rows.size)
