@@ -36,6 +36,7 @@ COMMANDS = {
     "import": "import_table",
     "compare": "compare",
     "evaluate": "evaluate",
+    "test": "test",
     "compile": "compile",
 }
 
