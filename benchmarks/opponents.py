@@ -1,6 +1,6 @@
 """How well Casemate reads a player and meets a win rate, from nothing and on its defaults.
 
-    python -m benchmarks.opponents                 # all of it, in about ten minutes
+    python -m benchmarks.opponents                 # all of it, in about seven minutes
     python -m benchmarks.opponents boss --runs 10  # one part, briefly
 
 Needs the `bench` extra, for OpenSpiel.
@@ -101,10 +101,10 @@ def boss(runs):
         ("told no action", lambda *given: fights(*given, report_actions=False)),
         ("told a random action", lambda *given: fights(*given, report=lambda action: noise.choice(ACTIONS))),
     ):
-        evenings = [np.mean(play(heroes.evening(run), run)) for run in progress(range(runs or 45), label)]
+        evenings = [np.mean(play(heroes.evening(run), run)) for run in progress(range(runs or 30), label)]
         read = [
             np.mean(play([heroes.Simulated(heroes.READER, run)] * 30, run))
-            for run in range((runs or 45) // 3)
+            for run in range((runs or 30) // 3)
         ]
         row(label, f"{mean_of(evenings):.1%}", f"{mean_of(read):.1%}")
 
@@ -116,7 +116,7 @@ def difficulty(runs):
         won = np.array(
             [
                 [np.mean(fights([heroes.Simulated(style, run)] * 30, run, target)[5:]) for style in styles]
-                for run in progress(range(runs or 3), str(target))
+                for run in progress(range(runs or 2), str(target))
             ]
         )
         row(target, f"{won.mean():.3f}", *(f"{each:.2f}" for each in won.mean(axis=0)))

@@ -26,8 +26,6 @@ class PlayersConfig:
     presumed: int = 48
     # Payoffs replace the shared values wholly once the action explains this share of the noise.
     full_trust: float = 0.5
-    # The multiple of a payoff's standard error that exploration uses.
-    payoff_exploration: float = 1.0
     # So many of everyone's commonest actions are told apart, and so many with a player's own.
     shared_actions: int = 24
     actions: int = 32

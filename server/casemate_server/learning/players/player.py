@@ -8,7 +8,7 @@ from casemate_server.casebase.cases import Goal
 from casemate_server.learning.players.corrections import GENERAL, PAYOFF
 from casemate_server.learning.players.keys import NO_ACTION
 from casemate_server.learning.players.moves import Moves, Reading
-from casemate_server.learning.players.population import GoalPopulation
+from casemate_server.learning.players.population import GoalPopulation, pairs
 from casemate_server.learning.players.returns import Bounds
 from casemate_server.learning.players.starts import Starts
 from casemate_server.learning.players.weakness import Weakness
@@ -85,16 +85,14 @@ class Player:
         """For candidates, each a plan with its row of levels."""
         actions, zeros = reading.actions if reading else _NO_ACTIONS, np.zeros(len(plans))
         shape, trust = (len(plans), len(actions)), population.trust
-        pairs = plans.repeat(shape[1]), np.tile(actions, shape[0]), levels.repeat(shape[1], axis=0)
         payoffs, variances = np.zeros((2, *shape))
         if len(population.actions):
-            payoffs, variances = population.payoffs.predict(*pairs).T.reshape(2, *shape)
-            variances = np.maximum(variances, 0) * trust * self.window.source.config.payoff_exploration**2
+            payoffs, variances = population.payoffs(plans, actions, levels)
         # With no name, play may be anybody's. It is corrected only to keep the payoffs current.
         if not (weight := 1.0 if self._named else trust):
             return Personal(1 - trust, payoffs, variances, zeros, zeros, zeros, zeros, population.bounds)
         weakness = self._weakness(goal, population)
-        means, spreads = weakness.effects(*pairs).reshape(2, *shape, -1)
+        means, spreads = weakness.effects(*pairs(plans, actions, levels)).reshape(2, *shape, -1)
         spreads *= (weight * self.window.source.config.corrections.exploration) ** 2
         corrections, general = weight * means.sum(axis=2), weight * means[:, 0, :GENERAL].sum(axis=1)
         counts, bounds = weakness.counts[plans], weakness.bounds

@@ -66,6 +66,11 @@ def positions_in(known: Ints, actions: Ints) -> Ints:
     return np.where(known[found] == actions, found, 0)
 
 
+def pairs(plans: Ints, actions: Ints, levels: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each candidate, a plan with its row of levels, against each action in turn."""
+    return plans.repeat(len(actions)), np.tile(actions, len(plans)), levels.repeat(len(actions), axis=0)
+
+
 class Differences(NamedTuple):
     """How players differ from the fit, by part of the return."""
 
@@ -101,17 +106,24 @@ class GoalPopulation:
         # How far the payoffs replace the shared values.
         self.trust = 0.0
         if len(self.actions):
-            informed = [self._fit(target, Knows.ACTION) for target in range(3)]
-            self._fits = [
-                min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)
-            ]
-            presumed = min(2 - 2 * len(rows) / config.presumed, 1) if self._signal(informed[OWN]) else 0
-            if presumed > 0:
-                self._fits[OWN] = informed[OWN]
-            # By target, its weight in a payoff.
-            self._horizon = [1.0, 0.0, self._long_run_weight(targets[ended, LATER])]
-            self.trust = max(self._trust(), presumed)
+            self._fit_payoffs()
         self._expected = Additive(self._grouping, self._fits[:_LONG_RUN])
+
+    def _fit_payoffs(self) -> None:
+        informed, later = (
+            [self._fit(target, Knows.ACTION) for target in range(3)],
+            self._sample.targets[:, LATER],
+        )
+        self._fits = [
+            min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)
+        ]
+        # In full for the first half of those decisions, and then less and less.
+        presumed = min(2 - 2 * len(later) / self._config.presumed, 1) if self._signal(informed[OWN]) else 0
+        if presumed > 0:
+            self._fits[OWN] = informed[OWN]
+        # By target, its weight in a payoff.
+        self._horizon = [1.0, 0.0, self._long_run_weight(later[~np.isnan(later)])]
+        self.trust = max(self._trust(), presumed)
 
     def _fit(self, target: int, knows: Knows = Knows.PLAN) -> Effects:
         return fit(
@@ -142,12 +154,16 @@ class GoalPopulation:
         return float(max(1 - errors / long_run, 1 - np.sqrt(own) / usual if usual else 0, 0))
 
     def _trust(self) -> float:
-        """By the share of noise that the action explains. A target counts by how much plans differ in it."""
+        """By the share of noise that the action explains. A target counts by how much plans differ in it.
+
+        The long run earns none where it is an estimate, as it is then no better than the shared values.
+        """
         explained = total = 0.0
-        for blind, informed, weight in zip(self._blind, self._fits, self._horizon, strict=True):
-            signal = self._signal(informed) * weight**2
+        for target, (blind, informed) in enumerate(zip(self._blind, self._fits, strict=True)):
+            signal = self._signal(informed) * self._horizon[target] ** 2
             total += signal
-            explained += signal * max(1 - informed.noise / blind.noise, 0) if blind.noise else 0
+            if blind.noise and (target == OWN or (self.share == 1 and not self._sample.values.any())):
+                explained += signal * max(1 - informed.noise / blind.noise, 0)
         return min(explained / total / self._config.full_trust, 1.0) if total else 0.0
 
     def known(self, actions: Ints) -> Ints:
@@ -180,17 +196,20 @@ class GoalPopulation:
         return 1 - self._moves[player] / total if total else 0.0
 
     @cached_property
-    def payoffs(self) -> Additive:
-        """Predicts what to add to the part of a shared value that is kept, and the variance of that.
+    def _payoffs(self) -> Additive:
+        values, weights = self._sample.values, self._weights[OWN]
+        level = fit(self._config.additive, self._grouping, values, weights, Knows.SITUATION)
+        return Additive(self._grouping, [self._informed, level], doubt=True)
 
-        The kept part has what the shared model knows beyond these fits, but not the action.
+    def payoffs(self, plans: Ints, actions: Ints, levels: Ints) -> tuple[Floats, Floats]:
+        """By candidate and action: what to add to the untrusted part of a shared value, and its variance.
+
+        That part already holds the payoff against everyone's habits, so that is taken off.
         """
-        level = fit(
-            self._config.additive, self._grouping, self._sample.values, self._weights[OWN], Knows.SITUATION
-        )
-        parts = [self._informed, level, summed(self._blind, self._horizon)]
-        total = summed(parts, [1, self.trust, self.trust - 1])
-        return Additive(self._grouping, [total], doubt=True)
+        found = self._payoffs.predict(*pairs(plans, actions, levels))
+        payoffs, level, variances = found.T.reshape(3, len(plans), len(actions))
+        usual = (payoffs * self.habits(actions, levels)).sum(axis=1, keepdims=True) if self.trust < 1 else 0
+        return payoffs + self.trust * level - (1 - self.trust) * usual, self.trust * np.maximum(variances, 0)
 
     @cached_property
     def _informed(self) -> Effects:
