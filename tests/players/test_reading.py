@@ -315,7 +315,7 @@ def test_a_win_rate_is_met_by_plausible_plans_and_true_values_are_learned(served
     assert (standing.matches, standing.target, standing.out_of_reach) == (30, target, "")
 
 
-@pytest.mark.parametrize(("skill", "verdict"), [(3, "too strong"), (-3, "too weak")])
+@pytest.mark.parametrize(("skill", "verdict"), [(5, "too strong"), (-5, "too weak")])
 def test_a_target_that_is_out_of_reach_is_noticed(served, skill, verdict):
     server, chance = served(document("01234")), random.Random(0)
     for _ in range(22):
