@@ -148,3 +148,15 @@ def test_a_command_refuses_a_mistyped_profile(host, cli, command):
     refused = cli(*command, "--address", server.address, "--timeout", 120, "--profile", "alcie")
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "unknown profile 'alcie'; did you mean 'alice'?" in refused.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_profile_is_imported_from_a_file_as_a_shell_saves_it(host, cli, tmp_path, encoding):
+    server, saved = host(document()), tmp_path / "zoë.json"
+    with casemate.connect(server.address) as planner:
+        play(planner, wins("a"), profile="zoë")
+        text = json.dumps(planner.export_profile("zoë").to_dict(), indent=2, ensure_ascii=False)
+        saved.write_text(text, encoding, newline="\r\n")
+        imported = cli("profiles", "import", saved, "--name", "zed", "--address", server.address)
+        assert imported.stdout == "Imported 'zed', with 1 decision.\n"
+        assert certainties(planner, "zed") == pytest.approx(certainties(planner, "zoë"))
