@@ -13,7 +13,9 @@ def test_a_mean_has_students_interval():
 def test_a_policy_that_played_earns_what_was_logged():
     rewards = np.array([1.0, 2.0, 0.0, 4.0, 1.0, 1.0])
     found = estimate(
-        Decisions(np.array([0, 1, 0, 0, 1, 2]), rewards, np.ones(6), np.arange(6.0), np.zeros((6, 0)))
+        Decisions(
+            np.array([0, 1, 0, 0, 1, 2]), rewards, np.ones(6), np.arange(6.0), np.zeros((6, 0)), np.ones(6)
+        )
     )
     assert (found.mean.value, found.effective_matches) == pytest.approx((3, 3))
 
@@ -29,7 +31,16 @@ def test_the_interval_covers_the_truth_even_with_a_useless_model(length, at_the_
         if at_the_end:
             rewards = np.pad(rewards.sum(axis=1, keepdims=True), ((0, 0), (length - 1, 0)))
         steps, noise = np.tile(np.arange(length), 200), draw.random((200 * length, 2))
-        found = estimate(Decisions(steps, rewards.ravel(), 2.0 * agrees.ravel(), noise[:, 0], noise[:, 1:]))
+        found = estimate(
+            Decisions(
+                steps,
+                rewards.ravel(),
+                2.0 * agrees.ravel(),
+                noise[:, 0],
+                noise[:, 1:],
+                np.full(len(steps), 0.5),
+            )
+        )
         _, low, high = found.mean.interval()
         covered.append(low < 0.7 * length < high)
     assert 0.9 <= np.mean(covered) <= 0.99

@@ -40,6 +40,8 @@ class Decisions(NamedTuple):
     value: Floats
     # Columns that describe the situation.
     description: Floats
+    # How often the judged choice was made in like decisions.
+    frequency: Floats
 
 
 class Estimate(NamedTuple):
@@ -79,7 +81,7 @@ def estimate(decisions: Decisions) -> Estimate:
 
 
 def with_order(decisions: Decisions, order: int) -> Estimate:
-    step, reward, ratio, value, _ = decisions
+    step, reward, ratio, value, _, frequency = decisions
     last, match = np.append(step[1:] == 0, True), np.cumsum(step == 0) - 1
     steps, weights = _weigh(decisions, order)
     residual = reward + np.where(last, 0.0, np.roll(value, -1)) - value
@@ -87,7 +89,7 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
     total = float(first.mean() + weights @ residual / len(first))
 
     # The delta method, from the last step back. `onward` is what a unit of weight goes on to add.
-    onward, influence = np.zeros(len(step) + 1), first.copy()
+    onward, influence, unseen = np.zeros(len(step) + 1), first.copy(), 0.0
     for rows, basis, incoming, regressors, solver in reversed(steps):
         target = residual[rows] + np.where(last[rows], 0.0, onward[rows + 1])
         fitted, leverage = regressors @ (solver @ target), np.einsum("ij,ji->i", regressors, solver)
@@ -95,6 +97,7 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
         own = fitted + ratio[rows] * (target - fitted) / np.maximum(1 - leverage, 0.2)
         onward[rows] = own if basis is None else basis @ (basis.T @ own)
         influence[match[rows]] += incoming * (own - onward[rows])
+        unseen += _unseen(incoming, ratio[rows], frequency[rows], residual[rows])
     influence += onward[:-1][step == 0]
 
     squares, count = weights[last] ** 2, len(first)
@@ -102,11 +105,25 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
         return Estimate(Mean(total, np.zeros(count)), order, 0.0)
     # Weights that add up to less than the matches have lost some that the log never shows.
     effective = min(weights[last].sum(), count) ** 2 / squares.sum()
-    return Estimate(Mean(total, Mean.of(influence).errors), order, float(effective))
+    return Estimate(
+        Mean(total, Mean.of(influence).errors, max(unseen, 0.0) / count**2), order, float(effective)
+    )
+
+
+def _unseen(incoming: Floats, ratio: Floats, frequency: Floats, residual: Floats) -> float:
+    """A step's variance if its residuals were all of the usual size, less the variance that they show.
+
+    The few decisions with a large ratio may all have gone alike, or be missing, by luck.
+    """
+    if not (agrees := ratio > 0).any():
+        return 0.0
+    squares = (residual - residual[agrees].mean()) ** 2
+    mass = max(incoming**2 @ ratio**2, incoming**2 @ (1 / frequency))
+    return float(mass * squares[agrees].mean() - (incoming * ratio) ** 2 @ squares)
 
 
 def _weigh(decisions: Decisions, order: int) -> tuple[list[_Step], Floats]:
-    step, _, ratio, value, description = decisions
+    step, _, ratio, value, description, _ = decisions
     weights, steps = np.zeros(len(step)), list[_Step]()
     # By row, the elementary symmetric polynomials of its match's earlier (ratio - 1), from degree 0 up.
     terms = np.zeros((len(step), order + 1))

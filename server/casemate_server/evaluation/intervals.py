@@ -10,6 +10,9 @@ from casemate_server.learning.protocol import Floats, Ints
 
 # With fewer players than this, the interval is for those players, and their matches count as independent.
 _PLAYERS = 10
+# One large error widens an interval by itself, and need not also take all the degrees of freedom.
+_LEAST_FREEDOM = 6.0
+_NORMAL = 1.96
 
 
 class Interval(NamedTuple):
@@ -23,6 +26,8 @@ class Mean(NamedTuple):
 
     value: float
     errors: Floats
+    # Variance that the matches happen not to show.
+    unseen: float = 0.0
 
     @classmethod
     def of(cls, values: Floats, among: np.ndarray | None = None) -> "Mean":
@@ -32,7 +37,7 @@ class Mean(NamedTuple):
         return cls(mean, picked * (values - mean) / math.sqrt(count * max(count - 1, 1)))
 
     def minus(self, other: "Mean") -> "Mean":
-        return Mean(self.value - other.value, self.errors - other.errors)
+        return Mean(self.value - other.value, self.errors - other.errors, self.unseen + other.unseen)
 
     def interval(self, clusters: Ints | None = None) -> Interval:
         """Student's t, with cluster-robust errors (Liang and Zeger, 1986).
@@ -40,12 +45,12 @@ class Mean(NamedTuple):
         The degrees of freedom are Satterthwaite's (1946), so they are few if a few matches decide the result.
         """
         errors = self.errors if clusters is None else np.bincount(clusters, self.errors)
-        scale = float(np.abs(errors).max())
-        if not scale:
-            return Interval(self.value, self.value, self.value)
-        squares = (errors[errors != 0] / scale) ** 2
-        freedom = min(max(len(squares) - 1, 1), 2 * squares.sum() ** 2 / (squares**2).sum())
-        reach = float(stdtrit(freedom, 0.975)) * scale * math.sqrt(squares.sum())
+        squares, reach = errors[errors != 0] ** 2, 0.0
+        if variance := float(squares.sum()):
+            freedom = max(2 / float(((squares / variance) ** 2).sum()), _LEAST_FREEDOM)
+            reach = float(stdtrit(min(freedom, max(len(squares) - 1, 1)), 0.975)) * math.sqrt(variance)
+        # Both allow for an error that the matches understate, so the larger is enough.
+        reach = max(reach, _NORMAL * math.sqrt(variance + self.unseen))
         return Interval(self.value, self.value - reach, self.value + reach)
 
 

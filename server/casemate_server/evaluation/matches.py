@@ -148,7 +148,7 @@ class Matches:
     def interval(self, mean: Mean, among: Flags | None = None) -> Interval:
         """For a mean that rests on all the matches, or on some."""
         picked = np.ones(len(self.ends), bool) if among is None else among
-        found = Mean(mean.value, mean.errors[picked]).interval(clusters_of(self.ends["player"][picked]))
+        found = mean._replace(errors=mean.errors[picked]).interval(clusters_of(self.ends["player"][picked]))
         # Results that have all been alike may yet differ: the rule of three (Hanley and Lippman-Hand, 1983).
         reach = max(found.high - found.mean, 3 * float(np.ptp(self.ends["reward"])) / 2 / int(picked.sum()))
         return Interval(found.mean, found.mean - reach, found.mean + reach)

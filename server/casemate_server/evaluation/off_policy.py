@@ -30,6 +30,8 @@ class Choices(NamedTuple):
     # Whether that is the logged choice, which among options is more than having the same plan.
     agrees: Flags
     value: Floats
+    # The variance in reward per match between these choices and those of the policy that they stand for.
+    instability: float = 0.0
 
 
 class Judgement(NamedTuple):
@@ -70,11 +72,15 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
         return refusal._replace(reason=reason)
 
     ratio = np.where(judged, choices.agrees / probability, 1.0)
+    frequency = np.where(judged, np.maximum(of_judged, 1 - _CERTAIN), 1.0)
     found = doubly_robust.estimate(
-        doubly_robust.Decisions(matches.step, matches.rewards, ratio, choices.value, matches.description)
+        doubly_robust.Decisions(
+            matches.step, matches.rewards, ratio, choices.value, matches.description, frequency
+        )
     )
     refusal = refusal._replace(effective_matches=found.effective_matches)
-    reward, earned = matches.interval(found.mean), matches.ends["reward"]
+    mean = found.mean._replace(unseen=found.mean.unseen + choices.instability)
+    reward, earned = matches.interval(mean), matches.ends["reward"]
     few = not found.effective_matches or (not found.order and found.effective_matches < _EFFECTIVE)
     # An interval that holds every result ever seen says nothing.
     if few or (np.ptp(earned) and reward.low < earned.min() and reward.high > earned.max()):
@@ -94,7 +100,7 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
             f"Few matches went wholly as {policy} would play, so parts of matches were pieced together. This"
             " assumes that what earlier choices leave behind shows in the situation, or adds up."
         )
-    gain = matches.interval(found.mean.minus(Mean.of(earned)))
+    gain = matches.interval(mean.minus(Mean.of(earned)))
     if not matches.rewards[:-1][matches.step[1:] > 0].any():
         reward, gain = _within(reward, gain, earned, matches.reward_range)
     return refusal._replace(reward=reward, gain=gain, assumptions=tuple(assumptions))
@@ -156,11 +162,10 @@ def _lack_of_overlap(
             f" never tried in such a situation. {remedy}"
         )
     seldom = judged & (of_judged < _SELDOM)
-    if (share := seldom.sum() / judged.sum()) > 3 * _NEGLIGIBLE and (
-        tried := (seldom & ~differs).sum()
-    ) < _TRIALS:
+    share, tried = seldom.sum() / judged.sum(), of_judged[seldom].sum()
+    if share > 3 * _NEGLIGIBLE and tried < _TRIALS:
         return (
             f"in {share:.0%} of the decisions, {policy} would choose a plan that was seldom tried in such a"
-            f" situation: {tried} of {seldom.sum():,} times. Log more matches, with more random choices"
+            f" situation: about {tried:.0f} of {seldom.sum():,} times. Log more matches, with more random choices"
         )
     return ""
