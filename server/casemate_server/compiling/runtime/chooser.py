@@ -248,7 +248,8 @@ class Chooser:
         self._overlay(self._layers[0])
         self._overlay(situation)
         if layer > 0:
-            self._overlay(self._layers[layer])
+            # The bound is for compilers, which warn where there is only one layer.
+            self._overlay(self._layers[min(layer, t.LAYER_COUNT - 1)])
         self._layer = layer
 
     def _overlay(self, values: Values) -> None:
