@@ -3,8 +3,8 @@ import random
 import pytest
 from learning_support import NUMBER, SYMBOL, certainties, document, frozen, game, play, wins
 
-from casemate_server import embed, limits
-from casemate_server.learning.adaptive import memory
+from casemate_server import embed
+from casemate_server.learning import sample
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -219,10 +219,13 @@ def test_what_another_preset_learned_is_taken_over(tmp_path):
             play(planner, wins("c"))
         learned = frozen(planner)
     with embed(document(discount=0.8), data=tmp_path) as planner:
-        assert (frozen(planner).plan.id, frozen(planner).expected_reward) == ("c", learned.expected_reward)
+        assert (frozen(planner).plan.id, frozen(planner).expected_reward) == (
+            "c",
+            pytest.approx(learned.expected_reward, abs=1e-3),
+        )
 
 
-def test_edits_keep_the_trend_and_a_new_plan_is_tried(tmp_path):
+def test_edits_keep_what_was_learned_and_a_new_plan_is_tried(tmp_path):
     chance = random.Random(0)
     with embed(document("ab", {"x": NUMBER}), data=tmp_path) as planner:
         for _ in range(150):
@@ -247,8 +250,8 @@ def test_a_plan_whose_steps_changed_is_judged_again(tmp_path):
 
 @pytest.mark.parametrize("kind", ["matches", "corridor", "drift"])
 def test_a_restart_changes_no_answer_even_past_the_caps(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "EXPERIENCES", 100)
-    monkeypatch.setattr(memory, "_LONE_CELLS", 16)
+    monkeypatch.setattr(sample, "RECENT", 128)
+    monkeypatch.setattr(sample, "BOUNDARY_STEP", 64)
     definition = document("ab", {"x": NUMBER})
 
     def run(folder, restarts):

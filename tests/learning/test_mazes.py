@@ -2,9 +2,10 @@
 
 import random
 
+import pytest
 from learning_support import SYMBOL, game
 
-from casemate_server import limits
+from casemate_server.learning import sample
 
 
 def corridor(planner, length, pays, steps=60, first=None):
@@ -28,7 +29,8 @@ def test_a_loss_found_first_does_not_end_the_search_for_a_win():
 
 
 def test_a_plan_keeps_its_record_once_the_decisions_behind_it_are_forgotten(monkeypatch):
-    monkeypatch.setattr(limits, "EXPERIENCES", 600)
+    monkeypatch.setattr(sample, "RECENT", 512)
+    monkeypatch.setattr(sample, "BOUNDARY_STEP", 256)
     planner, pays = game("lrs", {"place": SYMBOL}), {0: -1, 12: 1}
     for first in [None] * 20 + ["l"] * 10 + [None] * 80 + ["l"] + [None] * 20:
         corridor(planner, 12, pays, first=first)
@@ -56,3 +58,10 @@ def test_trying_goes_on_in_a_game_that_pays_at_every_step_and_never_ends():
                 place = chance.choice(places)
             match.end(truncated=True)
     assert sum(earned[-500:]) / 500 > 0.8
+
+
+@pytest.mark.parametrize("kind, length", [(SYMBOL, 20), ({"type": "number", "range": [0, 12]}, 12)])
+def test_a_tiny_sure_reward_does_not_hide_a_distant_large_one(kind, length):
+    planner = game("lrs", {"place": kind})
+    results = [corridor(planner, length, {0: 0.01, length: 1}, first=None if n else ["l"]) for n in range(80)]
+    assert results[0] == 0.01 and results[-10:] == [1] * 10

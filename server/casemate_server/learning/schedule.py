@@ -10,7 +10,7 @@ from functools import cache
 from casemate_server.definition.definition import Definition
 
 # A fit is due when the log has grown by this share, or by the longest interval.
-_GROWTH = 1 / 20
+_GROWTH = 1 / 16
 _LONGEST_INTERVAL = 2_048
 # A fit of up to this many ticks takes effect at once. A larger one runs on a worker for half an interval.
 SMALL = 256

@@ -10,7 +10,8 @@ from casemate_server.casebase.features import Floats
 from casemate_server.log.log import Log
 from casemate_server.log.records import NO_CASE, LoggedDecision
 
-# All that a plan did under other steps counts for this many decisions, so that play soon corrects it.
+# All that a plan did under other steps counts for half, and at most for this many decisions.
+# So the plan is tried again, and play soon corrects it.
 _EDITED_PLAN_WEIGHT = 8.0
 
 
@@ -66,4 +67,4 @@ class Weights:
         counts &= ~self.retired(decisions["case"])
         edited = counts & (decisions["version"] != self._versions[plans])
         totals = np.bincount(plans[edited], minlength=len(self._numbers))[plans]
-        return np.where(edited, _EDITED_PLAN_WEIGHT / np.maximum(totals, _EDITED_PLAN_WEIGHT), counts)
+        return np.where(edited, _EDITED_PLAN_WEIGHT / np.maximum(totals, 2 * _EDITED_PLAN_WEIGHT), counts)

@@ -8,6 +8,7 @@ from casemate_server.learning.default.returns import (
     decisions_by_branch,
     discounted_sums,
     endless_return,
+    stalled_share,
     without_stale_returns,
 )
 from casemate_server.learning.default.rows import sort_rows
@@ -58,3 +59,9 @@ def test_small_steps_towards_a_distant_result_are_preferred():
     play = log(plan.ravel(), reward.ravel(), points, ([CONTINUES] * 19 + [TERMINAL]) * 40, gamma=1.0)
     [[back, forth]] = scores(Default(("effects",)).fit(play), 0.5).value
     assert forth - back == pytest.approx(0.01, rel=0.3)
+
+
+@pytest.mark.parametrize("reward, share", [(0, 0.8), (1, 0)])
+def test_a_long_branch_that_is_cut_off_unpaid_has_stalled(reward, share):
+    endings = [CONTINUES, TERMINAL, *[CONTINUES] * 7, TRUNCATED]
+    assert stalled_share(sort_rows(log([0] * 10, [0, -1, *[reward] * 8], ending=endings), 1.0)) == share

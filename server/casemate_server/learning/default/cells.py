@@ -54,12 +54,12 @@ class Cells(NamedTuple):
         noise, own, common = self.variances(errors)
         own = min(own, noise / least_count)
         means, precision = self.means(errors), 1 / (own + noise / self.counts)
-        shifts = np.bincount(self.situation, precision * means)
-        shifts /= np.bincount(self.situation, precision) + 1 / common
+        sums, information = (np.bincount(self.situation, each) for each in (precision * means, precision))
+        shifts = sums / (information + 1 / common)
         return own * precision * (means - shifts[self.situation]), Variances(noise, own, common)
 
 
 def find_cells(situation: Ints, plan: Ints, weight: Floats) -> Cells:
     width = plan.max() + 1
     keys, of_row = np.unique(situation * width + plan, return_inverse=True)
-    return Cells(of_row, weight, keys // width, keys % width, np.bincount(of_row, weight))
+    return Cells(of_row, weight, keys // width, keys % width, np.bincount(of_row, weight).astype(np.float64))

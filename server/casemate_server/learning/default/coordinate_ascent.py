@@ -24,7 +24,7 @@ def summarise(values: Singles, weight: Singles, edges: Ints, state: Floats) -> N
             for row in range(np.uint64(edges[block]), np.uint64(edges[block + 1])):
                 total += weight[row] * values[term, row]
                 square += weight[row] * values[term, row] * values[term, row]
-            count = count if term else total
+            count = count if term else np.float64(total)
             mean = state[term, block, MEAN] = total / (count + _CONSTANT_PRIOR) if term else 0.0
             state[term, block, SQUARES] = abs(square - mean * (2 * total - mean * count))
 
@@ -92,7 +92,7 @@ def sweep(
                         for row in range(np.uint64(edges[block]), np.uint64(edges[block + 1])):
                             residual[row] -= change * (values[term, row] - mean)
                 for part in range(0 if turn else 2):
-                    best = without = total = log_size = 0.0
+                    best = without = mass = log_size = 0.0
                     for slab in range(slabs.shape[1]):
                         beliefs[goal, part, group, VARIANCE] = slabs[0, slab] * units[goal, part]
                         shared = beliefs[goal, SHARED, group, VARIANCE] / noise[goal]
@@ -103,11 +103,11 @@ def sweep(
                             continue
                         if gain > best:
                             fading, best = np.exp(best - gain), gain
-                            total, log_size = total * fading, log_size * fading
+                            mass, log_size = mass * fading, log_size * fading
                         odds = slabs[1, slab] * np.exp(gain - best)
-                        total, log_size = total + odds, log_size + odds * np.log(slabs[0, slab])
-                    prior, total = beliefs[goal, part, group, PRIOR], total + 1e-300
-                    chance = prior * total / (prior * total + (1 - prior) * np.exp(without - best) + 1e-300)
-                    size = np.exp(log_size / total + powers[group] * np.log(chance + 1e-300))
+                        mass, log_size = mass + odds, log_size + odds * np.log(slabs[0, slab])
+                    prior, mass = beliefs[goal, part, group, PRIOR], mass + 1e-300
+                    chance = prior * mass / (prior * mass + (1 - prior) * np.exp(without - best) + 1e-300)
+                    size = np.exp(log_size / mass + powers[group] * np.log(chance + 1e-300))
                     beliefs[goal, part, group, CHANCE] = chance
                     beliefs[goal, part, group, VARIANCE] = size * units[goal, part]

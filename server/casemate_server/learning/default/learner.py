@@ -16,6 +16,7 @@ from casemate_server.learning.default.returns import (
     decisions_by_branch,
     discounted_sums,
     endless_return,
+    stalled_share,
     without_stale_returns,
 )
 from casemate_server.learning.default.rows import sort_rows
@@ -76,7 +77,14 @@ class Default:
         values = iteration.run(returns)
         model = merge(values, design.candidates.basis, rows, play.plan_counts, play.initial_value / scale)
         table = tabulate(play, rows, model, values, bounds, self.table) if "table" in self.methods else None
-        return Fitted(model, table, scale, bounds, decisions_by_branch(play), self.exploration, self.change)
+        search, config = 0.0, self.exploration
+        if play.reward_range[1] > 0 >= play.reward.max():
+            search = (
+                config.search * stalled_share(rows) / (1 + rows.terminal.sum() / config.search_lasts) ** 2
+            )
+        return Fitted(
+            model, table, scale, bounds, decisions_by_branch(play), search, self.exploration, self.change
+        )
 
 
 # Each method alone, for a case base's `learner` setting.

@@ -31,7 +31,7 @@ class Linear(NamedTuple):
     goals: Floats
 
     def means(self, goal: int, points: Floats) -> Floats:
-        return (self.weights[self.blocks[goal], MEAN] @ self.basis.at(points)).T
+        return np.asarray(self.weights[self.blocks[goal], MEAN] @ self.basis.at(points)).T
 
 
 def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...], initial: float) -> Linear:
@@ -73,6 +73,10 @@ def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...]
         [np.zeros(count) for count in plan_counts],
     )
     totals = np.bincount(rows.blocks.of_row, rows.weight)
+    # A plan whose every row is discounted, after an edit or a change in the game, is due for another try.
+    totals = np.where(
+        np.maximum.reduceat(rows.weight, rows.blocks.edges[:-1]) > 0.75, totals, np.minimum(totals, 0.9)
+    )
     for goal, number in enumerate(numbers.tolist()):
         first, last = rows.blocks.goal_edges[goal : goal + 2]
         blocks[number][:] = played + goal

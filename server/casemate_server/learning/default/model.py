@@ -24,12 +24,18 @@ _HELD = np.random.default_rng(0).normal(size=(509, 127))
 class ExplorationConfig:
     # In standard errors of a plan's own value: what is added to it, the spread of each decision's draw,
     # and that of the draw which a branch keeps.
-    optimism: float = 2.0
-    spread: float = 0.4
+    optimism: float = 1.8
+    spread: float = 0.3
     held: float = 0.1
     # A branch explores at every decision, so the first two are divided by these powers of their number.
     optimism_power: float = 1.2
-    spread_power: float = 0.4
+    spread_power: float = 0.3
+    # Among many plans, exploring pays less (Bayati and others, 2020). With this many, it is halved.
+    many_plans: float = 100.0
+    # The spread, in largest rewards, when all play has stalled and nothing has been gained yet. It falls to
+    # a quarter after this many finished matches, since some games are only about surviving.
+    search: float = 1.0
+    search_lasts: float = 20.0
     # The extra variance of a plan that has not been tried, relative to the variance of outcomes.
     untried: float = 0.5
     # A situation, or a goal, is familiar once it has come up this many times for each plan.
@@ -56,9 +62,9 @@ class Blank:
 class Fitted:
     def __init__(
         self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float],
-        lengths: Floats, config: ExplorationConfig, change: ChangeConfig,
+        lengths: Floats, search: float, config: ExplorationConfig, change: ChangeConfig,
     ) -> None:  # fmt: skip
-        """`lengths` is by goal: how often a branch decides on it."""
+        """`lengths` is by goal: how often a branch decides on it. `search` is added to every spread."""
         self.linear, self.table, self.scale, self.change = model, table, scale, change
         mixed = (table.trust, table.noise, table.variance) if table else (0.0, 1.0, 0.0)
         common = np.tile((scale, *bounds, *mixed, config.untried, config.familiar), (len(lengths), 1))
@@ -66,10 +72,14 @@ class Fitted:
             config.optimism / lengths**config.optimism_power,
             config.spread / lengths**config.spread_power,
         )
+        crowding = 1 + np.array([len(each) for each in model.counts]) / config.many_plans
+        optimism, spread = optimism / crowding, spread / crowding
         # In short matches all the chance is in the spread, where the logged probabilities account for it.
         held = config.held * np.maximum(1 - _SHORT / lengths, 0)
         maturity = [each.sum() / (each.sum() + config.familiar * len(each) + 1e-9) for each in model.counts]
-        self.settings = np.column_stack([model.goals, common, optimism, spread, held, maturity])
+        self.settings = np.column_stack(
+            [model.goals, common, optimism, spread, held, maturity, search + 0 * held]
+        )
         self.cells = table.cells if table else np.zeros((1, 1, 1))
         self.scratch = np.empty(len(model.own_terms), np.float32)
         # The table is kept current only while it has a say.

@@ -33,7 +33,7 @@ class RelevanceConfig:
     doubt: float = 0.5
     # The least variance of a plan's own constant, relative to the target's.
     least_level: float = 0.01
-    sweeps: int = 3
+    sweeps: int = 2
 
 
 class Design(NamedTuple):
@@ -67,11 +67,10 @@ def find_prior(
     counts, once = blocks.sum_by_goal(weight), np.minimum(weight, 1)
     # Not quite the mean, so that a plan that did well ranks above one that was never tried.
     level = blocks.sum_by_goal(weight * target) / (counts + 0.1)
-    residual = target - level[blocks.goal_of_row]
+    residual, narrow = (target - level[blocks.goal_of_row]).astype(np.float32), weight.astype(np.float32)
     sizes, extra = blocks.sum_by_goal(once), surprise**2 / 2 + 1e-12
     noise = unit = (blocks.sum_by_goal(once * residual**2) + extra) / (sizes + 1)
     units = np.column_stack([unit, np.minimum(unit, most_unit)])
-    residual, narrow = residual.astype(np.float32), weight.astype(np.float32)
     state = np.zeros((len(design.values), len(blocks.goal), 4))
     summarise(design.values, narrow, blocks.edges, state)
     beliefs = np.zeros((len(counts), 2, len(found.kinds), 3))

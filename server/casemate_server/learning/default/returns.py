@@ -34,7 +34,7 @@ def endless_return(rows: Rows, gamma: float) -> float:
     """What the usual reward on the way would add up to, if play went on until it ended."""
     on_the_way = rows.weight * ~rows.terminal
     ends = np.minimum(rows.weight, 1)[rows.terminal].sum() / len(rows.weight)
-    horizon = 1 / max(1 - gamma * (1 - ends), 1 / _LONGEST_HORIZON)
+    horizon = 1 / np.maximum(1 - gamma * (1 - ends), 1 / _LONGEST_HORIZON)
     return float(on_the_way @ rows.reward / max(on_the_way.sum(), 1e-9) * horizon)
 
 
@@ -51,7 +51,7 @@ def without_stale_returns(play: Play) -> Play:
     Such a return owes more to how the rest of its match was played at the time than to its own decision.
     """
     recent = play.ending[play.summaries :]
-    length = len(recent) / max(np.count_nonzero(recent != CONTINUES), 1)
+    length = len(recent) / max(int(np.count_nonzero(recent != CONTINUES)), 1)
     staleness = np.clip(length / _SHORT_MATCH - 1, 0, 3) * len(recent) / _STALE_AFTER
     if not play.summaries or not staleness:
         return play
@@ -63,3 +63,14 @@ def without_stale_returns(play: Play) -> Play:
     return msgspec.structs.replace(
         play, weight=weight[kept], summaries=int(kept[: play.summaries].sum()), **left
     )
+
+
+def stalled_share(rows: Rows) -> float:
+    """The share of rows in branches that were cut off, long unpaid, at twice the length of a finished one."""
+    ends = np.flatnonzero(rows.discount[rows.place] == 0)
+    lengths, finished = np.diff(ends, prepend=-1), rows.terminal[rows.place[ends]]
+    if finished.all() or not finished.any():
+        return 0.0
+    payments = np.cumsum(rows.reward[rows.place] != 0)
+    stalled = ~finished & (payments[ends] == payments[ends - lengths // 2])
+    return float(lengths[stalled & (lengths > 2 * np.median(lengths[finished]))].sum() / lengths.sum())

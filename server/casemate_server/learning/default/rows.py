@@ -76,7 +76,7 @@ class Rows(NamedTuple):
         return found
 
     def best(self, by_plan: Singles) -> Singles:
-        return (by_plan + self.barred).max(axis=0)
+        return np.asarray((by_plan + self.barred).max(axis=0))
 
 
 def sort_rows(play: Play, scale: float) -> Rows:

@@ -4,13 +4,12 @@ import numpy as np
 
 from casemate_server.learning.default.compiled import Singles, compiled
 from casemate_server.learning.default.linear import BONUS, COMMON, MEAN, NOISE, UNIT
-from casemate_server.learning.default.table import COUNT, OPTIMISTIC, PENDING, RESIDUAL, VALUE
+from casemate_server.learning.default.table import COUNT, OLDER, OPTIMISTIC, PENDING, RESIDUAL, VALUE
 from casemate_server.learning.protocol import Floats, Ints
 
 # The places in a goal's `settings`. The first three are those of `Linear.goals`.
-SCALE, LOW, HIGH, TRUST, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING, OPTIMISM, SPREAD, HELD, MATURITY = (
-    range(3, 15)
-)
+SCALE, LOW, HIGH, TRUST, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING = range(3, 11)
+OPTIMISM, SPREAD, HELD, MATURITY, SEARCH = range(11, 16)
 # Values beyond their bounds are pressed into this share of the range, and so keep their order.
 _MARGIN = 1e-6
 # Below the lowest return a difference is only extrapolation, and exploration heeds this share of it.
@@ -53,7 +52,8 @@ def score_plans(
                     reach += covariances[block, one, other] * own[other]
                 variance += reach * own[one]
             variance = abs(variance) + settings[UNTRIED] * settings[UNIT] / ((1 + tries) * (1 + tries))
-            evidence = settings[NOISE] / variance if settings[NOISE] < tries * variance else tries
+            evidence = settings[NOISE] / (variance + settings[COMMON])
+            evidence = evidence if evidence < tries else tries
             optimistic, local = mean, settings[CELL_VARIANCE]
             if situation:
                 count = cells[situation, plan, COUNT]
@@ -63,6 +63,7 @@ def score_plans(
                 kept = settings[CELL_NOISE] / (
                     settings[CELL_NOISE] + local * (count + cells[situation, plan, PENDING])
                 )
+                count += cells[situation, plan, OLDER]
                 evidence = count + kept * (evidence - count) if evidence > count else count
                 bonus, local, variance = (
                     bonus * (1 - trust),
@@ -76,16 +77,16 @@ def score_plans(
             if optimistic < low:
                 optimistic = low + (optimistic - low) * _BELOW_LOWEST
             # A plan that was never tried may be better than any, once there has been time to try them all.
-            ideal = high + 0.1 * (high - low)
+            ideal = high + 0.3 * (high - low)
             if tries < 1 and optimistic < ideal:
-                optimistic += (1 - tries) * settings[MATURITY] * (ideal - optimistic)
+                optimistic += settings[MATURITY] * (ideal - optimistic)
             error, best = np.sqrt(variance + local * recurring), mean if mean > best else best
             bonus += (settings[OPTIMISM] + settings[HELD] * held[plan % len(held)]) * error
             out[0, row, column], out[2, row, column] = mean * scale, evidence
             out[1, row, column] = np.sqrt(variance + local + settings[COMMON]) * scale
             out[3, row, column], out[4, row, column] = (
                 (optimistic + bonus) * scale,
-                settings[SPREAD] * error * scale,
+                (settings[SPREAD] * error + settings[SEARCH]) * scale,
             )
         # Where a situation keeps coming back and goes about as badly as it can, each plan is worth one try.
         hopeless = _HOPELESS * (high - low) - (best - low)

@@ -12,8 +12,9 @@ import numpy as np
 from casemate_server.learning.default.compiled import compiled
 from casemate_server.learning.protocol import Floats, Ints
 
-# The last axis of `Table.cells`. OFFERED is 1 or 0. PENDING counts the tries that have no outcome yet.
-PRIOR, OFFERED, COUNT, PENDING, RESIDUAL, VALUE, OPTIMISTIC = range(7)
+# The last axis of `Table.cells`. OFFERED is 1 or 0. PENDING counts the tries that have no outcome yet,
+# and OLDER the outcomes that are known only by their mean return.
+PRIOR, OFFERED, COUNT, PENDING, RESIDUAL, VALUE, OPTIMISTIC, OLDER = range(8)
 # The columns of `Table.outcomes`, and of `Table.links`.
 WEIGHT, REWARD, DISCOUNT = range(3)
 PLAN, FOLLOWING, EARLIER = range(3)
@@ -75,7 +76,7 @@ class Table:
     ) -> None:
         self.config, self.columns, self.numbers, self.size, self.swept = config, columns, numbers, 0, 0
         room = len(numbers) + min(len(numbers) + 64, 4096)
-        self.cells = np.zeros((min(room, max(config.most_cells // width, len(numbers) + 1)), width, 7))
+        self.cells = np.zeros((min(room, max(config.most_cells // width, len(numbers) + 1)), width, 8))
         # By situation: its value and its optimistic value; and its latest outcome.
         self.values, self.latest = np.zeros((len(self.cells), 2)), np.full(len(self.cells), -1)
         self.outcomes, self.links = np.zeros((outcomes + 4096, 3)), np.zeros((outcomes + 4096, 3), np.int64)

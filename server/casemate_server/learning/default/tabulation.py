@@ -27,15 +27,18 @@ def tabulate(
     if repeats < config.least_repeats or len(numbers) * width > config.most_cells or not len(known):
         return None
 
+    older = known[:0]
     if play.summaries and values.situations:
         # A cell's own steps say more than the returns that once followed them.
         cell, summary = (
             (situation * width + rows.plan[rows.blocks.of_row])[known],
             rows.order[known] < play.summaries,
         )
-        known = known[~(summary & np.isin(cell, cell[~summary]))]
+        outweighed = summary & np.isin(cell, cell[~summary])
+        older, known = known[outweighed], known[~outweighed]
     table = Table(columns, numbers, width, len(known), config)
     _fill_priors(table, play, rows, model, situation)
+    table.cells[situation[older], rows.plan[rows.blocks.of_row[older]], at.OLDER] = rows.weight[older]
     cells = find_cells(situation[known], rows.plan[rows.blocks.of_row[known]], rows.weight[known])
     # In long matches the regression's errors are mostly those of the next situation's value.
     length = len(situation) / np.count_nonzero(rows.discount == 0)

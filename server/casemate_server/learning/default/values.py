@@ -16,7 +16,7 @@ from casemate_server.learning.default.coordinate_ascent import OWN, SHARED
 from casemate_server.learning.default.effects import Effects, look_ahead
 from casemate_server.learning.default.regression import Regression, RegressionConfig, Weights
 from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
-from casemate_server.learning.default.returns import discounted_sums
+from casemate_server.learning.default.returns import discounted_sums, stalled_share
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.protocol import Floats
 
@@ -39,6 +39,9 @@ class ValuesConfig:
     later_variance: float = 1.0
     # For every so many steps of a branch, a plan's other effects shrink to the share that its moves miss.
     indirect_steps: float = 4.0
+    least_direct: float = 0.003
+    # Putting off a loss for ever teaches nothing. The bonus below grows by this where all play has stalled.
+    stalling: float = 3.0
     # The exploration bonus for unfamiliar situations, in largest rewards, and how far ahead it looks.
     novelty: float = 0.2
     novelty_decay: float = 0.9
@@ -86,7 +89,7 @@ class PolicyIteration:
         self.value, self.lost = np.zeros((2, len(rows.reward)))
         # By goal: how far the effects' predictions are believed, and the share of the changes that they miss.
         self.credit, self.missed, self.inflation = np.ones((3, len(rows.blocks.goal_edges) - 1))
-        self.length = len(rows.reward) / np.count_nonzero(rows.discount == 0)
+        self.length = np.median(np.diff(np.flatnonzero(rows.discount[rows.place] == 0), prepend=-1))
         self.parts: dict[int, Part] = {}
         # For each part, by row: what each plan adds, and the chosen plan's whole share.
         self.own: dict[int, Singles] = {}
@@ -152,7 +155,7 @@ class PolicyIteration:
         """From each situation's value to the next one's, or to the result of the match."""
         rows = self.rows
         onward = rows.discount * self.value.clip(*self.bounds)[rows.following]
-        return (rows.reward - self.at_once + onward - self.value) * self.known
+        return np.asarray((rows.reward - self.at_once + onward - self.value) * self.known)
 
     def _regress(
         self, name: int, design: Design, target: Floats, surprise: float, most: float = np.inf
@@ -167,7 +170,7 @@ class PolicyIteration:
             if name != REWARD:
                 # A plan that is seen to act through the features is less likely to act in other ways too.
                 prior.variances[:, OWN] *= np.maximum(
-                    self.missed ** (self.length / self.config.indirect_steps), 1e-3
+                    self.missed ** (self.length / self.config.indirect_steps), self.config.least_direct
                 )[:, None]
             regression = Regression(design, prior, self.sizes)
         weights = regression.solve(target)
@@ -197,7 +200,10 @@ class PolicyIteration:
         """Regresses the real changes in value on those that the effects predict, given the situation."""
         rows, critic, going_on = self.rows, situations.regression, self.rows.discount > 0
         predicted = rows.by_plan(self._look_ahead(critic, situations.weights.shared), self.design.values)
-        both = predicted.take(rows.chosen) * going_on, self._change() * going_on
+        both: list[Floats] = [
+            predicted.take(rows.chosen).astype(np.float64) * going_on,
+            self._change() * going_on,
+        ]
         x, y = ((each - critic.predict(critic.solve(each).shared)) * going_on for each in both)
         square, product, total = (
             rows.blocks.sum_by_goal(rows.weight * each) for each in (x * x, x * y, y * y)
@@ -211,7 +217,9 @@ class PolicyIteration:
         ahead = discounted_sums(
             rows, critic.leverage() ** 0.5 * np.where(rows.discount > 0, 1 - decay, 1), decay
         )
-        shared = critic.solve(self.config.novelty * ahead).shared
+        shared = critic.solve(
+            (self.config.novelty + self.config.stalling * stalled_share(rows)) * ahead
+        ).shared
         value, found = critic.predict(shared), self._look_ahead(critic, shared)
         target = rows.discount * value[rows.following] - value
         if self.effects:
@@ -243,4 +251,4 @@ class PolicyIteration:
         rows = self.rows
         unrecovered = discounted_sums(rows, self.lost) - self.config.correction * self.lost
         bias = rows.blocks.sum_by_goal(self.followed.weight * unrecovered) / (critic.counts + 1)
-        return (self.inflation - 1) * critic.mean_variance + (bias / 1.5) ** 2
+        return np.asarray((self.inflation - 1) * critic.mean_variance + (bias / 1.5) ** 2)

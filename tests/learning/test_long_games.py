@@ -29,7 +29,7 @@ def test_regret_is_what_a_plan_loses_against_the_best():
 
 def test_dawdling_does_not_come_to_look_better_than_winning():
     def rule(state, plan):
-        """No situation comes twice, so only the trend can judge a wait."""
+        """No situation comes twice, so only the regression can judge a wait."""
         if plan == 0:
             yield from [(0.8, None, 1), (0.2, None, -1)]
         else:
