@@ -23,15 +23,17 @@ class Test(NamedTuple):
 class Node(NamedTuple):
     # By plan. Each is chosen in proportion to its strength among those on offer.
     strengths: Floats
+    # How many watched decisions it has.
+    size: int
     test: Test | None = None
     # Where the test fails, and where it holds.
     children: tuple["Node", ...] = ()
 
-    def at(self, point: Floats) -> Floats:
+    def leaf(self, point: Floats) -> "Node":
         node = self
         while test := node.test:
             node = node.children[test.low <= point.item(test.column) <= test.high]
-        return node.strengths
+        return node
 
 
 def luce_strengths(chosen: Floats, offered: Singles, prior: Floats, config: CloningConfig) -> Floats:
@@ -96,9 +98,9 @@ def grow_tree(points: Floats, plans: Ints, offered: Flags, tests: list[Test], co
         strengths = luce_strengths(chosen[rows].sum(axis=0), offers[rows], prior, config)
         split = best_split(passes[rows], chosen[rows], offers[rows]) if depth < config.depth else -1
         if split < 0:
-            return Node(strengths)
+            return Node(strengths, len(rows))
         children = (grow(rows[passes[rows, split] == side], strengths, depth + 1) for side in (0, 1))
-        return Node(strengths, tests[split], tuple(children))
+        return Node(strengths, len(rows), tests[split], tuple(children))
 
     return grow(np.arange(len(points)), np.full(offered.shape[1], 1 / offered.shape[1]), 0)
 

@@ -38,7 +38,7 @@ class BaselineConfig:
     # The α of conservative bandits: how many units a decision may be expected to lose.
     allowance: float = 0.04
     # The share of what departures have gained that may be spent too.
-    reinvested: float = 1.0
+    reinvested: float = 0.25
     # A departure's cost is taken this many standard deviations above its mean.
     caution: float = 0.25
 
@@ -48,8 +48,8 @@ class BaselineConfig:
     # The range of matches' rewards ends this many standard deviations from their mean.
     reach: float = 1.5
 
-    # The priors of `conservative.Belief`. An untried plan loses this share of the baseline's level.
-    untried_loss: float = 0.6
+    # The priors of `conservative.Belief`. An untried plan loses the baseline's level, to this power, in units.
+    untried_power: float = 2.0
     # The share of a predicted gain that comes true, and its standard deviation.
     realised: float = 0.8
     realised_deviation: float = 0.4
@@ -57,11 +57,20 @@ class BaselineConfig:
     hidden_deviation: float = 0.5
     # In units, and added to the deviations of both losses.
     least_deviation: float = 0.1
-    # A plan's value is half believed after this many outcomes, and one more for each decision in a match.
+    # A plan's value is half believed after this many outcomes, plus a match's decisions to this power.
+    # The more decisions share a result, the less each one matters and the more noise hides it.
     outcomes: float = 2.0
+    length_power: float = 1.5
 
     # The λ of the returns by which departures are judged.
     trace_decay: float = 0.8
+    # Matches are also judged in blocks, of at least so many, which grow by this factor.
+    block: int = 4
+    block_growth: float = 1.25
+    # As shares of the range of rewards: how far a block's mean drifts for reasons of the game's own, and
+    # how much better than the oldest departures today's may be.
+    drift: float = 0.03
+    progress: float = 0.25
     # How many of the log's latest ticks are read: for departures and rewards, and for watched decisions.
     recent_ticks: int = 16_384
     watched_ticks: int = 65_536

@@ -31,7 +31,20 @@ def learn_from_trials(
     Centring the action on its known probability leaves θ unbiased, whatever else moves the outcomes
     (Greenewald et al., Action Centered Contextual Bandits, 2017).
     """
-    design = terms * (departed - chances)[:, None]
+    return _regress(prior, terms * (departed - chances)[:, None], outcomes, precisions)
+
+
+def learn_from_totals(prior: Belief, terms: Floats, rewards: Floats, precisions: Floats) -> Belief:
+    """Bayesian regression of a match's reward = the baseline's + θ · its departures' terms + noise.
+
+    The equation is the performance difference lemma (Kakade and Langford, 2002). The baseline's own mean
+    reward has a flat prior, so only differences between the rows count.
+    """
+    shares = precisions / precisions.sum()
+    return _regress(prior, terms - shares @ terms, rewards - shares @ rewards, precisions)
+
+
+def _regress(prior: Belief, design: Floats, outcomes: Floats, precisions: Floats) -> Belief:
     weighted, known = design.T * precisions, np.linalg.inv(prior.covariance)
     covariance = np.linalg.inv(known + weighted @ design)
     return Belief(covariance @ (known @ prior.mean + weighted @ outcomes), covariance)

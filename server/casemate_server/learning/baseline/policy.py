@@ -4,7 +4,9 @@ The learner's policy proposes a plan. If that is not the recommended one, it is 
 probability that its likely cost allows. Each such draw is logged, and is a randomised trial of departing.
 """
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,7 +15,7 @@ from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.learning import schedule
 from casemate_server.learning.baseline.config import DEFAULT, BaselineConfig
 from casemate_server.learning.baseline.conservative import ADVANTAGE, CHANCE, DOUBT, GAIN, judge
-from casemate_server.learning.baseline.track_record import Recent, TrackRecord, track_record
+from casemate_server.learning.baseline.track_record import Recent, TrackRecord, departures, track_record
 from casemate_server.learning.baseline.watching import Clone, clone, watched
 from casemate_server.learning.decisions import Trial
 from casemate_server.learning.players.returns import Rows
@@ -24,6 +26,13 @@ from casemate_server.log.weights import Weights
 from casemate_server.retrieval.estimators import Estimates, Query
 
 
+class Suggestion(NamedTuple):
+    recommender: Recommender
+    position: int
+    # By candidate, from 0 to 1: how far it is as good as recommended.
+    support: Floats
+
+
 class Recommendation(msgspec.Struct, gc=False):
     """A candidate to start from, and the terms on which each of the others may replace it."""
 
@@ -32,8 +41,8 @@ class Recommendation(msgspec.Struct, gc=False):
     value: float
     # What `conservative.judge` gave.
     judged: Floats
-    # By candidate: how far it is as good as recommended, and the probability that it is let through.
     support: Floats
+    # By candidate, the probability that a proposal of it is let through.
     chances: Floats
 
     def safe(self) -> Flags:
@@ -69,6 +78,7 @@ class Baselines:
         # By goal: the serials of its watched decisions, and how many it has had of any kind.
         self._watched: dict[int, Ints] = {}
         self._counts: dict[int, int] = {}
+        self._free: dict[int, Floats] = {}
         self._records: dict[tuple[int, Recommender], TrackRecord] = {}
         vars(self).pop("_recent", None)
 
@@ -81,44 +91,60 @@ class Baselines:
             # A call that has written nothing yet has only seen rows that will stay.
             if self._case_base.state.undo:
                 self._case_base.state.undo.append((self._clear,))
+        cloned = self._clone(query.goal)
+        counts = cloned.counts(query.point, query.candidates) if cloned and not among_options else None
         if baseline >= 0:
-            support = np.zeros(len(query.candidates))
-            return self._on_terms(Recommender.GAME, baseline, support, query.goal, estimates)
-        if not among_options and (cloned := self._clone(query.goal)):
-            strengths = cloned.strengths(query.point, query.candidates)
-            if top := strengths.max():
-                support = 1.0 * (strengths >= self._config.cloning.least_ratio * top)
-                return self._on_terms(
-                    Recommender.WATCHED, int(strengths.argmax()), support, query.goal, estimates
-                )
-        return self._seeded(query.goal, estimates) if estimates.resemblance else None
+            suggestion = Suggestion(Recommender.GAME, baseline, np.zeros(len(query.candidates)))
+        elif counts is not None and (top := counts.max()):
+            support = 1.0 * (counts >= self._config.cloning.least_ratio * top)
+            suggestion = Suggestion(Recommender.WATCHED, int(counts.argmax()), support)
+        elif estimates.resemblance and (seeded := self._seeded(query.goal, estimates.resemblance)):
+            suggestion = seeded
+        else:
+            return None
+        return self._judged(suggestion, query, estimates, 0.0 if counts is None else counts)
 
-    def _seeded(self, goal: Goal, estimates: Estimates) -> Recommendation | None:
+    def _seeded(self, goal: Goal, resembling: Callable[[], Floats | None]) -> Suggestion | None:
         config, played = self._config.seeded, self._played(goal)
-        if (
-            played >= config.fade[1]
-            or (resemblance := estimates.resemblance and estimates.resemblance()) is None
-        ):
+        if played >= config.fade[1] or (resemblance := resembling()) is None:
             return None
         # NaN is a plan with a seeded certainty, which its value already allows for.
         position = int(np.nanargmax(resemblance))
         gaps = np.nan_to_num(resemblance[position] - resemblance)
         support = np.maximum(1 - gaps / config.unlike, 0) if played else 1.0 * (gaps == 0)
         faded = max((played - config.fade[0]) / (config.fade[1] - config.fade[0]), 0.0)
-        return self._on_terms(Recommender.SEEDED, position, np.maximum(support, faded), goal, estimates)
+        return Suggestion(Recommender.SEEDED, position, np.maximum(support, faded))
 
-    def _on_terms(
-        self, recommender: Recommender, position: int, support: Floats, goal: Goal, estimates: Estimates
+    def _judged(
+        self, suggestion: Suggestion, query: Query, estimates: Estimates, watched: Floats | float
     ) -> Recommendation:
-        """`support` is the least probability with which each candidate is let through."""
-        record, values, caution = self._record(goal, recommender), estimates.value, self._config.caution
+        """`watched` is how often each candidate was seen to be taken in such situations."""
+        recommender, position, support = suggestion
+        record, values = self._record(query.goal, recommender), np.array(estimates.value, np.float64)
         allowance = 0.0 if recommender is Recommender.SEEDED and record.satisfying else record.allowance
-        # A plug-in's arrays may be of any kind, and each kind would be compiled anew.
-        given = (np.array(each, np.float64) for each in (values, estimates.evidence))
-        judged = judge(*given, position, *record.belief, record.half, caution, allowance)
-        support[position] = 1.0
+        evidence = np.minimum(estimates.evidence, self._free_choices(query.goal)[query.candidates] + watched)
+        evidence[position], support[position] = estimates.evidence[position], 1.0
+        judged = judge(
+            values, evidence, position, *record.belief, record.half, self._config.caution, allowance
+        )
         chances = np.maximum(judged[CHANCE], support)
         return Recommendation(recommender, position, values.item(position), judged, support, chances)
+
+    def _free_choices(self, goal: Goal) -> Floats:
+        """By slot, the most evidence that a departure can rest on: the times it was not recommended.
+
+        How a plan did where it was recommended says little of elsewhere, whatever a model makes of it.
+        """
+        if goal.number not in self._free:
+            rows = self._recent.rows[self._recent.rows["goal"] == goal.number]
+            followed = np.isin(rows["serial"], self._watched[goal.number])
+            followed |= (rows["recommender"] > 0) & ~departures(rows)
+            free, led = (
+                np.bincount(rows["plan"][each], minlength=len(goal.plan_ids))
+                for each in (~followed, followed)
+            )
+            self._free[goal.number] = np.where(led > 0, free, np.inf)
+        return self._free[goal.number]
 
     @cached_property
     def _weights(self) -> Weights:
@@ -160,12 +186,13 @@ class Baselines:
             recent, rows = self._recent, self._recent.rows
             own = rows["goal"] == goal.number
             recommended = own & (rows["recommender"] == recommender)
-            followed = recommended & (np.isnan(rows["proposal_chance"]) | rows["vetoed"])
+            departed = recommended & departures(rows)
+            followed = recommended & ~departed
             if recommender is Recommender.WATCHED:
                 followed |= np.isin(rows["serial"], self._watched[goal.number])
             self._records[key] = track_record(
                 self._config,
-                recent.matches(own, followed),
+                recent.matches(own, followed, departed),
                 rows[recommended],
                 recent.surprises[recommended],
                 self._weights.of(rows[recommended]),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.learning.baseline.config import BaselineConfig
-from casemate_server.learning.baseline.conservative import Belief, learn_from_trials
+from casemate_server.learning.baseline.conservative import Belief, learn_from_totals, learn_from_trials
 from casemate_server.learning.players.returns import Rows, lambda_returns
 from casemate_server.learning.protocol import Flags, Floats
 from casemate_server.log.branches import in_branches
@@ -26,8 +26,11 @@ class Matches(NamedTuple):
     """Those that have ended."""
 
     rewards: Floats
-    # The share of the goal's decisions in each that followed the baseline.
+    # Of the goal's decisions in each: the share that followed the baseline, and the share that left it.
     followed: Floats
+    departed: Floats
+    # For each, the sum of its departures' terms, as if it had had the usual number of decisions.
+    terms: Floats
     # The mean number of decisions in one.
     length: float
 
@@ -47,9 +50,39 @@ def level_of(config: BaselineConfig, matches: Matches, low: float, high: float) 
 
 
 def prior_of(config: BaselineConfig, level: float, unit: float) -> Belief:
-    loss, least = config.untried_loss * level * unit, config.least_deviation * unit
+    loss, least = level**config.untried_power * unit, config.least_deviation * unit
     deviations = np.array([loss + least, config.realised_deviation, config.hidden_deviation * loss + least])
     return Belief(np.array([-loss, config.realised, 0.0]), np.diag(deviations**2))
+
+
+def departures(rows: Rows) -> Flags:
+    return (rows["proposal_chance"] > 0) & ~rows["vetoed"]  # type: ignore[no-any-return]
+
+
+def terms_of(rows: Rows) -> Floats:
+    """Of each row's proposal, as `Belief` takes them."""
+    return np.column_stack([rows["proposal_doubt"], rows["proposal_gain"], np.ones(len(rows))])
+
+
+def by_blocks(config: BaselineConfig, belief: Belief, matches: Matches, width: float) -> Belief:
+    """Compares stretches of play that departed more and less. It is the only check on a sure departure.
+
+    Single matches would mislead, since one that goes badly may itself bring more departures.
+    """
+    wanted = np.flatnonzero(matches.followed + matches.departed > 0.5)
+    if not matches.departed[wanted].any():
+        return belief
+    # The first block is all that came before any departure.
+    first, starts, size = int(np.argmax(matches.departed[wanted] > 0)), [0], float(config.block)
+    while (start := first + int(size) - config.block) < len(wanted):
+        starts += [start] * (start > starts[-1])
+        size = max(size * config.block_growth, size + config.block)
+    counts = np.diff([*starts, len(wanted)])
+    columns = np.column_stack([matches.rewards, matches.departed, matches.terms])[wanted]
+    means, ages = np.add.reduceat(columns, starts) / counts[:, None], 1 - np.cumsum(counts) / len(wanted)
+    noise = (len(wanted) * columns[:, 0].var() + width**2 / 4) / (len(wanted) + 1)
+    variances = noise / counts + width**2 * (config.drift**2 + (config.progress * ages * means[:, 1]) ** 2)
+    return learn_from_totals(belief, means[:, 2:], means[:, 0], 1 / variances)
 
 
 class Recent:
@@ -59,7 +92,7 @@ class Recent:
         self._config, self._branches = config, in_branches(rows, matches, gamma)
         self.rows, self._matches = rows[self._branches.order], matches
 
-    def matches(self, own: Flags, followed: Flags) -> Matches:
+    def matches(self, own: Flags, followed: Flags, departed: Flags) -> Matches:
         """Those that have any of a goal's `own` rows."""
         rows, branches, longest = self.rows, self._branches, self._config.longest_match
         _, first, part = np.unique(
@@ -74,8 +107,12 @@ class Recent:
         rewards[ended] += self._matches["final_reward"][found]
         counts, lengths = np.bincount(part, own, len(first)), np.bincount(part, minlength=len(first))
         wanted = (counts > 0) & (ended | ~last)
-        shares = np.bincount(part, own & followed, len(first))[wanted] / counts[wanted]
-        return Matches(rewards[wanted], shares, float(lengths[wanted].mean()) if wanted.any() else 1.0)
+        if not wanted.any():
+            return Matches(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 3)), 1.0)
+        columns = followed, *(departed * terms_of(rows).T)
+        shares = np.column_stack([np.bincount(part, each)[wanted] / counts[wanted] for each in columns])
+        terms = shares[:, 1:] * counts[wanted].mean()
+        return Matches(rewards[wanted], shares[:, 0], shares[:, -1], terms, float(lengths[wanted].mean()))
 
     @cached_property
     def surprises(self) -> Floats:
@@ -100,13 +137,13 @@ def track_record(
     low, high = reward_range(matches.rewards, config.reach) if len(matches.rewards) else (0.0, 0.0)
     unit = (high - low or scale) / matches.length
     belief, gained = prior_of(config, level_of(config, matches, low, high), unit), 0.0
+    belief = by_blocks(config, belief, matches, high - low or scale)
     # The model improves, so a later departure says more about the next.
     weights = weights * (np.argsort(np.argsort(rows["serial"])) + 1) / max(len(rows), 1)
     trials = (rows["proposal_chance"] > 0) & np.isfinite(surprises) & (weights > 0)
     if trials.any():
         tried, weight = rows[trials], weights[trials]
-        terms = np.column_stack([tried["proposal_doubt"], tried["proposal_gain"], np.ones(len(tried))])
-        departed = 1.0 - tried["vetoed"]
+        terms, departed = terms_of(tried), 1.0 - tried["vetoed"]
         outcomes = surprises[trials] - np.average(surprises[trials], weights=weight)
         # One more outcome, as wide as a match's, keeps a few that happen to agree from seeming exact.
         noise = (weight @ outcomes**2 + unit**2 * matches.length) / (weight.sum() + 1)
@@ -118,4 +155,6 @@ def track_record(
     best = matches.rewards.max(initial=0)
     satisfying = not len(own) or (best > 0 and own.mean() >= config.seeded.satisfying * best)
     allowance = config.allowance * unit + config.reinvested * gained
-    return TrackRecord(belief, allowance, config.outcomes + matches.length, bool(satisfying))
+    return TrackRecord(
+        belief, allowance, config.outcomes + matches.length**config.length_power, bool(satisfying)
+    )

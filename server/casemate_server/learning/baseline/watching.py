@@ -20,9 +20,11 @@ class Clone(NamedTuple):
     places: Ints
     tree: Node
 
-    def strengths(self, point: Floats, slots: Ints) -> Floats:
-        places = self.places[slots]
-        return self.tree.at(point)[places] * (places >= 0)
+    def counts(self, point: Floats, slots: Ints) -> Floats:
+        """About how often the AI took each of these plans, in such situations and with this offer."""
+        places, leaf = self.places[slots], self.tree.leaf(point)
+        strengths = leaf.strengths[places] * (places >= 0)
+        return strengths * (leaf.size / (strengths.sum() or 1.0))
 
 
 def watched(config: CloningConfig, log: Log, span: slice, goal: Goal, weights: Weights, forced: bool) -> Ints:
