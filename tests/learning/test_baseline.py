@@ -2,12 +2,18 @@
 
 import random
 from collections import Counter
+from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from learning_support import NUMBER, document, frozen, game, play, wins
 
 import casemate
 from casemate_server import embed
+from casemate_server.access.callers import Caller, Role
+from casemate_server.formats import files
+from casemate_server.service.service import Service
 
 
 def chances(planner, situation=None, **asked):
@@ -174,7 +180,7 @@ def history(planner, start, stop):
     return answers
 
 
-def test_a_restart_or_a_failed_batch_changes_no_answer(tmp_path):
+def test_a_restart_or_a_refused_call_changes_no_answer(tmp_path):
     definition, answers = document("abc", {"x": NUMBER}), []
     for start, stop in [(0, 10), (10, 21), (21, 44), (44, 60)]:
         with embed(definition, data=tmp_path) as planner:
@@ -183,3 +189,34 @@ def test_a_restart_or_a_failed_batch_changes_no_answer(tmp_path):
                 planner.episode().retrieve("G", baseline="z")
     with embed(definition) as planner:
         assert answers == history(planner, 0, 60)
+
+
+def test_a_bound_player_changes_nothing_for_others():
+    definition, answers = document("abc", {"x": NUMBER}), []
+    with closing(Service(None)) as service:
+        service.define(files.load(definition))
+        caller = Caller(Role.PLAY, profile="eve", private=True)
+        bound = casemate.Planner(SimpleNamespace(call=partial(service.call, caller=caller)))
+        for start in range(0, 40, 4):
+            answers += history(casemate.Planner(service), start, start + 4)
+            watch(bound, "c", -1, {"x": 0.5})
+            play(bound, wins("b"), {"x": 0.5}, baseline="c")
+    with embed(definition) as planner:
+        assert answers == history(planner, 0, 40)
+
+
+def test_a_plan_tree_starts_from_the_baseline_of_a_subgoal_and_leaves_a_bad_one():
+    plans = {name: {"goal": "Fight", "steps": [{"action": name}]} for name in ("bow", "melee", "spell")}
+    plans["attack"] = {"goal": "Win", "steps": [{"goal": "Fight"}]}
+
+    def fights(best):
+        with embed({"features": {}, "plans": plans}, seed=1) as planner:
+            for _ in range(50):
+                match = planner.episode()
+                [action] = match.advance("Win", {}, baseline="melee").start
+                match.advance("Win", {}, finished=[action.succeeded()], baseline="melee")
+                match.end(final_reward=wins(best)(action.action))
+                yield action.action
+
+    assert list(fights("melee"))[:10].count("melee") >= 8
+    assert list(fights("spell"))[-15:].count("spell") >= 12

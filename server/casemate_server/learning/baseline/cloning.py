@@ -63,7 +63,7 @@ def best_split(passes: Singles, chosen: Singles, offered: Singles) -> int:
     gains = excess**2 * offers / np.maximum(inside * (offers - inside), 1)
     freedom, tests = max(len(rates) - 1, 1), math.log(passes.shape[1] + 1)
     chi_squared = (gains / (rates * (1 - rates))).sum(axis=1) * freedom / len(rates)
-    significant = chi_squared > freedom + math.sqrt(2 * freedom * tests) + 1.5 * tests
+    significant = chi_squared > freedom + math.sqrt(2 * freedom * tests) + 2 * tests
     return int(np.argmax(gains.sum(axis=1) * significant)) if significant.any() else -1
 
 

@@ -39,8 +39,8 @@ class BaselineConfig:
     allowance: float = 0.04
     # The share of what departures have gained that may be spent too.
     reinvested: float = 0.25
-    # A departure's cost is taken this many standard deviations above its mean.
-    caution: float = 0.25
+    # A departure's cost is taken this many standard deviations above its mean, times the level below.
+    caution: float = 0.4
 
     # Before any match, where in their range the baseline's rewards lie, and how many matches that counts for.
     level: float = 0.6
@@ -48,15 +48,12 @@ class BaselineConfig:
     # The range of matches' rewards ends this many standard deviations from their mean.
     reach: float = 1.5
 
-    # The priors of `conservative.Belief`. An untried plan loses the baseline's level, to this power, in units.
+    # The priors of `conservative.Belief`. An untried plan loses the level to this power, in units.
     untried_power: float = 2.0
-    # The share of a predicted gain that comes true, and its standard deviation.
+    # The share of a predicted gain that comes true.
     realised: float = 0.8
-    realised_deviation: float = 0.4
-    # The standard deviation of what any departure loses, relative to that of an untried plan.
-    hidden_deviation: float = 0.5
-    # In units, and added to the deviations of both losses.
-    least_deviation: float = 0.1
+    # The standard deviations of those two, and of what any departure gains. The first and last are in units.
+    deviations: tuple[float, float, float] = (0.4, 0.4, 0.25)
     # A plan's value is half believed after this many outcomes, plus a match's decisions to this power.
     # The more decisions share a result, the less each one matters and the more noise hides it.
     outcomes: float = 2.0

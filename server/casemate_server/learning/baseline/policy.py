@@ -124,9 +124,7 @@ class Baselines:
         allowance = 0.0 if recommender is Recommender.SEEDED and record.satisfying else record.allowance
         evidence = np.minimum(estimates.evidence, self._free_choices(query.goal)[query.candidates] + watched)
         evidence[position], support[position] = estimates.evidence[position], 1.0
-        judged = judge(
-            values, evidence, position, *record.belief, record.half, self._config.caution, allowance
-        )
+        judged = judge(values, evidence, position, *record.belief, record.half, record.caution, allowance)
         chances = np.maximum(judged[CHANCE], support)
         return Recommendation(recommender, position, values.item(position), judged, support, chances)
 

@@ -16,6 +16,8 @@ class TrackRecord(NamedTuple):
     belief: Belief
     # What a decision may be expected to lose.
     allowance: float
+    # How many standard deviations are added to a cost.
+    caution: float
     # The evidence at which a plan's value is half believed.
     half: float
     # Whether the baseline earns enough of the highest reward seen, or has yet to finish a match.
@@ -50,9 +52,8 @@ def level_of(config: BaselineConfig, matches: Matches, low: float, high: float) 
 
 
 def prior_of(config: BaselineConfig, level: float, unit: float) -> Belief:
-    loss, least = level**config.untried_power * unit, config.least_deviation * unit
-    deviations = np.array([loss + least, config.realised_deviation, config.hidden_deviation * loss + least])
-    return Belief(np.array([-loss, config.realised, 0.0]), np.diag(deviations**2))
+    mean = np.array([-unit * level**config.untried_power, config.realised, 0.0])
+    return Belief(mean, np.diag(np.multiply(config.deviations, (unit, 1, unit)) ** 2))
 
 
 def departures(rows: Rows) -> Flags:
@@ -136,8 +137,8 @@ def track_record(
     """`rows` had this baseline. `scale` stands in for the range of rewards until one has been paid."""
     low, high = reward_range(matches.rewards, config.reach) if len(matches.rewards) else (0.0, 0.0)
     unit = (high - low or scale) / matches.length
-    belief, gained = prior_of(config, level_of(config, matches, low, high), unit), 0.0
-    belief = by_blocks(config, belief, matches, high - low or scale)
+    level, gained = level_of(config, matches, low, high), 0.0
+    belief = by_blocks(config, prior_of(config, level, unit), matches, high - low or scale)
     # The model improves, so a later departure says more about the next.
     weights = weights * (np.argsort(np.argsort(rows["serial"])) + 1) / max(len(rows), 1)
     trials = (rows["proposal_chance"] > 0) & np.isfinite(surprises) & (weights > 0)
@@ -156,5 +157,9 @@ def track_record(
     satisfying = not len(own) or (best > 0 and own.mean() >= config.seeded.satisfying * best)
     allowance = config.allowance * unit + config.reinvested * gained
     return TrackRecord(
-        belief, allowance, config.outcomes + matches.length**config.length_power, bool(satisfying)
+        belief,
+        allowance,
+        config.caution * level,
+        config.outcomes + matches.length**config.length_power,
+        bool(satisfying),
     )
