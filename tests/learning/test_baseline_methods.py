@@ -24,11 +24,12 @@ def test_a_departure_is_as_likely_as_its_cost_allows():
 
 def test_an_untried_plan_is_judged_by_the_prior_and_a_tried_one_by_its_value():
     belief = Belief(np.array([-0.4, 1.0, 0.0]), np.diag([0.09, 0.0, 0.16]))
-    judged = conservative.judge(
-        np.array([0.0, 9.0, 0.5]), np.array([1.0, 0.0, 12.0]), 0, *belief, 2.0, 0.2, 0.05
-    )
+    values, evidence = np.array([0.0, 9.0, 0.5]), np.array([1.0, 0.0, 12.0])
+    judged = conservative.judge(values, evidence, 0, *belief, 2.0, 0.2, 0.0, 0.05)
     assert judged[:, 1] == pytest.approx([1, 0, -0.4, 0.05 / (0.4 + 0.2 * 0.5)])
     assert judged[:, 2] == pytest.approx([0.2, 0.4, 0.32, 1])
+    bolder = conservative.judge(values, evidence, 0, *belief, 2.0, 0.2, 0.8, 0.05)
+    assert bolder[:, 1] == pytest.approx([1, 0, -0.4, 0.05 / (0.4 - 0.6 * 0.5)])
 
 
 def test_what_is_vetoed_goes_to_the_baseline():
@@ -63,7 +64,7 @@ def test_totals_count_by_their_differences_alone():
 def matches(rewards, departed):
     departed = np.array(departed, float)
     return track_record.Matches(
-        np.array(rewards, float), 1 - departed, departed, np.outer(departed, [0, 0, 1]), 1.0
+        np.array(rewards, float), 1 - departed, departed, np.outer(departed, [0, 0, 1]), 1.0, 1.0
     )
 
 

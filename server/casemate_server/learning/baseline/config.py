@@ -41,6 +41,10 @@ class BaselineConfig:
     reinvested: float = 0.25
     # A departure's cost is taken this many standard deviations above its mean, times the level below.
     caution: float = 0.4
+    # That of an untried plan is lowered by this many, since trying it teaches the most. The bonus rises
+    # from nothing between these counts of matches, once the baseline's own level has been seen.
+    optimism: float = 1.0
+    warm_up: tuple[int, int] = (10, 20)
 
     # Before any match, where in their range the baseline's rewards lie, and how many matches that counts for.
     level: float = 0.6

@@ -73,9 +73,13 @@ def affordable(cost: float, allowance: float) -> float:
 @kernel
 def judge(
     values: Floats, evidence: Floats, baseline: int, mean: Floats, covariance: Floats,
-    half: float, caution: float, allowance: float,
+    half: float, caution: float, optimism: float, allowance: float,
 ) -> Floats:  # fmt: skip
-    """A column for each candidate. Its cost is `caution` standard deviations above its expected loss."""
+    """A column for each candidate.
+
+    Its cost is a confidence bound on its loss: `caution` standard deviations above the mean, less up to
+    `optimism` of them while its value is in doubt.
+    """
     found = np.empty((4, len(values)))
     for each in range(len(values)):
         believed = credibility(evidence[each], evidence[baseline], half)
@@ -86,7 +90,8 @@ def judge(
             for other in range(3):
                 variance += terms[one] * covariance[one, other] * terms[other]
         found[DOUBT, each], found[GAIN, each], found[ADVANTAGE, each] = terms[0], terms[1], advantage
-        found[CHANCE, each] = affordable(caution * math.sqrt(max(variance, 0.0)) - advantage, allowance)
+        margin = (caution - optimism * terms[0] ** 2) * math.sqrt(max(variance, 0.0))
+        found[CHANCE, each] = affordable(margin - advantage, allowance)
     return found
 
 

@@ -121,10 +121,12 @@ class Baselines:
         """`watched` is how often each candidate was seen to be taken in such situations."""
         recommender, position, support = suggestion
         record, values = self._record(query.goal, recommender), np.array(estimates.value, np.float64)
-        allowance = 0.0 if recommender is Recommender.SEEDED and record.satisfying else record.allowance
+        if recommender is Recommender.SEEDED and record.satisfying:
+            record = record._replace(optimism=0.0, allowance=0.0)
         evidence = np.minimum(estimates.evidence, self._free_choices(query.goal)[query.candidates] + watched)
         evidence[position], support[position] = estimates.evidence[position], 1.0
-        judged = judge(values, evidence, position, *record.belief, record.half, record.caution, allowance)
+        terms = record.half, record.caution, record.optimism, record.allowance
+        judged = judge(values, evidence, position, *record.belief, *terms)
         chances = np.maximum(judged[CHANCE], support)
         return Recommendation(recommender, position, values.item(position), judged, support, chances)
 

@@ -14,12 +14,11 @@ from casemate_server.log.branches import in_branches
 
 class TrackRecord(NamedTuple):
     belief: Belief
-    # What a decision may be expected to lose.
-    allowance: float
-    # How many standard deviations are added to a cost.
-    caution: float
-    # The evidence at which a plan's value is half believed.
+    # These four are as in `conservative.judge`.
     half: float
+    caution: float
+    optimism: float
+    allowance: float
     # Whether the baseline earns enough of the highest reward seen, or has yet to finish a match.
     satisfying: bool
 
@@ -33,8 +32,9 @@ class Matches(NamedTuple):
     departed: Floats
     # For each, the sum of its departures' terms, as if it had had the usual number of decisions.
     terms: Floats
-    # The mean number of decisions in one.
+    # The mean number of decisions in one: for any goal, and for this one.
     length: float
+    decisions: float
 
 
 def reward_range(rewards: Floats, reach: float) -> tuple[float, float]:
@@ -109,11 +109,13 @@ class Recent:
         counts, lengths = np.bincount(part, own, len(first)), np.bincount(part, minlength=len(first))
         wanted = (counts > 0) & (ended | ~last)
         if not wanted.any():
-            return Matches(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 3)), 1.0)
+            return Matches(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 3)), 1.0, 1.0)
         columns = followed, *(departed * terms_of(rows).T)
         shares = np.column_stack([np.bincount(part, each)[wanted] / counts[wanted] for each in columns])
-        terms = shares[:, 1:] * counts[wanted].mean()
-        return Matches(rewards[wanted], shares[:, 0], shares[:, -1], terms, float(lengths[wanted].mean()))
+        length, decisions = float(lengths[wanted].mean()), float(counts[wanted].mean())
+        return Matches(
+            rewards[wanted], shares[:, 0], shares[:, -1], shares[:, 1:] * decisions, length, decisions
+        )
 
     @cached_property
     def surprises(self) -> Floats:
@@ -156,10 +158,7 @@ def track_record(
     best = matches.rewards.max(initial=0)
     satisfying = not len(own) or (best > 0 and own.mean() >= config.seeded.satisfying * best)
     allowance = config.allowance * unit + config.reinvested * gained
-    return TrackRecord(
-        belief,
-        allowance,
-        config.caution * level,
-        config.outcomes + matches.length**config.length_power,
-        bool(satisfying),
-    )
+    (first, last), half = config.warm_up, config.outcomes + matches.length**config.length_power
+    played = len(rows) / min(matches.decisions, config.longest_match) if len(matches.rewards) else 0
+    optimism = config.optimism * min(max((played - first) / (last - first), 0.0), 1.0)
+    return TrackRecord(belief, half, config.caution * level, optimism, allowance, bool(satisfying))
