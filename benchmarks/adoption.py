@@ -86,7 +86,7 @@ class Task(NamedTuple):
     matches: int
     decent: Ai
     bad: Ai
-    # The scores of a match that count as 0 points and as 100.
+    # The scores of a match that count as 0 points and as 100: a loss and a win, or else ± the best mean.
     scores: tuple[float, float] = (-1, 1)
 
 
@@ -100,7 +100,7 @@ TASKS = {
     "boss": Task(BossDuel, 100, script, timid),
     "pig": Task(partial(_third_party, "pig"), 300, holds_at(10), holds_at(2)),
     "tic-tac-toe": Task(partial(_third_party, "tic-tac-toe"), 400, partial(one_ply, 1), partial(one_ply, -1)),
-    "leduc": Task(partial(_third_party, "leduc"), 600, bets_its_hand, folds, (-3, 3)),
+    "leduc": Task(partial(_third_party, "leduc"), 600, bets_its_hand, folds, (-2.09, 2.09)),
 }
 
 
@@ -161,21 +161,27 @@ def run(task: Task, game: Game, route: Route, seed: int, matches: int) -> list[f
 
 
 def report(name: str, routes: Sequence[str], seeds: range, matches: int) -> None:
-    task, columns = TASKS[name], ("first ten", "51 to 100", "second half", "all")
+    task, columns = TASKS[name], ("first ten", "51 to 100", "second half")
     game, (low, high), matches = task.game(), task.scores, matches or task.matches
-    parts = slice(FIRST), slice(50, 100), slice(matches // 2, None), slice(None)
+    parts = slice(FIRST), slice(50, 100), slice(matches // 2, None)
     shown = {title: part for title, part in zip(columns, parts, strict=True) if range(matches)[part]}
 
-    def show(label: str, runs: list[list[float]]) -> None:
-        points = 100 * (np.array(runs) - low) / (high - low)
-        row(label, *(f"{mean_of(points[:, part].mean(axis=1)):.1f}" for part in shown.values()))
+    def points(runs: list[list[float]]) -> np.ndarray:
+        return 100 * (np.array(runs) - low) / (high - low)
 
-    heading("route", *shown, title=f"{name}: points in {matches} matches, {len(seeds)} seeds")
-    for ai in ("decent", "bad"):
-        alone = [[play(game, getattr(task, ai), f"{seed} {n}") for n in range(matches)] for seed in seeds]
-        show(f"the {ai} AI alone, with the same luck", alone)
+    def alone(ai: Ai) -> np.ndarray:
+        return points([[play(game, ai, f"{seed} {number}") for number in range(matches)] for seed in seeds])
+
+    def show(label: str, found: np.ndarray) -> None:
+        leads = (f"{mean_of((found - decent)[:, part].mean(axis=1)):.1f}" for part in shown.values())
+        row(label, *leads, f"{mean_of(100 - found.mean(axis=1)):.1f}")
+
+    decent = alone(task.decent)
+    title = f"{name}, {matches} matches, {len(seeds)} seeds: points above the decent AI, given the same luck"
+    heading("route", *shown, "points lost in all", title=f"{title}. That AI scores {decent.mean():.1f}.")
+    show("the bad AI alone", alone(task.bad))
     for route in routes:
-        show(route, [run(task, game, ROUTES[route], seed, matches) for seed in seeds])
+        show(route, points([run(task, game, ROUTES[route], seed, matches) for seed in seeds]))
 
 
 def main() -> None:

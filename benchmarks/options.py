@@ -27,7 +27,7 @@ FEATURES: dict[str, Facts] = {
 SITUATION, OPTION = list(FEATURES)[:3], list(FEATURES)[3:]
 DEFINITION = {"features": FEATURES, "plans": {"stab": {"goal": "Attack"}}}
 DECISIONS, LATE = 300, slice(200, 300)
-TUNING_SEEDS = range(1000, 1003)
+TUNING_SEEDS = range(1000, 1002)
 
 # An option's mean reward, from the situation's features and its own. The last three need both.
 SHAPES: dict[str, Callable[[Facts], float]] = {

@@ -81,7 +81,7 @@ def test_the_range_of_rewards_has_zero_and_no_outlier():
 
 
 def test_the_level_rests_on_the_matches_that_followed_the_baseline():
-    assert track_record.level_of(DEFAULT, matches([-1, -1, 1], [0, 0, 1]), -1, 1) == pytest.approx(0.2)
+    assert track_record.level_of(DEFAULT, matches([-1, -1, 1], [0, 0, 1]), -1, 1) == pytest.approx(0.3)
 
 
 def test_a_plan_that_is_taken_whenever_it_is_on_offer_is_the_strongest():

@@ -48,7 +48,7 @@ class BaselineConfig:
 
     # Before any match, where in their range the baseline's rewards lie, and how many matches that counts for.
     level: float = 0.6
-    level_weight: float = 1.0
+    level_weight: float = 2.0
     # The range of matches' rewards ends this many standard deviations from their mean.
     reach: float = 1.5
 
