@@ -5,8 +5,9 @@ import http.client
 import itertools
 import json
 import multiprocessing
-import random
 import time
+from contextlib import closing
+from unittest.mock import patch
 
 import numpy as np
 from benchmarks.page_calls import CASES_PER_PAGE, REST_FACTOR, REST_SECONDS, VIEWS, refresh_calls
@@ -17,18 +18,16 @@ from benchmarks.speed.workload import (
     duration,
     points,
     served,
-    side_by_side,
     situations,
 )
 
 from casemate import wire
 from casemate.v1 import planner_pb2
-from casemate_server.execution.trees import Trees
 from casemate_server.formats import files
+from casemate_server.history.frames import Frames
 from casemate_server.history.recorder import History
-from casemate_server.planner import edits
-from casemate_server.planner.planner import Planner
-from casemate_server.state.state import State
+from casemate_server.log import joining
+from casemate_server.service.service import Service
 
 CALLS_PER_SECOND = 200
 
@@ -53,7 +52,7 @@ def open_page(http_port, view, stop, refreshes=None):
         started = time.perf_counter()
         for method, request in refresh_calls(view, "G", "f0", "f1", episode):
             answer = call(method, request)
-            if "matches" in answer:
+            if method == "ListMatches" and "matches" in answer:
                 episode = answer["matches"][0]["episodeId"]
         token = "" if view == "cases" else None
         while token is not None and not stop.is_set():
@@ -114,67 +113,99 @@ def while_watched(cases, seconds):
         page.join()
 
 
-def planner_of(definition, layers, journaled):
-    state = State(journaled)
-    state.atomically(edits.apply, state, definition)
-    planner = Planner(state, definition, {})
-    for layer in layers:
-        planner.layer(layer)
-    return planner
+def opened(document):
+    service = Service(None)
+    service.define(files.load(document).with_learning(seed=0))
+    return service
+
+
+def decide(service, number, situation, **request):
+    answer = service.call("RetrieveCase", retrieval("match", number, situation) | request)
+    service.call("ReportOutcome", outcome(number, answer["decision_id"], answer["plan"]["id"], situation))
 
 
 def recording():
-    """A decision and its outcome, with a journal entry after each call."""
-    definition, written = files.load(case_base(points(1_000, 0))).with_learning(seed=0), {}
+    """History's own share of play's processor time, by timing its listeners."""
+    spent, asked = [0.0], situations(points(3_000, 1))
 
-    def player(name, layers):
-        planner, numbers = planner_of(definition, layers, journaled=True), itertools.count()
-        state = planner.state
-        state.take_change()
+    def timed(function):
+        def run(*arguments):
+            started = time.thread_time()
+            function(*arguments)
+            spent[0] += time.thread_time() - started
 
-        def decide(situation):
-            number = next(numbers)
-            answer = planner.retrieve(retrieval("match", number, situation))
-            size = len(state.take_change())
-            planner.report(outcome(number, answer["decision_id"], answer["plan"]["id"], situation))
-            written[name] = written.get(name, 0) + size + len(state.take_change())
+        return run
 
-        return decide
+    with (
+        patch.object(Frames, "finished", timed(Frames.finished)),
+        patch.object(History, "_keep_details", timed(History._keep_details)),
+        closing(opened(case_base(points(1_000, 0)))) as service,
+    ):
+        service.warm_up()
+        spent[0], started = 0.0, time.thread_time()
+        for number, situation in enumerate(asked):
+            decide(service, number, situation)
+        total = time.thread_time() - started
+    heading("one call, in process", "all of it", "history")
+    row("mean processor time", *(duration(each / len(asked) / 2) for each in (total, spent[0])))
 
-    asked = situations(points(5_000, 1))
-    layers = {"without history": [Trees], "with history": [Trees, History]}
-    times = side_by_side({name: player(name, each) for name, each in layers.items()}, asked, rounds=50)
-    heading("one call, in process", "median time", "journal")
-    for name in layers:
-        row(name, duration(times[name] / 2), f"{written[name] / len(asked) / 2:,.0f} bytes")
+
+def full_log(decisions):
+    """Each view's processor time once the log holds this many decisions: some play, repeated."""
+    with closing(opened(case_base(points(1_000, 0)))) as service:
+        for number, situation in enumerate(situations(points(1_000, 1))):
+            decide(service, number, situation, profile=f"player{number // 100}")
+        planner = service.planner("").run(lambda planner: planner)
+        planner.change(repeat_log, planner, decisions // len(planner.log.decisions) - 1)
+        service.call("RetrieveCase", {"goal": "G", "frozen": True})
+        heading(f"{len(planner.log.decisions):,} decisions", "one refresh", "longest hold of the lock")
+        durable, holds, episode = service.planner(""), [], ""
+        run = durable.run
+
+        def timed_run(*arguments):
+            started = time.thread_time()
+            try:
+                return run(*arguments)
+            finally:
+                holds.append(time.thread_time() - started)
+
+        durable.run = timed_run
+        for view in VIEWS[:-1]:
+            # The second refresh counts, since the first may import or compile.
+            for _ in range(2):
+                holds[:], started = [], time.thread_time()
+                for method, request in refresh_calls(view, "G", "f0", "f1", episode):
+                    listed = service.call(method, request).get("matches")
+                    episode = listed[-1]["episode_id"] if method == "ListMatches" else episode
+            row(view, duration(time.thread_time() - started), duration(max(holds)))
 
 
-def bounds():
-    """The size of history in a checkpoint, as play with 1,000 goals goes on."""
-    plans = {f"p{plan}": {"goal": f"g{plan // 4}"} for plan in range(4_000)}
-    definition = files.load({"name": "wide", "plans": plans, "learning": {"preset": "sarsa", "seed": 0}})
-    counts, chance = (25_000, 50_000, 100_000), random.Random(0)
-    heading("history with 1,000 goals", *(f"{count:,} decisions" for count in counts))
-    for label, apart in {"one episode": False, "an episode and a profile for each decision": True}.items():
-        planner, sizes = planner_of(definition, [Trees, History], journaled=False), []
-        for number in range(1, counts[-1] + 1):
-            asked = {"episode_id": "e", "goal": f"g{chance.randrange(1_000)}"}
-            answer = planner.retrieve(asked | {"profile": f"player{number}" if apart else ""})
-            report = {"outcome": "OUTCOME_SUCCEEDED", "case_reward": chance.random(), "end_episode": apart}
-            planner.report(report | {"decision_id": answer["decision_id"]})
-            if number in counts:
-                sizes.append(sum(len(part) for part in planner.state.parts() if b"history/" in part[:100]))
-        row(label, *(f"{size / 1e6:.1f} MB" for size in sizes))
+def repeat_log(planner, times):
+    log, made = planner.log, planner.state.decisions
+    decisions, matches = (np.tile(each.rows, times) for each in (log.decisions, log.matches))
+    for rows, names in ((decisions, ("number", "match", "branch")), (matches, ("match",))):
+        copy = 1 + np.arange(len(rows)) // (len(rows) // times)
+        rows["tick"] += copy * log.ticks
+        for name in names:
+            rows[name] += copy * made
+    names = np.tile(log.episode_ids.rows, (times, 1))
+    joining.append(
+        log, decisions, *(np.tile(each.rows, (times, 1)) for each in (log.points, log.offers)), matches
+    )
+    log.episode_ids.rows[-len(names) :] = names
+    log.count("ticks", times * log.ticks)
+    planner.state.decisions += times * made
+    planner.learning.invalidate()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.dashboard", description=__doc__)
     parser.add_argument("--cases", type=int, default=100_000)
     parser.add_argument("--seconds", type=float, default=4, help="of play for each view")
-    parser.add_argument("--bounds", action="store_true", help="measure how large history grows instead")
+    parser.add_argument("--logged", type=int, default=1_000_000, help="decisions in the full log")
+    parser.add_argument("--in-process", action="store_true", help="leave out the table that needs a server")
     arguments = parser.parse_args()
-    if arguments.bounds:
-        bounds()
-    else:
-        recording()
+    recording()
+    full_log(arguments.logged)
+    if not arguments.in_process:
         while_watched(arguments.cases, arguments.seconds)

@@ -207,6 +207,11 @@ class GetPlayerRequest(Message):
     profile: Name = ""
 
 
+class GetComparisonRequest(Message):
+    case_base: str = ""
+    profile: Name = ""
+
+
 class ListFindingsRequest(Message):
     case_base: str = ""
     profile: Name = ""
@@ -625,6 +630,37 @@ class GetPlayerResponse(Message):
     target: float | None = None
     too_strong: bool = False
     too_weak: bool = False
+
+
+class GetComparisonResponseInterval(Message):
+    mean: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+
+
+class GetComparisonResponseBaseline(Message):
+    decisions: int = 0
+    departures: float = 0.0
+    reward: GetComparisonResponseInterval | None = None
+    lead: GetComparisonResponseInterval | None = None
+    reason: str = ""
+    assumptions: list[str] = []
+
+
+class GetComparisonResponseVariant(Message):
+    name: str = ""
+    matches: int = 0
+    mean: float = 0.0
+    reward: GetComparisonResponseInterval | None = None
+    difference: GetComparisonResponseInterval | None = None
+    departures: float | None = None
+
+
+class GetComparisonResponse(Message):
+    matches: int = 0
+    reward: GetComparisonResponseInterval | None = None
+    baseline: GetComparisonResponseBaseline | None = None
+    variants: list[GetComparisonResponseVariant] = []
 
 
 class ListFindingsResponseFinding(Message):

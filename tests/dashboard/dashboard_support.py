@@ -23,13 +23,13 @@ def duel(name="duel", **learning):
     }
 
 
-def play_duels(planner, count, profile="", seed=0):
+def play_duels(planner, count, profile="", seed=0, **request):
     """Returns each episode's reward."""
     chance, rewards = random.Random(seed), []
     for _ in range(count):
         situation = {"weather": chance.choice(["rain", "sun"]), "distance": chance.randint(0, 10), "ships": 0}
         with planner.episode(profile=profile) as match:
-            decision = match.retrieve("Win", situation)
+            decision = match.retrieve("Win", situation, **request)
             rewards.append(1.0 if (decision.plan.id == "rush") == (situation["distance"] < 5) else -1.0)
             decision.succeeded()
             match.end(final_reward=rewards[-1])

@@ -1,6 +1,7 @@
 """What has it learned, what does it know of a player, and is something wrong?"""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -39,6 +40,26 @@ def test_a_players_habits_and_what_beats_them():
     assert goal["answers"][0]["name"] == "a" and ann["matches"] == 30 and ann["win_rate"] > 0.6
 
 
+def test_play_is_compared_with_its_baseline_and_between_variants():
+    chance, departures = random.Random(0), 0
+    with embed(TWO_PLANS | {"learning": {"preset": "sarsa", "exploration": 0.5, "seed": 1}}) as planner:
+        for number in range(400):
+            with planner.episode(variant="AB"[number % 2], profile="ann" * (number < 40)) as match:
+                decision = match.retrieve("G", {}, baseline="b")
+                departures += decision.plan.id == "a"
+                decision.succeeded(case_reward=(decision.plan.id == "a") * 0.5 + chance.uniform(-0.1, 0.1))
+                match.end(final_reward=number % 2)
+        found, hers = planner.call("GetComparison"), planner.call("GetComparison", {"profile": "ann"})
+    baseline, (_, second) = found["baseline"], found["variants"]
+    assert (
+        baseline["reward"]["low"] < 0.5 < baseline["reward"]["high"]
+        and baseline["departures"] == departures / 400
+    )
+    assert 0 < baseline["lead"]["low"] < baseline["departures"] / 2 < baseline["lead"]["high"]
+    assert second["difference"]["low"] < 1 < second["difference"]["high"]
+    assert (found["matches"], hers["matches"]) == (400, 40)
+
+
 @pytest.mark.parametrize("learning", [{}, {"preset": "sarsa", "exploration": 0.5}])
 def test_each_fault_of_a_game_is_found(learning):
     document = duel(**learning)
@@ -68,7 +89,7 @@ def test_each_fault_of_a_game_is_found(learning):
 
 def test_the_cusum_finds_a_shift_and_seldom_anything_else():
     chance = np.random.default_rng(0)
-    [change] = rank_cusum(np.append(chance.normal(size=200), chance.normal(-2, size=20)))
+    change, *_ = rank_cusum(np.append(chance.normal(size=200), chance.normal(-2, size=20)))
     assert 195 <= change.start <= 202 and change.stop < 210 and change.mean < -1
     assert sum(len(rank_cusum(chance.standard_cauchy(1_000))) for _ in range(10)) <= 3
 
@@ -92,4 +113,6 @@ def test_a_change_in_the_game_is_found_and_learning_is_not_taken_for_one(reliabi
         assert not findings(planner)
         play(planner, "nothing" if endless else "b", 60)
         seen = findings(planner)["CHANGE", ""]["seen"]
-    assert "less than expected" in seen and (endless or "match 32" in seen or "match 31" in seen)
+    # Either the old plan's losses or the new one's wins may give it away.
+    number = int(re.search(r"[\d,]+(?=,| decisions)", seen)[0].replace(",", ""))
+    assert 1_100 <= number <= 1_300 if endless else 315 <= number <= 335

@@ -332,6 +332,9 @@ def test_private_play_changes_nobody_elses_views(learning):
             for asked in ({}, {"profile": "a"}):
                 found += [service.call(name, asked) for name in ("GetLearningCurve", "GetStrategy")]
                 found += [
+                    service.call(name, asked) for name in ("GetComparison", "ListFindings", "GetPlayer")
+                ]
+                found += [
                     service.call(name, asked | {"goal": "Win"})
                     for name in ("GetPreferences", "ListSituations")
                 ]

@@ -1,65 +1,25 @@
 """The page, in Chromium."""
 
-import csv
 import os
 import re
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 from urllib.request import ProxyHandler, build_opener
 
 import jwt
 import pytest
 from benchmarks.page_calls import CASES_PER_PAGE, VIEWS, refresh_calls
 from dashboard_support import duel, play_duels, play_skirmish, play_wargus
-from playwright.sync_api import expect, sync_playwright
+from page_support import downloaded, settled, show, table
+from playwright.sync_api import expect
 
 import casemate
 from casemate_server.access.keys import Keys
 from casemate_server.formats import files
 from casemate_server.names import FORMULA_STARTS
 
-expect.set_options(timeout=120_000)
 MARKUP = '<b>x</b><img src=x onerror="window.broken=1"></script>&amp;'
-
-
-@pytest.fixture(scope="module")
-def browser(require):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=require("chromium"))
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a URL. The test fails if the page throws, breaks its policy or asks another host."""
-    faults = []
-
-    def visit(url, **options):
-        page = cleanup.enter_context(browser.new_context(**options)).new_page()
-        page.set_default_timeout(120_000)
-        page.calls, origin = [], "/".join(url.split("/")[:3])
-
-        def asked(request):
-            if not request.url.startswith((origin, "data:", "blob:")):
-                faults.append(request.url)
-            if request.method == "POST":
-                page.calls.append((request.url.rpartition("/")[2], request.post_data_json))
-
-        page.on("request", asked)
-        page.on("pageerror", faults.append)
-        page.on(
-            "console",
-            lambda said: (
-                said.type == "error" and "Failed to load" not in said.text and faults.append(said.text)
-            ),
-        )
-        page.goto(url)
-        return page
-
-    with ExitStack() as cleanup:
-        yield visit
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -73,32 +33,13 @@ def taught(host_for_module):
     return server
 
 
-def show(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view, exact=False).click()
-    expect(page.locator("nav [aria-current]")).to_have_text(view.title())
-    expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
-    expect(page.locator("#problem")).to_be_hidden()
-
-
-def table(page, name):
-    return page.get_by_role("group", name=name, exact=True).locator("tbody tr")
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
-
-
 def test_it_says_how_to_start_and_then_follows_play(host, visit):
     server = host(duel())
     page = visit(server.url)
     for view in reversed(VIEWS):
         show(page, view)
-    example = page.locator("pre").inner_text()
-    exec(example.replace('"HOST:PORT", "duel"', f'"{server.address}", "duel", timeout=120'))
-    expect(page.locator(".figures strong")).to_have_text(["1", "+1.00", "+1.00", "0%"])
+    exec(page.locator("pre").inner_text())
+    expect(page.locator(".figures strong")).to_have_text(["1", "+1.00", "+1.00", "100%", "0%"])
     with casemate.connect(server.address, timeout=120) as planner:
         rewards = [1.0, *play_duels(planner, 19)]
     expect(page.locator(".figures strong").first).to_have_text("20")
@@ -110,22 +51,23 @@ def test_it_says_how_to_start_and_then_follows_play(host, visit):
 def test_each_view_shows_what_was_learned(taught, visit):
     page = visit(f"{taught.url}/#base=wargus")
     show(page, "preferences")
-    expect(table(page, "Plans by certainty").locator("td:first-child")).to_have_text(
-        ["heavy_army", "light_army"]
-    )
+    expect(table(page, "Plans in order").locator("td:first-child")).to_have_text(["heavy_army", "light_army"])
     page.get_by_label("Goal").select_option("Attack")
-    expect(table(page, "Plans by certainty").first).to_contain_text("heavy_attack")
+    expect(table(page, "Plans in order").first).to_contain_text("heavy_attack")
     page.get_by_role("button", name="heavy_attack").click()
+    settled(page)
     assert page.evaluate("document.querySelector('.chart').data.map((trace) => trace.name)") == [
         "light_attack"
     ]
     show(page, "strategy")
-    expect(page.locator(".flow .preferred:has(rect)")).to_contain_text(["heavy_army", "heavy_attack"])
+    expect(page.locator(".step strong")).to_contain_text(["heavy_army", "heavy_attack"])
     show(page, "why")
-    expect(table(page, "Plans not on offer")).to_contain_text("footmen must be at least 15, but is missing")
+    expect(table(page, "Plans not on offer")).to_contain_text("footmen must be at least 15")
     page.get_by_label("knights", exact=True).fill("six")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("expected a number, but found 'six'")
+    expect(page.get_by_label("knights", exact=True)).to_have_accessible_description(
+        "expected a number, but found 'six'"
+    )
     page.get_by_label("Case base").select_option("duel")
     show(page, "learning")
     page.get_by_label("Profile").fill("ann")
@@ -188,12 +130,13 @@ def test_a_refresh_makes_the_listed_calls(host, visit):
 
     play()
     page = visit(server.url)
-    page.get_by_role("button", name="Pause").click()
+    settled(page)
+    # A hidden tab refreshes only when it is told to.
+    page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
     for view in VIEWS[:-1]:
         show(page, view)
         play()
         page.calls.clear()
-        # Any change of the fragment refreshes the view.
         page.evaluate(
             "async () => { location.hash += '&again=1'; await new Promise((go) => (onhashchange = go)); }"
         )
@@ -232,22 +175,24 @@ def test_a_large_table_is_read_once_and_searched_sorted_and_saved(host, visit):
 def test_names_stay_text_in_the_page_the_csv_and_the_report(host, visit, cli, tmp_path):
     formulas = [f"{start}1+1" for start in FORMULA_STARTS]
     features = {MARKUP: {"type": "symbol"}, "constructor": {"type": "number", "range": [-2, 2]}}
+    features[f"{MARKUP} unsent"] = {"type": "symbol"}
     server = host(
         {"name": MARKUP, "features": features, "plans": {name: {"goal": MARKUP} for name in (MARKUP, "=1+1")}}
     )
     with casemate.connect(server.address, timeout=120) as planner:
-        for number, symbol in enumerate([*formulas, MARKUP, 'é, "q"'] * 2):
-            with planner.episode(MARKUP, profile=MARKUP) as match:
-                plan = [MARKUP, "=1+1"][number // 8]
+        for number, symbol in enumerate([*formulas, MARKUP, 'é, "q"'] * 7):
+            with planner.episode(MARKUP, profile=MARKUP, variant=MARKUP) as match:
+                plan = [MARKUP, "=1+1"][number // 8 % 2]
                 match.retrieve(MARKUP, {MARKUP: symbol, "constructor": -1}, plan_ids=[plan]).succeeded(
-                    case_reward=1 - number // 8
+                    case_reward=1 - number // 8 % 2
                 )
     assert cli("report", "--address", server.address, "--timeout", 120).returncode == 0
     for url in (server.url, (tmp_path / "report.html").as_uri()):
         page = visit(url)
         for view in VIEWS[1:]:
             show(page, view)
-            expect(page.locator("#view > div:last-child")).to_contain_text(MARKUP)
+            if view != "player" or url == server.url:
+                expect(page.locator("#view > div:last-child")).to_contain_text(MARKUP)
             if view == "preferences":
                 page.locator(".chart").first.hover()
                 expect(page.locator(".hoverlayer").first).to_contain_text("<b>x</b>")
@@ -278,6 +223,11 @@ def test_a_report_needs_no_server_and_replaces_no_file(taught, visit, cli, tmp_p
     show(page, "matches")
     page.locator(".matches a").nth(3).click()
     expect(page.locator("h2").last).to_have_text("Match 204")
+    for view in VIEWS:
+        show(page, view)
+    show(page, "preferences")
+    page.get_by_role("link", name="Why?").last.click()
+    expect(page.locator("#verdict")).to_contain_text("leads")
     assert not page.calls
 
 

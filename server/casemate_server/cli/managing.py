@@ -4,13 +4,13 @@ import inspect
 import secrets
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Annotated, Any
 
 import typer
 
 import casemate
-from casemate.errors import FailedPrecondition
+from casemate.errors import FailedPrecondition, PermissionDenied
 from casemate_server import limits, progress
 from casemate_server.cli.connection import connect, supplied
 from casemate_server.cli.printing import counted
@@ -24,7 +24,8 @@ _WORK_SECONDS = 900.0
 @contextmanager
 def patient(timeout: float, **options: Any) -> Iterator[casemate.Planner]:
     """A server that is away is found out quickly, but work on a large case base may take minutes."""
-    with connect(timeout=timeout, **options) as planner:
+    with connect(timeout=timeout, **options) as planner, suppress(PermissionDenied):
+        # A bound token may not ask, but that too is an answer.
         planner.call("ListCaseBases")
     with connect(timeout=max(timeout, _WORK_SECONDS), **options) as planner:
         yield planner

@@ -32,6 +32,10 @@ def command(
     ] = None,
     profile: Annotated[str, typer.Option(help="The certainties as adapted to this profile.")] = "",
     episode: Annotated[str, typer.Option(metavar="ID", help="Add this episode's eligibilities.")] = "",
+    plans: Annotated[
+        bool,
+        typer.Option("--plans", help="Rank each goal's plans as the dashboard does, in place of the cases."),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in place of a table.")] = False,
     watch: Annotated[
@@ -43,6 +47,11 @@ def command(
     if as_json + as_csv + watch > 1:
         raise typer.BadParameter("give only one of --json, --csv and --watch")
     check_profile(planner, profile)
+    if plans:
+        if plan or where or min_visits or episode or as_csv or watch:
+            raise typer.BadParameter("--plans goes only with --goal, --profile, --top and --json")
+        _print_plans(planner, goal, profile, top, as_json)
+        return
     wanted, revision = situation_of(where or []), -1
     with suppress(KeyboardInterrupt):
         while True:
@@ -59,6 +68,22 @@ def command(
                 return
             revision = snapshot.revision
             time.sleep(interval)
+
+
+def _print_plans(planner: casemate.Planner, goal: str, profile: str, top: int | None, as_json: bool) -> None:
+    ranked = [
+        {"goal": name} | plan
+        for name in ([goal] if goal else planner.call("GetOverview")["goals"])
+        for plan in planner.call("GetPreferences", {"goal": name, "profile": profile})["plans"][:top]
+    ]
+    rows = [
+        [plan["goal"], plan["plan_id"]]
+        + [f"{plan[name]:+.3f}" if name in plan else "" for name in ("advantage", "certainty")]
+        + [f"{plan.get('best_share', 0):.0%}", round(plan.get("uses", 0))]
+        for plan in ranked
+    ]
+    titles = ["goal", "plan", ">advantage", ">certainty", ">best in", ">times used"]
+    typer.echo(json.dumps({"plans": ranked}, indent=2) if as_json else table(titles, rows))
 
 
 def _filtered(

@@ -19,11 +19,12 @@ from casemate_server.dashboard.routes import PAGE, plotly_script
 _GOALS = 20
 _MAPPED_FEATURES = 5
 _MATCHES = 20
+_RESULTS = "", "RESULT_WON", "RESULT_LOST", "RESULT_DRAWN", "RESULT_TRUNCATED"
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:"
 
 
 class Recording:
-    """Calls a server, and keeps each answer as the JSON door would have given it."""
+    """Calls a server, and keeps each answer as the JSON transport would have given it."""
 
     def __init__(self, planner: casemate.Planner, profile: str) -> None:
         self._planner, self._profile = planner, profile
@@ -51,24 +52,29 @@ def report(planner: casemate.Planner, profile: str = "", goals: list[str] | None
     overview = record.ask("GetOverview", {})
     goals = goals or overview["goals"][:_GOALS]
     record.keep("GetOverview", {}, overview | {"goals": goals, "profiles": []})
-    record("GetLearningCurve")
-    record("GetStrategy")
+    for method in ("GetLearningCurve", "GetStrategy", "GetPlayer", "GetComparison", "ListFindings"):
+        record(method)
     for goal in goals:
         _record_goal(record, goal)
-    _record_matches(record)
+    for result in _RESULTS:
+        _record_matches(record, {"result": result} if result else {})
     pages = [record.ask("Snapshot", {})]
     while token := pages[-1].get("next_page_token"):
         pages.append(record.ask("Snapshot", {"page_token": token}))
     cases = [case for page in pages for case in page.get("cases", ())]
     record.keep("Snapshot", {}, pages[-1] | {"cases": cases})
     made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    return _page(msgspec.json.encode({"made": made, "profile": profile, "calls": record.calls}))
+    return _page(
+        msgspec.json.encode({"made": made, "profile": overview.get("profile", ""), "calls": record.calls})
+    )
 
 
 def _record_goal(record: Recording, goal: str) -> None:
     record("GetPreferences", goal=goal)
     record("GetPlanHistory", goal=goal)
-    for situation in record("ListSituations", goal=goal).get("situations") or [{}]:
+    listed, rules = record("ListSituations", goal=goal), record("GetRules", goal=goal).get("rules", [])
+    situations = listed.get("situations") or [listed.get("example", {})]
+    for situation in [*situations, *(rule.get("situation", {}) for rule in rules)]:
         with suppress(casemate.FailedPrecondition):
             record("RetrieveCase", goal=goal, situation=situation, frozen=True, explain=True)
     features = record("GetFeatureImportance", goal=goal).get("features", [])
@@ -77,15 +83,16 @@ def _record_goal(record: Recording, goal: str) -> None:
         record("GetChoiceMap", goal=goal, x=x, y=y)
 
 
-def _record_matches(record: Recording) -> None:
-    kept = []
-    for match in record.ask("ListMatches", {}).get("matches", [])[:_MATCHES]:
-        request = {key: match[key] for key in ("episode_id", "first_decision")}
+def _record_matches(record: Recording, filters: Plain) -> None:
+    listed, kept = record.ask("ListMatches", filters), []
+    for match in listed.get("matches", [])[:_MATCHES]:
+        request = {key: match[key] for key in ("episode_id", "first_decision") if key in match}
         # On a busy server it may have been forgotten since it was listed.
         with suppress(casemate.NotFound):
             record("GetMatch", **request)
             kept.append(match)
-    record.keep("ListMatches", {}, {"matches": kept})
+    more = {"next_page_token": "more"} if len(listed.get("matches", [])) > _MATCHES else {}
+    record.keep("ListMatches", filters, listed | more | {"matches": kept})
 
 
 def _url(kind: str, text: str) -> str:

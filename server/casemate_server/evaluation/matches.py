@@ -14,6 +14,7 @@ from casemate_server.log.joining import Rows, lookup
 from casemate_server.log.records import Result
 from casemate_server.messages import Option
 from casemate_server.planner.planner import Planner
+from casemate_server.state.columns import taken
 
 # A description has at most so many columns: in all, for a symbol's commonest values, and for a vector.
 _COLUMNS, _VALUES = 256, 24
@@ -26,6 +27,15 @@ class Offered(NamedTuple):
     options: list[Option]
     chosen: int
     baseline: int
+
+
+class Logged(NamedTuple):
+    """Some of the log's matches, and all its decisions with their points and offers."""
+
+    matches: Rows
+    decisions: Rows
+    points: Floats
+    offers: Rows
 
 
 @dataclass(frozen=True)
@@ -47,16 +57,22 @@ class Matches:
     reward_range: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
-    def of(cls, planner: Planner, decisions: int = 10_000, after: int = 0) -> "Matches":
-        """As many as have so many `decisions`, of those that began `after` that decision's number."""
+    def of(
+        cls, planner: Planner, decisions: int = 10_000, after: int = 0, among: Logged | None = None
+    ) -> "Matches":
+        """As many as have so many `decisions`, of those that began `after` that decision's number.
+
+        Given the rows to look `among`, this needs no lock either.
+        """
         log, case_base = planner.log, planner.case_base
-        ends = log.matches.rows[-decisions:]
+        among = among or Logged(log.matches.rows, log.decisions.rows, log.points.rows, log.offers.rows)
+        ends = among.matches[-decisions:]
         # A deleted profile's private play has lost its situations.
         ends = ends[
             (ends["decisions"] > 0) & (ends["match"] > after) & ~(ends["private"] & (ends["profile"] == 0))
         ]
         ends = ends[np.cumsum(ends["decisions"][::-1])[::-1] - ends["decisions"] < decisions]
-        rows = log.decisions.rows
+        rows = among.decisions
         positions = np.flatnonzero(np.isin(rows["match"], ends["match"]))
         positions = positions[rows["result"][positions] != Result.CANCELLED]
         numbers, counts = np.unique(rows["match"][positions], return_counts=True)
@@ -65,13 +81,13 @@ class Matches:
         ends = ends[np.argsort(ends["match"])]
         positions = positions[np.isin(rows["match"][positions], ends["match"])]
         positions = positions[np.lexsort((rows["number"][positions], rows["match"][positions]))]
-        rows, points = log.decisions.take(positions), log.points.data[positions]
+        rows, points = taken(rows, positions), among.points[positions]
 
         serials = map(str, rows["serial"].tolist()) if log.options else ()
         options = {
-            place: msgspec.msgpack.decode(log.options[serial], type=Offered)
+            place: msgspec.msgpack.decode(whole, type=Offered)
             for place, serial in enumerate(serials)
-            if serial in log.options
+            if (whole := log.options.get(serial))
         }
         own = set[str]().union(
             *case_base.definition.plan_features.values(),
@@ -84,7 +100,7 @@ class Matches:
                 cells[cells < 0] = np.nan
         variants = {code: log.name(code) for code in np.unique(ends["variant"]).tolist()}
         match = np.searchsorted(ends["match"], rows["match"])
-        offers = log.offers.data[positions]
+        offers = among.offers[positions]
         return cls(
             ends,
             rows,

@@ -27,11 +27,11 @@ def rank_cusum(
     """Page's two-sided CUSUM (1954), on the normal scores of sequential ranks (McDonald, 1990).
 
     Ranks make the rate of false alarms the same for any distribution without ties: about one in 10,000
-    values. Each value is ranked among those before it, and an alarm starts that again.
+    values. Each value is ranked among those before it, up to `memory` of them.
     """
-    changes, since, sums, starts = list[Change](), 0, [0.0, 0.0], [0, 0]
+    changes, sums, starts = list[Change](), [0.0, 0.0], [0, 0]
     for position, value in enumerate(values.tolist()):
-        before = values[max(since, position - memory) : position]
+        before = values[max(0, position - memory) : position]
         if len(before) < warm_up:
             continue
         score = NormalDist().inv_cdf((np.count_nonzero(before < value) + 0.5) / (len(before) + 1))
@@ -41,7 +41,7 @@ def rank_cusum(
         if max(sums) > threshold:
             start = starts[sums.index(max(sums))]
             changes.append(Change(start, position, values[start : position + 1].mean().item()))
-            since, sums = position + 1, [0.0, 0.0]
+            sums = [0.0, 0.0]
     return changes
 
 
@@ -71,13 +71,14 @@ def surprises(decisions: Rows, matches: Rows, gamma: float) -> Surprises:
 
 
 def latest_change(
-    found: Surprises, dither: float = 0.1, least: float = 0.5, recovery: int = 200
+    found: Surprises, dither: float = 0.1, least: float = 0.5, recovery: int = 100
 ) -> Change | None:
     """`dither` and `least` are in standard deviations of the reward.
 
     Noise of the size `dither` breaks ties, and hides the slight drift of a learner that is settling. A run
     counts if its mean surprise is `least` or more, and that far from what had been usual. A pleasant one may
-    be mere learning, so it needs twice that, and must not come within `recovery` stretches of a change.
+    be mere learning, so it needs twice that. A run that comes within `recovery` stretches of a change is
+    part of it.
     """
     if not (len(found.reward) and (scale := found.reward.std().item())):
         return None
@@ -86,7 +87,7 @@ def latest_change(
         mean = found.surprise[change.start : change.stop + 1].mean().item()
         usual = found.surprise[: change.start][-100:].mean().item()
         needed = least * found.reward[: change.stop + 1].std() * (2 if mean > 0 else 1)
-        recovering = mean > 0 and latest is not None and change.start < latest.stop + recovery
+        recovering = latest is not None and change.start < latest.stop + recovery
         if min(abs(mean), np.sign(mean) * (mean - usual)) >= needed and not recovering:
             latest = change._replace(mean=mean)
     return latest

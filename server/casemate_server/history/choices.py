@@ -14,6 +14,7 @@ from casemate_server.history.slices import Reading
 from casemate_server.messages import GetChoiceMapRequest, GetFeatureImportanceRequest, RetrieveCaseRequest
 from casemate_server.names import unknown
 from casemate_server.planner.candidates import NoPlanApplies
+from casemate_server.planner.choosing import best_known
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import UNBOUND, Message, decode
 
@@ -28,9 +29,10 @@ class Estimate(NamedTuple):
 
 
 def estimates_of(planner: Planner, goal: str, profile: str, occasion: Occasion) -> dict[str, Estimate]:
-    """By plan on offer, the best first. Among options, a plan has those of its best one."""
+    """By plan on offer: the frozen choice, then the rest by value. A plan stands for its best option."""
     asked = RetrieveCaseRequest(goal=goal, situation=occasion.situation, profile=profile, frozen=True)
     asked.plan_ids, asked.options = list(occasion.plan_ids), list(occasion.options)
+    asked.baseline = occasion.baseline
     try:
         appraisal = planner.chooser.appraise(asked, UNBOUND)
     except NoPlanApplies:
@@ -41,7 +43,7 @@ def estimates_of(planner: Planner, goal: str, profile: str, occasion: Occasion) 
             return {}
         raise
     query, found, by_plan = appraisal.query, appraisal.estimates, dict[str, Estimate]()
-    order = np.argsort(-found.value, kind="stable")
+    order = np.append(best_known(appraisal), np.argsort(-found.value, kind="stable"))
     columns = (each[order].tolist() for each in (found.value, found.evidence, found.uncertainty))
     for slot, estimate in zip(query.candidates[order].tolist(), map(Estimate, *columns), strict=True):
         by_plan.setdefault(query.goal.plan_ids[slot], estimate)
@@ -49,9 +51,9 @@ def estimates_of(planner: Planner, goal: str, profile: str, occasion: Occasion) 
 
 
 def lead(estimates: dict[str, Estimate]) -> float:
-    """Of the best plan over the next, or -1 if there is no next."""
+    """Of the best plan over the next, or -1 if there is none, or it is held back for the game's own."""
     values = [each.value for each in estimates.values()]
-    return values[0] - values[1] if len(values) > 1 else -1.0
+    return values[0] - values[1] if len(values) > 1 and values[0] >= values[1] else -1.0
 
 
 def choice_map(planner: Planner, message: Message) -> Reading[Message]:
@@ -102,8 +104,10 @@ def feature_importance(planner: Planner, message: Message) -> Reading[Message]:
                 changed = occasion._replace(situation=occasion.situation | {name: chance.choice(others)})
                 estimates = estimates_of(planner, request.goal, request.profile, changed)
                 if plan in estimates:
-                    losses.append(next(iter(estimates.values())).value - estimates[plan].value)
-                flips.append(plan not in estimates or losses[-1] > 0)
+                    losses.append(max(next(iter(estimates.values())).value - estimates[plan].value, 0.0))
+                flips.append(
+                    plan not in estimates or (next(iter(estimates)) != plan and bool(lead(estimates)))
+                )
         features.append(
             {"name": name, "flips": fmean(flips or [0]), "loss": fmean(losses or [0]), "trials": len(flips)}
         )

@@ -10,13 +10,14 @@ import numpy as np
 from casemate_server import limits
 from casemate_server.history.matches import Found, Matches
 from casemate_server.history.recorder import CLOSED, DECIDED, ENDED, History
-from casemate_server.history.scope import Positions, Rows, Scope, taken
+from casemate_server.history.scope import Positions, Rows, Scope
 from casemate_server.history.slices import Reading
 from casemate_server.learning.decisions import Decision
 from casemate_server.log.records import LoggedDecision, Result
 from casemate_server.messages import GetMatchRequest
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode, position_of
+from casemate_server.state.columns import taken
 
 _EVENTS = 200
 _REVISIONS = 8

@@ -10,12 +10,13 @@ from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.casebase.columns import UNKNOWN, Column
 from casemate_server.casebase.features import Floats
 from casemate_server.history.changes import latest_change, surprises
-from casemate_server.history.scope import Flags, Rows, Scope, ran, taken
+from casemate_server.history.scope import Flags, Rows, Scope, ran
 from casemate_server.history.slices import Reading
 from casemate_server.messages import ListFindingsRequest
 from casemate_server.names import quoted
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode
+from casemate_server.state.columns import taken
 
 # It looks at so many of the latest decisions, and at so many values of their features.
 _DECISIONS, _VALUES = 20_000, 1_000_000

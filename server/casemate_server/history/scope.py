@@ -55,11 +55,6 @@ def ran(decisions: Rows) -> Flags:
     return flags
 
 
-def taken(rows: Rows, positions: Positions) -> Rows:
-    """`rows[positions]`, copied as bytes, which is many times faster than field by field."""
-    return rows.view(np.uint8).reshape(len(rows), rows.itemsize)[positions].view(rows.dtype)[:, 0]
-
-
 def spread(positions: Positions, count: int) -> Positions:
     """Up to `count` of them, evenly spaced but for a fixed jitter, lest they follow a game's rhythm."""
     if len(positions) <= count:

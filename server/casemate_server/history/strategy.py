@@ -8,13 +8,14 @@ import numpy as np
 
 from casemate_server.history.preferences import compare
 from casemate_server.history.recorder import History
-from casemate_server.history.scope import Positions, Scope, ran, spread, taken
+from casemate_server.history.scope import Positions, Scope, ran, spread
 from casemate_server.history.situations import RECENT, SAMPLE, logged
 from casemate_server.history.slices import Reading
 from casemate_server.log.earlier import EDGE, SLOTS
 from casemate_server.messages import GetStrategyRequest
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode
+from casemate_server.state.columns import taken
 
 _DECISIONS = 50_000
 _PLANS = 50

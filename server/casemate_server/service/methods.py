@@ -104,6 +104,7 @@ METHODS: dict[str, Method] = {
     "GetFeatureImportance": _insight(choices.feature_importance),
     "GetRules": Method(answers.rules, Role.READ, confine=lambda caller, request: request, sliced=True),
     "GetPlayer": _insight(answers.player),
+    "GetComparison": _insight(answers.comparison),
     "ListFindings": _insight(findings.list_findings),
     "ListMatches": _insight(matches.list_matches),
     "GetMatch": _insight(events.get_match),

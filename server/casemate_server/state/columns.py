@@ -21,6 +21,11 @@ def schema_of(record: type[NamedTuple]) -> Schema:
     return [(name, _TYPES.get(hint) or hint.__metadata__[0]) for name, hint in hints.items()]
 
 
+def taken(rows: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
+    """`rows[positions]`, copied as bytes, which is many times faster than field by field."""
+    return rows.view(np.uint8).reshape(len(rows), rows.itemsize)[positions].view(rows.dtype)[:, 0]
+
+
 class RecordTable(Generic[R]):
     """Rows of one named tuple, whose first field is a serial number that rises from 1.
 
@@ -72,8 +77,7 @@ class RecordTable(Generic[R]):
         return self._data()[: self.table.size]
 
     def take(self, positions: NDArray[Any]) -> NDArray[Any]:
-        """`rows[positions]`, copied as bytes, which is many times as quick."""
-        return self.table.data.take(positions, axis=0).view(self.dtype)[:, 0]
+        return taken(self.rows, positions)
 
     @property
     def last_serial(self) -> int:

@@ -355,6 +355,65 @@ class GetPlayerResponse(_message.Message):
     too_weak: bool
     def __init__(self, goals: _Optional[_Iterable[_Union[GetPlayerResponse.Goal, _Mapping]]] = ..., matches: _Optional[int] = ..., win_rate: _Optional[float] = ..., target: _Optional[float] = ..., too_strong: _Optional[bool] = ..., too_weak: _Optional[bool] = ...) -> None: ...
 
+class GetComparisonRequest(_message.Message):
+    __slots__ = ("case_base", "profile")
+    CASE_BASE_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    case_base: str
+    profile: str
+    def __init__(self, case_base: _Optional[str] = ..., profile: _Optional[str] = ...) -> None: ...
+
+class GetComparisonResponse(_message.Message):
+    __slots__ = ("matches", "reward", "baseline", "variants")
+    class Interval(_message.Message):
+        __slots__ = ("mean", "low", "high")
+        MEAN_FIELD_NUMBER: _ClassVar[int]
+        LOW_FIELD_NUMBER: _ClassVar[int]
+        HIGH_FIELD_NUMBER: _ClassVar[int]
+        mean: float
+        low: float
+        high: float
+        def __init__(self, mean: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
+    class Baseline(_message.Message):
+        __slots__ = ("decisions", "departures", "reward", "lead", "reason", "assumptions")
+        DECISIONS_FIELD_NUMBER: _ClassVar[int]
+        DEPARTURES_FIELD_NUMBER: _ClassVar[int]
+        REWARD_FIELD_NUMBER: _ClassVar[int]
+        LEAD_FIELD_NUMBER: _ClassVar[int]
+        REASON_FIELD_NUMBER: _ClassVar[int]
+        ASSUMPTIONS_FIELD_NUMBER: _ClassVar[int]
+        decisions: int
+        departures: float
+        reward: GetComparisonResponse.Interval
+        lead: GetComparisonResponse.Interval
+        reason: str
+        assumptions: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, decisions: _Optional[int] = ..., departures: _Optional[float] = ..., reward: _Optional[_Union[GetComparisonResponse.Interval, _Mapping]] = ..., lead: _Optional[_Union[GetComparisonResponse.Interval, _Mapping]] = ..., reason: _Optional[str] = ..., assumptions: _Optional[_Iterable[str]] = ...) -> None: ...
+    class Variant(_message.Message):
+        __slots__ = ("name", "matches", "mean", "reward", "difference", "departures")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        MATCHES_FIELD_NUMBER: _ClassVar[int]
+        MEAN_FIELD_NUMBER: _ClassVar[int]
+        REWARD_FIELD_NUMBER: _ClassVar[int]
+        DIFFERENCE_FIELD_NUMBER: _ClassVar[int]
+        DEPARTURES_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        matches: int
+        mean: float
+        reward: GetComparisonResponse.Interval
+        difference: GetComparisonResponse.Interval
+        departures: float
+        def __init__(self, name: _Optional[str] = ..., matches: _Optional[int] = ..., mean: _Optional[float] = ..., reward: _Optional[_Union[GetComparisonResponse.Interval, _Mapping]] = ..., difference: _Optional[_Union[GetComparisonResponse.Interval, _Mapping]] = ..., departures: _Optional[float] = ...) -> None: ...
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    REWARD_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_FIELD_NUMBER: _ClassVar[int]
+    VARIANTS_FIELD_NUMBER: _ClassVar[int]
+    matches: int
+    reward: GetComparisonResponse.Interval
+    baseline: GetComparisonResponse.Baseline
+    variants: _containers.RepeatedCompositeFieldContainer[GetComparisonResponse.Variant]
+    def __init__(self, matches: _Optional[int] = ..., reward: _Optional[_Union[GetComparisonResponse.Interval, _Mapping]] = ..., baseline: _Optional[_Union[GetComparisonResponse.Baseline, _Mapping]] = ..., variants: _Optional[_Iterable[_Union[GetComparisonResponse.Variant, _Mapping]]] = ...) -> None: ...
+
 class ListFindingsRequest(_message.Message):
     __slots__ = ("case_base", "profile")
     CASE_BASE_FIELD_NUMBER: _ClassVar[int]

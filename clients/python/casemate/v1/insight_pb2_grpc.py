@@ -92,6 +92,11 @@ class InsightServiceStub:
                 request_serializer=casemate_dot_v1_dot_insight__pb2.GetPlayerRequest.SerializeToString,
                 response_deserializer=casemate_dot_v1_dot_insight__pb2.GetPlayerResponse.FromString,
                 _registered_method=True)
+        self.GetComparison = channel.unary_unary(
+                '/casemate.v1.InsightService/GetComparison',
+                request_serializer=casemate_dot_v1_dot_insight__pb2.GetComparisonRequest.SerializeToString,
+                response_deserializer=casemate_dot_v1_dot_insight__pb2.GetComparisonResponse.FromString,
+                _registered_method=True)
         self.ListFindings = channel.unary_unary(
                 '/casemate.v1.InsightService/ListFindings',
                 request_serializer=casemate_dot_v1_dot_insight__pb2.ListFindingsRequest.SerializeToString,
@@ -190,6 +195,13 @@ class InsightServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetComparison(self, request, context):
+        """Reward against the baseline and between variants, as `casemate evaluate` has them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListFindings(self, request, context):
         """Signs that something is wrong with the case base or the game, each with what to do.
         """
@@ -265,6 +277,11 @@ def add_InsightServiceServicer_to_server(servicer, server):
                     servicer.GetPlayer,
                     request_deserializer=casemate_dot_v1_dot_insight__pb2.GetPlayerRequest.FromString,
                     response_serializer=casemate_dot_v1_dot_insight__pb2.GetPlayerResponse.SerializeToString,
+            ),
+            'GetComparison': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetComparison,
+                    request_deserializer=casemate_dot_v1_dot_insight__pb2.GetComparisonRequest.FromString,
+                    response_serializer=casemate_dot_v1_dot_insight__pb2.GetComparisonResponse.SerializeToString,
             ),
             'ListFindings': grpc.unary_unary_rpc_method_handler(
                     servicer.ListFindings,
@@ -560,6 +577,33 @@ class InsightService:
             '/casemate.v1.InsightService/GetPlayer',
             casemate_dot_v1_dot_insight__pb2.GetPlayerRequest.SerializeToString,
             casemate_dot_v1_dot_insight__pb2.GetPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetComparison(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/casemate.v1.InsightService/GetComparison',
+            casemate_dot_v1_dot_insight__pb2.GetComparisonRequest.SerializeToString,
+            casemate_dot_v1_dot_insight__pb2.GetComparisonResponse.FromString,
             options,
             channel_credentials,
             insecure,

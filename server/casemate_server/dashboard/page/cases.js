@@ -1,15 +1,17 @@
 // The case table. It reads one snapshot, in small pages, and searches and sorts that in the browser.
 
 import { download } from "./csv.js";
-import { card, el, fill, note, scrolling } from "./dom.js";
-import { count, counted, own, shown, signed, typed } from "./format.js";
+import { card, el, fill, meanings, note, scrolling } from "./dom.js";
+import { count, counted, own, shown, signed } from "./format.js";
+import { go, place } from "./place.js";
+import { BadSearch, searched, sorted } from "./search.js";
+import { sleep } from "./sources.js";
 
 // The server builds a page while play waits.
 const PAGE_SIZE = 200;
 const ROWS = 50;
 // A table of up to this many cases follows play. A larger one is read again only when asked.
 const FOLLOWED = 1000;
-const COMPARISON = /^(.+?)(<=|>=|=|<|>)(.+)$/;
 
 function columnsOf(features) {
   const column = (name, read, show = shown, numeric = false) => ({ name, read, show, numeric });
@@ -17,47 +19,45 @@ function columnsOf(features) {
     column("goal", (row) => row.goal),
     column("plan", (row) => row.planId),
     column("id", (row) => row.id),
-    column("certainty", (row) => row.certainty, signed, true),
-    column("visits", (row) => row.visits, count, true),
-    ...features.map(({ name, range }) => column(name, (row) => own(row.situation, name), shown, Boolean(range))),
+    column("certainty", (row) => row.certainty ?? 0, signed, true),
+    column("visits", (row) => Number(row.visits ?? 0), count, true),
+    ...features.map((feature) => ({ ...feature, ...column(feature.name, (row) => own(row.situation, feature.name), shown, Boolean(feature.range)) })),
   ];
 }
 
-/** A test of a row: a word anywhere in its text, or a comparison such as visits>10. */
-function criterion(term, columns) {
-  const [, name, sign, wanted] = COMPARISON.exec(term) ?? [];
-  const column = columns.find((each) => each.name.toLowerCase() === name);
-  if (!column) {
-    const texts = columns.filter((each) => !each.numeric);
-    return (row) => (row.text ??= texts.map((each) => typed(each.read(row))).join("\n").toLowerCase()).includes(term);
+/** Reads on from a table's last page, until `enough` says so. */
+async function readOn(table, call, enough) {
+  while (table.more && !enough()) {
+    const { cases = [], nextPageToken, ...rest } = await call("Snapshot", { pageSize: PAGE_SIZE, pageToken: table.token });
+    for (const row of cases) table.rows.push(row);
+    Object.assign(table, rest, { token: nextPageToken, more: Boolean(nextPageToken) });
   }
-  if (!column.numeric && sign === "=") return (row) => typed(column.read(row)).toLowerCase() === wanted;
-  const limit = Number(wanted);
-  const holds = { "=": (x) => x === limit, "<": (x) => x < limit, ">": (x) => x > limit, "<=": (x) => x <= limit, ">=": (x) => x >= limit }[sign];
-  return (row) => holds(column.read(row));
+  return table;
 }
 
-function sorted(rows, { read, numeric }, direction) {
-  const keyed = rows.map((row) => [numeric ? read(row) : typed(read(row)).toLowerCase() || undefined, row]);
-  const present = keyed.filter(([key]) => key !== undefined);
-  present.sort(([one], [other]) => (one < other ? -direction : one > other ? direction : 0));
-  return present.concat(keyed.filter(([key]) => key === undefined)).map(([, row]) => row);
+// A large table, with what it is of. It outlasts refreshes, and is read on in the background.
+let large = null;
+
+async function read({ call, edition, profile }) {
+  if (large?.edition === edition && large.profile === profile) return large;
+  const table = { rows: [], more: true, edition, profile };
+  return readOn(table, call, () => table.rows.length > FOLLOWED);
 }
 
-function create(body, { call, features, guarded, recording }) {
+function create(body, { features, recording, profile, redraw }) {
   const columns = columnsOf(features);
-  let [all, found, start, order, loading, held, latest] = [[], [], 0, null, false, null, null];
+  let [found, foundFor] = [[], null];
+  large = null;
 
   const button = (text, click) => el("button", { type: "button", click }, text);
-  const turn = (pages) => () => ((start += pages * ROWS), draw());
-  const search = el("input", { type: "search", size: 34, placeholder: "a word, or visits>10", input: () => ((start = 0), find()) });
-  const save = button("Download CSV", () => download("cases.csv", [columns.map(({ name }) => name), ...found.map((row) => columns.map(({ read }) => read(row)))]));
-  const [reload, previous, next] = [button("Read again", () => guarded(load)), button("Previous", turn(-1)), button("Next", turn(1))];
-  const [rows, range, notes] = [el("tbody"), el("span", { class: "note", id: "range" }), el("div")];
-  const sortBy = (column) => () => {
-    order = { column, direction: order?.column === column ? -order.direction : column.numeric ? -1 : 1 };
-    start = 0;
-    find();
+  const turn = (pages) => () => go({ row: String(Number(place().row ?? 0) + pages * ROWS || "") });
+  const search = el("input", { type: "search", size: 34, placeholder: "a word, or visits>10", "aria-describedby": "search-problem", input: () => go({ search: search.value, row: "" }, { replaces: true }) });
+  const save = button("Download CSV", () => download("cases.csv", [columns.map(({ name }) => name), ...found.map((row) => columns.map((column) => column.read(row)))]));
+  const [reload, previous, next] = [button("Read again", () => ((large = null), redraw())), button("Previous", turn(-1)), button("Next", turn(1))];
+  const [rows, range, notes, problem] = [el("tbody"), el("span", { class: "note", id: "range" }), el("div"), el("p", { id: "search-problem", class: "note bad", "aria-live": "polite" })];
+  const sortBy = ({ name, numeric }) => () => {
+    const first = `${numeric ? "-" : "+"}${name}`;
+    go({ sort: place().sort === first ? `${numeric ? "+" : "-"}${name}` : first, row: "" });
   };
   const heads = columns.map((column) => el("th", { scope: "col", class: column.numeric && "number" }, button(column.name, sortBy(column))));
   body.append(
@@ -65,64 +65,72 @@ function create(body, { call, features, guarded, recording }) {
       null,
       null,
       el("div", { class: "controls" }, el("label", null, "Search ", search), save, reload),
+      problem,
       el("div", { class: "controls" }, previous, next, range),
       notes,
-      scrolling("Cases", el("table", null, el("thead", null, el("tr", null, heads)), rows)),
+      scrolling("Cases", el("table", { class: "wide" }, el("thead", null, el("tr", null, heads)), rows)),
+      meanings([
+        ["Certainty", null, null, `The reward expected of the plan in that situation${profile ? `, against ${profile}` : ""}.`],
+        ["Visits", null, null, "How often everybody's play has used the case."],
+      ]),
     ),
   );
 
-  function find() {
-    const terms = search.value.toLowerCase().replace(/\s*(<=|>=|=|<|>)\s*/g, "$1").split(/\s+/).filter(Boolean);
-    found = terms.map((term) => criterion(term, columns)).reduce((kept, holds) => kept.filter(holds), all);
-    if (order) found = sorted(found, order.column, order.direction);
-    draw();
+  function find(table, { search: text = "", sort = "" }) {
+    const key = [table, table.rows.length, text, sort];
+    if (key.every((each, at) => each === foundFor?.[at])) return;
+    foundFor = key;
+    try {
+      found = searched(table.rows, columns, text);
+      fill(problem);
+    } catch (error) {
+      if (!(error instanceof BadSearch)) throw error;
+      found = null;
+      return fill(problem, error.message);
+    }
+    const column = columns.find(({ name }) => name === sort.slice(1));
+    if (column) found = sorted(found, column, sort[0] === "-" ? -1 : 1);
   }
 
-  function draw() {
-    if (start >= found.length) start = 0;
-    const page = found.slice(start, start + ROWS);
-    fill(rows, page.map((row) => el("tr", null, columns.map(({ read, show, numeric }) => el("td", { class: numeric && "number" }, show(read(row)))))));
-    heads.forEach((head, at) => (head.ariaSort = order?.column === columns[at] ? (order.direction > 0 ? "ascending" : "descending") : null));
-    const stale = held && held.revision !== latest && all.length > FOLLOWED;
-    const among = found.length < all.length ? `, found among ${count(all.length)}` : "";
+  /** It is not awaited, so that a long read keeps the user from nothing. After a failure, the next refresh goes on. */
+  async function readRest(table, { source, at }) {
+    const isWanted = () => large === table && body.isConnected;
+    const drawAt = performance.now() + 700;
+    table.reading = true;
+    try {
+      await readOn(table, (method, request) => source.call(method, request, at, isWanted), () => !isWanted() || performance.now() > drawAt);
+    } catch (error) {
+      if (error.code === "aborted" && large === table) large = null;
+      await sleep(1000);
+    }
+    table.reading = false;
+    if (body.isConnected) redraw();
+  }
+
+  return (table, context) => {
+    const at = place();
+    if (table.rows.length > FOLLOWED) large = table;
+    if (table.more && !table.reading) readRest(table, context);
+    if (document.activeElement !== search) search.value = at.search ?? "";
+    find(table, at);
+    search.ariaInvalid = !found;
+    const total = found?.length ?? 0;
+    const start = Number(at.row) > 0 && Number(at.row) < total ? Number(at.row) : 0;
+    const page = found?.slice(start, start + ROWS) ?? [];
+    fill(rows, page.map((row) => el("tr", null, columns.map((column) => el("td", { class: column.numeric && "number" }, column.show(column.read(row)))))));
+    heads.forEach((head, position) => (head.ariaSort = at.sort?.slice(1) === columns[position].name ? (at.sort[0] === "-" ? "descending" : "ascending") : null));
+    const stale = large && !recording && table.revision !== context.revision;
+    const among = total < table.rows.length ? `, found among ${count(table.rows.length)}` : "";
     const span = page.length ? `${count(start + 1)}–${count(start + page.length)} of ` : "";
-    fill(range, span, counted(found.length, "case"), among, loading && !held ? ", and still reading…" : stale && ", as they were when read");
-    [previous.disabled, next.disabled, save.disabled] = [!start, start + ROWS >= found.length, !held];
-    [reload.hidden, reload.disabled] = [Boolean(recording) || all.length <= FOLLOWED || !held, loading];
+    fill(range, found && [span, counted(total, "case"), among, table.more ? ", and still reading…" : stale && ", as they were when read"]);
+    [previous.disabled, next.disabled, save.disabled] = [!start, start + ROWS >= total, table.more || !found];
+    reload.hidden = !stale || table.more || Boolean(at.paused);
     fill(
       notes,
-      held && !all.length && note("There are no cases yet. Play retains them, or the case base file can seed some."),
-      held?.fullGoals && note(`At their cap, and storing no new situations: ${held.fullGoals.join(", ")}.`),
+      !table.rows.length && note("There are no cases yet. Play retains them, or the case base file can seed some."),
+      table.fullGoals && note(`At their cap, and storing no new situations: ${table.fullGoals.join(", ")}.`),
     );
-  }
-
-  async function load() {
-    loading = true;
-    draw();
-    try {
-      let [cases, page, drawn] = [[], {}, -Infinity];
-      do {
-        page = await call("Snapshot", { pageSize: PAGE_SIZE, pageToken: page.nextPageToken }, { lasting: true });
-        for (const row of page.cases ?? []) cases.push(row);
-        if (!held && performance.now() - drawn > 700) {
-          all = cases.slice();
-          find();
-          drawn = performance.now();
-        }
-      } while (page.nextPageToken);
-      [all, held] = [cases, page];
-    } finally {
-      loading = false;
-      find();
-    }
-  }
-
-  return async (revision) => {
-    latest = revision;
-    // It is not awaited, so that a long read does not keep the user from leaving.
-    if (!loading && (!held || all.length <= FOLLOWED)) guarded(load);
-    else draw();
   };
 }
 
-export default { tab: "Cases", title: "Cases", create };
+export default { tab: "Cases", title: "Cases", read, create };

@@ -44,12 +44,19 @@ export const options = (values) => values.map((value) => el("option", { value },
 export const scrolling = (label, content) =>
   el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label }, content);
 
-/** Each column is [title, a function from a row to its cell's content, class]. */
+export const figure = (label, value, meaning) =>
+  el("div", { class: "card" }, el("span", { class: "note" }, label), el("strong", null, value), el("span", { class: "note" }, meaning));
+
+/** Each column is [title, a function from a row to its cell's content, class, what it means]. On a phone, rows stack. */
 export function table(label, columns, rows) {
-  const head = columns.map(([title, , kind]) => el("th", { scope: "col", class: kind }, title));
-  const body = rows.map((row) => el("tr", null, columns.map(([, cell, kind]) => el("td", { class: kind }, cell(row)))));
-  return scrolling(label, el("table", null, el("thead", null, el("tr", null, head)), el("tbody", null, body)));
+  const head = columns.map(([title, , kind, meaning]) => el("th", { scope: "col", class: kind, title: meaning }, title));
+  const body = rows.map((row) => el("tr", null, columns.map(([title, cell, kind]) => el("td", { class: kind, "data-title": title }, cell(row)))));
+  return scrolling(label, el("table", { class: columns.length > 4 && "stacking" }, el("thead", null, el("tr", null, head)), el("tbody", null, body)));
 }
+
+/** Says what a table's figures mean. */
+export const meanings = (columns) =>
+  el("dl", { class: "meanings note" }, columns.map(([title, , , meaning]) => meaning && el("div", null, el("dt", null, title), " ", el("dd", null, meaning))));
 
 const span = (kind, from, to) => el("i", { class: kind, style: `left:${from * 100}%;${to === undefined ? "" : `width:${(to - from) * 100}%`}` });
 const meter = (...parts) => el("span", { class: "meter", "aria-hidden": "true" }, parts);

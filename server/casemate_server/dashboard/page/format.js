@@ -1,4 +1,4 @@
-// Numbers and values as text. The JSON door leaves out zeros, so a missing number is 0.
+// Numbers and values as text. JSON leaves out zeros, so a missing number is 0.
 
 const formatter = (options) => {
   const { format } = new Intl.NumberFormat("en", options);
@@ -13,6 +13,8 @@ export const count = formatter({ maximumFractionDigits: 0 });
 export const rough = formatter({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : hundredths(share));
 export const counted = (number, one, many = `${one}s`) => `${count(number)} ${Number(number) === 1 ? one : many}`;
+export const listed = (parts) => new Intl.ListFormat("en-GB").format(parts);
+export const moment = (seconds) => new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export function amount(value = 0) {
   const size = Math.abs(value);
@@ -23,7 +25,7 @@ export function amount(value = 0) {
 export const signed = (value = 0) => (value <= -1e-6 ? `−${amount(-value)}` : `${value < 1e-6 ? "" : "+"}${amount(value)}`);
 
 /** A feature's value in full, as it can be typed. */
-export const typed = (value) => (value == null ? "" : Array.isArray(value) ? value.join(", ") : String(value));
+export const typed = (value) => (value == null ? "" : Array.isArray(value) ? value.join(", ") || "[]" : String(value));
 
 export function shown(value) {
   if (Array.isArray(value)) return `[${value.map(shown).join(", ")}]`;

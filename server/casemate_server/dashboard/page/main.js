@@ -1,182 +1,237 @@
-// The frame: which view is shown, for which case base, profile and goal, and when it is refreshed.
+// The frame: it keeps the page in step with the URL and the server, and says how true it is.
 
-import cases from "./cases.js";
+import { Answers } from "./answers.js";
 import { release } from "./charts.js";
-import { el, fill, options } from "./dom.js";
-import learning from "./learning.js";
-import map from "./map.js";
-import matches from "./matches.js";
-import preferences from "./preferences.js";
-import { Recording, Refusal, Server } from "./sources.js";
-import strategy from "./strategy.js";
-import why from "./why.js";
+import { card, el, fill, note, options } from "./dom.js";
+import { go, link, onChange, place } from "./place.js";
+import { Recording, Refusal, Server, silence, sleep } from "./sources.js";
+import { VIEWS } from "./views.js";
 
-const VIEWS = new Map(Object.entries({ learning, preferences, strategy, map, why, matches, cases }));
 // After a refresh the page rests for a second, or four times as long as the refresh took.
 const REST_MS = 1000;
 const REST_FACTOR = 4;
+const LONGEST_REST_MS = 60_000;
 
 const byId = (id) => document.getElementById(id);
 const recording = byId("recording") && (await Recording.read(byId("recording").textContent));
-const source = recording ?? new Server();
+const source = recording ?? new Server((why) => report({ delay: why }));
 
-let overview = null;
+let answers = null;
 let shown = null;
-let paused = false;
+// Why the page may not be up to date: an error, a call's delay, a pause that is being made, or a part read after it.
+let trouble = {};
+// When the pause was complete, if there is one.
+let heldSince = null;
 let wake = () => {};
 // Counts the times that the user has asked for something else.
 let turn = 0;
 
-/** What is shown is in the URL's fragment, so that Back works and a link can be shared. */
-const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const subjectOf = ({ base, profile }) => JSON.stringify([base, profile]);
 
-function link(changes) {
-  const { base, profile, view, goal } = place();
-  return `#${new URLSearchParams(Object.entries({ base, profile, view, goal, ...changes }).filter(([, value]) => value))}`;
+function statusOf({ error, delay, pausing, readLater }) {
+  if (recording) return `Report of ${recording.made}${recording.profile && `, for ${recording.profile}`}`;
+  if (delay === "silent" || ["unavailable", "unauthenticated"].includes(error?.code)) return "Not connected";
+  if (delay === "limited") return "Slowed by the token's rate";
+  if (error) return "Refused";
+  if (!answers) return "Connecting…";
+  if (pausing) return "Pausing…";
+  if (!place().paused) return "Live";
+  return readLater ? `Paused, but this was read later, at ${readLater.toLocaleTimeString()}` : "Paused";
 }
 
-const go = (changes) => void (location.hash = link(changes));
+function report(changes) {
+  trouble = { ...trouble, ...changes };
+  const error = trouble.delay === "silent" ? silence() : trouble.error;
+  const signIn = error?.code === "unauthenticated";
+  const elsewhere = ["not_found", "permission_denied"].includes(error?.code) && !answers && (place().base || place().profile);
+  byId("problem").hidden = !error || (signIn && !sessionStorage.token);
+  fill(byId("problem"), error?.message, elsewhere && [" ", el("a", link({ base: "", profile: "" }), "Go to the first page")]);
+  byId("view").hidden = signIn;
+  byId("view").classList.toggle("stale", Boolean(error));
+  byId("sign-out").hidden = Boolean(recording) || signIn || !sessionStorage.token;
+  if (signIn !== !byId("sign-in").hidden) {
+    byId("sign-in").hidden = !signIn;
+    if (signIn) byId("token").focus();
+  }
+  fill(byId("status"), statusOf(trouble));
+}
+
+function clear() {
+  release(byId("view"));
+  byId("view").replaceChildren();
+  shown = null;
+}
+
+async function readOverview(at, isWanted) {
+  const known = answers?.overview ?? {};
+  const { edition, goals, features } = known;
+  const fresh = await source.call("GetOverview", { edition }, at, isWanted);
+  if (!isWanted()) return;
+  const overview = { features: [], ...(fresh.edition === edition && { goals, features }), ...fresh };
+  if (fresh.edition !== edition || fresh.revision !== known.revision) answers = new Answers(source, at, overview);
+  byId("profile").placeholder = fresh.profile ?? "everybody";
+  fill(byId("profiles"), options(fresh.profiles ?? []));
+  if (fresh.edition !== edition) showCaseBases(fresh.name);
+}
+
+async function showCaseBases(current) {
+  const list = (names) => {
+    byId("base").replaceChildren(...options([...new Set([...names, current ?? ""])]));
+    byId("base").value = current ?? "";
+  };
+  list([...byId("base").options].map(({ value }) => value).filter(Boolean));
+  byId("base").parentElement.hidden = false;
+  byId("profile").parentElement.hidden = byId("pause").hidden = Boolean(recording);
+  // A token that is bound to a case base or a profile may not list them.
+  const { names } = await source.call("ListCaseBases", {}, {}).catch(() => ({}));
+  if (names && byId("base").value === (current ?? "")) list(names);
+}
+
+/** What a view is told. Once it is not wanted, its next call ends it. */
+function contextOf(at, isWanted) {
+  const { overview } = answers;
+  const [from, times] = [answers, []];
+  const call = async (method, request = {}) => {
+    const { answer, time } = await from.get(method, request, isWanted);
+    if (!isWanted()) throw new Refusal({ code: "aborted" });
+    times.push(time);
+    return answer;
+  };
+  const goal = overview.goals.includes(at.goal) ? at.goal : overview.goals[0];
+  return { ...overview, base: overview.name, at, goal, call, times, recording, source, redraw: refreshNow };
+}
+
+const unknownProfile = {
+  read: async () => ({}),
+  create: (body, { profile }) => () =>
+    fill(body, card(`${profile} has not played`, "Nothing is known of this profile. Names are matched exactly, capitals included.", note(el("a", link({ profile: "" }), "See everybody's play")))),
+};
+
+function open(name, view, context) {
+  const key = JSON.stringify([context.edition, name, context.goal, context.unknownProfile]);
+  if (shown?.key === key) return;
+  const { title, tab, perGoal } = VIEWS.get(name);
+  const body = el("div");
+  const goals = el("select", { id: "goal", change: () => go({ goal: goals.value, situation: "", x: "", y: "", plans: "", zoom: "" }) }, options(context.goals));
+  const choosing = document.activeElement?.id === "goal";
+  goals.value = context.goal;
+  clear();
+  byId("view").append(el("div", { class: "title" }, el("h1", null, title), perGoal && el("label", null, "Goal ", goals)), body);
+  if (choosing) goals.focus();
+  document.title = `${tab} · ${context.base} · Casemate`;
+  shown = { key, draw: view.create(body, context) };
+}
+
+const nameOf = (at) => (VIEWS.has(at.view) ? at.view : "learning");
+
+/** Reads what every view opens with, so that a pause holds them all at one moment. */
+async function hold({ base, profile, goal, situation, x, y }) {
+  const held = answers;
+  const context = contextOf({ base, profile, goal, situation, x, y }, () => Boolean(place().paused) && answers === held);
+  report({ pausing: true });
+  await Promise.allSettled([...VIEWS.values()].map((view) => view.read(context)));
+  if (answers === held) heldSince = place().paused ? new Date() : null;
+  report({ pausing: false });
+}
+
+async function refresh(forced) {
+  const [at, asked] = [place(), turn];
+  const isWanted = () => asked === turn;
+  if (!answers || !(at.paused || recording)) await readOverview(at, isWanted);
+  if (!isWanted()) return;
+  if (at.paused && !heldSince && !recording) await hold(at);
+  if (!isWanted()) return;
+  const context = contextOf(at, isWanted);
+  const view = context.unknownProfile ? unknownProfile : VIEWS.get(nameOf(at));
+  open(nameOf(at), view, context);
+  if (forced || shown.from !== answers) {
+    const [drawing, from] = [shown, answers];
+    const data = await view.read(context);
+    byId("view").hidden = false;
+    await drawing.draw(data, context);
+    drawing.from = from;
+    let readLater = heldSince && context.times.findLast((time) => time > heldSince);
+    if (readLater) {
+      const { revision } = await source.call("GetOverview", { edition: context.edition }, at, isWanted);
+      readLater = revision !== context.revision && readLater;
+    }
+    trouble.readLater = readLater;
+  }
+  if (isWanted()) report({ error: null });
+}
+
+function failed(error) {
+  if (error.code === "aborted") return;
+  if (!error.code) console.error(error);
+  if (shown) shown.from = null;
+  if (["not_found", "permission_denied"].includes(error.code) && !answers) showCaseBases(place().base);
+  report({ error, delay: "" });
+}
 
 function refreshNow() {
   turn += 1;
   wake();
 }
 
-/** A refresh that the user has overtaken stops at its next answer, wherever it was. */
-async function ask(method, request, at, isWanted) {
-  const asked = turn;
-  const answer = source.call(method, request, at);
-  await Promise.allSettled([answer]);
-  if (isWanted ? isWanted() : asked === turn) return answer;
-  throw new Refusal({ code: "aborted" });
-}
-
-async function readOverview(at) {
-  const key = JSON.stringify([at.base, at.profile]);
-  const known = overview?.key === key ? overview : {};
-  const { edition, goals, features } = known;
-  const fresh = await ask("GetOverview", { edition }, at);
-  overview = { features: [], ...(fresh.edition === edition && { goals, features }), ...fresh, key };
-  byId("profile").placeholder = fresh.profile ?? "everybody";
-  fill(byId("profiles"), options(fresh.profiles ?? []));
-  if (fresh.edition !== edition) await showCaseBases(fresh.name);
-}
-
-async function showCaseBases(current) {
-  // A token that is bound to a case base or a profile may not list them.
-  const { names = [] } = await source.call("ListCaseBases", {}, {}).catch(() => ({}));
-  byId("base").replaceChildren(...options([...new Set([...names, current ?? ""])]));
-  byId("base").value = current ?? "";
-  byId("base").parentElement.hidden = false;
-  byId("profile").parentElement.hidden = Boolean(recording);
-  byId("pause").hidden = Boolean(recording);
-}
-
-function open(at) {
-  const name = VIEWS.has(at.view) ? at.view : "learning";
-  const goal = overview.goals.includes(at.goal) ? at.goal : overview.goals[0];
-  const view = VIEWS.get(name);
-  const tabs = [...VIEWS].map(([id, { tab }]) => el("a", { href: link({ view: id }), "aria-current": id === name && "page" }, tab));
-  fill(document.querySelector("nav"), tabs);
-  const key = JSON.stringify([overview.key, overview.edition, name, goal]);
-  if (shown?.key === key) return;
-
-  const body = el("div");
-  // A `lasting` call outlives the refresh that made it, though not its view.
-  const call = (method, request = {}, { lasting } = {}) => ask(method, request, at, lasting && (() => body.isConnected));
-  const context = { call, base: overview.name, goal, features: overview.features, recording, place, link, go, guarded };
-  const goals = el("select", { id: "goal", change: () => go({ goal: goals.value }) }, options(overview.goals));
-  const title = el("div", { class: "title" }, el("h1", null, view.title), view.perGoal && el("label", null, "Goal ", goals));
-  const choosing = document.activeElement?.id === "goal";
-  goals.value = goal;
-  release(byId("view"));
-  byId("view").replaceChildren(title, body);
-  if (choosing) goals.focus();
-  document.title = `${view.tab} · ${overview.name} · Casemate`;
-  shown = { key, refresh: view.create(body, context) };
-}
-
-function showProblem(error) {
-  const signIn = error?.code === "unauthenticated";
-  byId("problem").hidden = !error || (signIn && !sessionStorage.token);
-  byId("problem").textContent = error?.message ?? "";
-  byId("view").hidden = signIn;
-  if (signIn !== !byId("sign-in").hidden) {
-    byId("sign-in").hidden = !signIn;
-    if (signIn) byId("token").focus();
-  }
-  const made = recording && `Report of ${recording.made}${recording.profile && `, for ${recording.profile}`}`;
-  fill(byId("status"), made ?? (error?.code === "unavailable" || signIn ? "Not connected" : paused ? "Paused" : "Live"));
-}
-
-/** Runs a task. If it fails, the page says why and tries again at the next refresh. */
-async function guarded(task) {
-  try {
-    await task();
-  } catch (error) {
-    if (shown) shown.whole = false;
-    if (error.code !== "aborted") showProblem(error);
-    if (!error.code) console.error(error);
-  }
-}
-
-async function refresh(forced) {
-  const at = place();
-  try {
-    await readOverview(at);
-  } catch (error) {
-    if (["not_found", "permission_denied"].includes(error.code)) {
-      // What is on the page belongs to another case base or profile.
-      release(byId("view"));
-      byId("view").replaceChildren();
-      overview = shown = null;
-      await showCaseBases();
-    }
-    throw error;
-  }
-  open(at);
-  byId("view").hidden = false;
-  if (forced || shown.revision !== overview.revision || !shown.whole) {
-    Object.assign(shown, { revision: overview.revision, whole: true });
-    await shown.refresh(overview.revision);
-  }
-  showProblem(null);
-}
-
 function follow() {
-  byId("profile").value = place().profile ?? "";
+  const at = place();
+  if (answers && subjectOf(at) !== subjectOf(answers.at)) {
+    // What is on the page belongs to another case base or profile.
+    clear();
+    answers = heldSince = null;
+  }
+  if (!at.paused) heldSince = null;
+  if (at.base && !answers) byId("base").value = at.base;
+  if (byId("profile").dataset.shown !== (at.profile ?? "")) byId("profile").value = byId("profile").dataset.shown = at.profile ?? "";
+  byId("pause").textContent = at.paused ? "Resume" : "Pause";
+  const tabs = [...VIEWS].map(([view, { tab }]) => el("a", { ...link({ view }), "aria-current": view === nameOf(at) && "page" }, tab));
+  fill(document.querySelector("nav"), tabs);
+  if (shown && JSON.parse(shown.key)[1] !== nameOf(at)) clear();
+  byId("view").ariaBusy = true;
+  report({});
   refreshNow();
 }
 
-addEventListener("hashchange", follow);
+function useToken(token) {
+  // A header can hold nothing but ASCII, and neither can a token.
+  if (token) sessionStorage.token = token.trim().replace(/[^ -~]/g, "?");
+  else sessionStorage.removeItem("token");
+  byId("token").value = "";
+  for (const list of ["base", "profiles"]) byId(list).replaceChildren();
+  clear();
+  answers = heldSince = null;
+  follow();
+}
+
+onChange(follow);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refreshNow);
-byId("base").addEventListener("change", ({ target }) => go({ base: target.value, profile: "", goal: "" }));
+byId("base").addEventListener("change", ({ target }) => go({ base: target.value }));
 byId("profile").addEventListener("change", ({ target }) => go({ profile: target.value }));
-byId("pause").addEventListener("click", ({ target }) => {
-  paused = !paused;
-  target.textContent = paused ? "Resume" : "Pause";
-  refreshNow();
-});
+byId("pause").addEventListener("click", () => go({ paused: place().paused ? "" : "1" }, { replaces: true }));
+byId("sign-out").addEventListener("click", () => useToken(""));
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  // A header can hold nothing but ASCII, and neither can a token.
-  sessionStorage.token = byId("token").value.trim().replace(/[^ -~]/g, "?");
-  byId("token").value = "";
-  refreshNow();
+  useToken(byId("token").value);
 });
 
 async function watch() {
   for (let last; ; ) {
-    const [forced, started] = [last !== turn, performance.now()];
+    const [forced, started, asked] = [last !== turn, performance.now(), turn];
     const woken = new Promise((resolve) => (wake = resolve));
+    const still = recording || document.hidden || !byId("sign-in").hidden || (place().paused && !trouble.error);
     last = turn;
-    if (forced || !(recording || paused || document.hidden || !byId("sign-in").hidden)) {
-      byId("view").ariaBusy = forced;
-      await Promise.race([guarded(() => refresh(forced)), woken]);
+    if (forced || !still) {
+      await Promise.race([refresh(forced).catch((error) => asked === turn && failed(error)), woken]);
       byId("view").ariaBusy = last !== turn;
     }
-    const rest = Math.min(Math.max(REST_MS, REST_FACTOR * (performance.now() - started)), 60 * REST_MS);
-    await Promise.race([new Promise((resolve) => setTimeout(resolve, rest)), woken]);
+    // A long wait for a server that was away is no reason to leave it alone now. Nor may "Live" go unchecked for long.
+    const rest = trouble.error ? 0 : Math.min(REST_FACTOR * (performance.now() - started), LONGEST_REST_MS);
+    const until = performance.now() + rest;
+    await Promise.race([sleep(REST_MS), woken]);
+    while (last === turn && performance.now() < until && !trouble.error) {
+      if (!still) await Promise.race([source.call("GetOverview", { edition: answers?.overview.edition }, place()).catch((error) => error.code === "unavailable" && failed(error)), woken]);
+      await Promise.race([sleep(Math.min(2 * REST_MS, until - performance.now())), woken]);
+    }
   }
 }
 

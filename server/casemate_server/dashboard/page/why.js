@@ -1,8 +1,9 @@
 // Why this plan? The candidates for a situation, their nearest cases, and the plans that were not on offer.
 
-import { card, el, fill, intervals, note, table, tag } from "./dom.js";
+import { card, el, fill, intervals, meanings, note, table, tag } from "./dom.js";
 import { amount, count, own, percent, rough, shown, signed } from "./format.js";
-import { situationForm, situationIn } from "./situation.js";
+import { go, parsed, pin } from "./place.js";
+import { guesswork, situationForm, tried } from "./situation.js";
 
 const COMPARED = 4;
 const LISTED = 200;
@@ -10,15 +11,15 @@ const LISTED = 200;
 function ranking(candidates) {
   const interval = intervals(candidates.map((each) => each.value));
   const columns = [
-    ["Plan", (each) => [each.planId, each.chosen && tag("chosen")]],
-    ["Value", (each) => signed(each.value), "number"],
-    ["Uncertainty", (each) => `± ${amount(each.uncertainty)}`, "number"],
+    ["Plan", (each) => [each.planId, each.chosen && tag("chosen")], "name"],
+    ["Value", (each) => signed(each.value), "number", "The reward expected from choosing it here."],
+    ["Uncertainty", (each) => `± ${amount(each.uncertainty)}`, "number", "How far off that may be."],
     ["", (each) => interval(each.value, each.uncertainty), "short"],
-    ["Evidence", (each) => rough(each.evidence), "number"],
-    ["Nearest case", (each) => each.nearestCase?.id ?? "none yet", "note"],
-    ["Similarity", (each) => (each.nearestCase ? percent(each.similarity) : "–"), "number"],
+    ["Evidence", (each) => rough(each.evidence), "number", "About how many outcomes it rests on."],
+    ["Nearest case", (each) => each.nearestCase?.id ?? "none yet", "note long"],
+    ["Similarity", (each) => (each.nearestCase ? percent(each.similarity) : "–"), "number", "How like this situation the nearest case is."],
   ];
-  return el("div", { class: "tall" }, table("Candidates", columns, candidates));
+  return [el("div", { class: "tall" }, table("Candidates", columns, candidates)), meanings(columns)];
 }
 
 function comparison(candidates, situation, features) {
@@ -34,25 +35,27 @@ function comparison(candidates, situation, features) {
     [el("strong", null, "Case's certainty"), "", ...compared.map((each) => signed(each.nearestCase.certainty))],
     [el("strong", null, "Case's visits"), "", ...compared.map((each) => count(each.nearestCase.visits))],
   ];
-  const columns = ["Feature", "This situation", ...compared.map((each) => each.planId)].map((title, at) => [title, (row) => row[at]]);
+  const columns = ["Feature", "This situation", ...compared.map((each) => each.planId)].map((title, at) => [title, (row) => row[at], !at && "name"]);
   const hint = "For the leading plans: each feature's value in the most similar case, and how similar that is.";
   return compared.length > 0 && card("Nearest cases", hint, table("Nearest cases", columns, rows));
 }
 
 function verdict([first, second], chosen) {
   if (!second) return `${chosen} is the only plan on offer.`;
+  if (!first.chosen) return `${chosen} is chosen. ${first.planId} has a higher value, but has not yet been shown to be better than the game's own choice.`;
   if (first.value === second.value) return `${chosen} ties for the highest value. Ties go to the more similar case, then to the lowest id.`;
   const close = first.value - second.value < Math.hypot(first.uncertainty, second.uncertainty);
   return `${chosen} leads ${second.planId} by ${amount(first.value - second.value)}${close ? ", which is within the uncertainty" : ""}.`;
 }
 
 function account({ plan, explanation: { candidates, excluded } }, situation, features) {
-  const reasons = [["Plan", (each) => each.planId], ["Why not", (each) => each.reason, "wrap"]];
+  const reasons = [["Plan", (each) => each.planId, "name"], ["Why not", (each) => each.reason]];
   return [
     card(
       "Candidates",
       null,
-      el("p", { id: "verdict" }, verdict(candidates, plan.id)),
+      guesswork(features, situation),
+      el("p", { id: "verdict", class: "lead" }, verdict(candidates, plan.id)),
       ranking(candidates.slice(0, LISTED)),
       candidates.length > LISTED && note(`The best ${LISTED} of ${count(candidates.length)}.`),
     ),
@@ -61,26 +64,24 @@ function account({ plan, explanation: { candidates, excluded } }, situation, fea
   ];
 }
 
+async function read({ call, goal, at }) {
+  const { situations: common = [], example = {} } = await call("ListSituations", { goal });
+  const situation = parsed(at.situation) ?? common[0] ?? example;
+  return { common, situation, choice: await tried(call("RetrieveCase", { goal, situation, frozen: true, explain: true })) };
+}
+
 function create(body, context) {
-  const { call, goal, features, place, go } = context;
   const form = situationForm(context, "Explain", (situation) => go({ situation: JSON.stringify(situation) }));
   const answer = el("div");
   const hint = "The choice is the best known, with no exploring, and asking teaches nothing. An empty feature takes its default, or is missing.";
   body.append(card("Situation", hint, form.element), answer);
-  let common, inForm;
 
-  return async () => {
-    if (!common?.length) common = (await call("ListSituations", { goal })).situations ?? [];
-    const situation = situationIn(place()) ?? common[0] ?? {};
-    if (inForm !== JSON.stringify(situation)) form.show(situation, common);
-    inForm = JSON.stringify(situation);
-    try {
-      fill(answer, account(await call("RetrieveCase", { goal, situation, frozen: true, explain: true }), situation, features));
-    } catch (error) {
-      if (!["invalid_argument", "failed_precondition"].includes(error.code)) throw error;
-      fill(answer, card("No choice", null, el("p", { role: "alert" }, error.message)));
-    }
+  return ({ common, situation, choice }) => {
+    if (common.length) pin({ situation: JSON.stringify(situation) });
+    const placed = form.show(situation, common, choice.refusal);
+    if (!choice.refusal) return fill(answer, account(choice, situation, context.features));
+    fill(answer, card("No choice", null, el("p", { role: "alert" }, placed ? "Correct the value that is marked above." : choice.refusal)));
   };
 }
 
-export default { tab: "Why", title: "Why this plan?", perGoal: true, create };
+export default { tab: "Why", title: "Why this plan?", perGoal: true, read, create };
