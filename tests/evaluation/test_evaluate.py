@@ -90,6 +90,29 @@ def test_a_script_that_never_tries_another_plan_gets_no_figure(opened, stated):
     assert "never tried another plan" in found["reason"]
 
 
+def test_what_one_part_of_the_log_never_tried_is_known_from_another(opened):
+    duel, draw = Duel(0, 1, "dense"), random.Random(0)
+    client, planner = opened(duel.case_base())
+    played(client, duel, scripted(duel, draw, 0.0), draw, 100)
+    truth = played(client, duel, scripted(duel, draw, 1.0), draw)
+    found = evaluate(planner).frozen
+    assert found.differs > 0.3 and found.reward.low < truth < found.reward.high
+
+
+def test_plan_trees_are_judged_as_whole_matches(opened):
+    plans = {name: {"goal": "Win", "steps": [{"subgoal": "Toss"}]} for name in ("only",)}
+    plans |= {name: {"goal": "Toss", "steps": [{"action": name}]} for name in "ab"}
+    client, planner = opened({"name": "duel", "plans": plans})
+    for _ in range(40):
+        match = client.episode()
+        [action] = match.advance("Win", {}).start
+        match.advance("Win", {}, finished=[action.succeeded(0.5 * (action.name == "b"))])
+        match.end(0.25)
+    report = evaluate(planner)
+    assert report.matches.rewards.sum() == pytest.approx(report.matches.ends["reward"].sum())
+    assert report.frozen.reward.mean == pytest.approx(0.75, abs=0.03)
+
+
 def test_too_few_matches_and_the_papers_presets_are_refused_by_name(opened):
     duel, draw = Duel(0, 1, "dense"), random.Random(0)
     client, planner = opened(duel.case_base())

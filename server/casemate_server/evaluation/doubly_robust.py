@@ -40,7 +40,7 @@ class Decisions(NamedTuple):
     value: Floats
     # Columns that describe the situation.
     description: Floats
-    # How often the judged choice was made in like decisions.
+    # About how often the judged choice is made in like decisions. It only sets the least variance.
     frequency: Floats
 
 
@@ -94,7 +94,7 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
         target = residual[rows] + np.where(last[rows], 0.0, onward[rows + 1])
         fitted, leverage = regressors @ (solver @ target), np.einsum("ij,ji->i", regressors, solver)
         # Residuals are scaled as a jackknife would (MacKinnon and White, 1985).
-        own = fitted + ratio[rows] * (target - fitted) / np.maximum(1 - leverage, 0.2)
+        own = fitted + ratio[rows] * (target - fitted) / np.maximum(1 - leverage, 0.5)
         onward[rows] = own if basis is None else basis @ (basis.T @ own)
         influence[match[rows]] += incoming * (own - onward[rows])
         unseen += _unseen(incoming, ratio[rows], frequency[rows], residual[rows])

@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.evaluation import behaviour, doubly_robust
+from casemate_server.evaluation import doubly_robust
 from casemate_server.evaluation.intervals import Interval, Mean
-from casemate_server.evaluation.matches import Matches, indicators
+from casemate_server.evaluation.matches import Matches
+from casemate_server.evaluation.propensities import CERTAIN, propensities
 from casemate_server.learning.protocol import Flags, Floats, Ints
 
 FEWEST_MATCHES = 20
-# A choice with this probability left no real chance to any other.
-_CERTAIN = 0.98
 # The share of decisions in which the judged choice may be one that was never tried, or seldom.
 _NEGLIGIBLE = 0.03
 # A choice is seldom tried below this frequency, and such choices must have been tried so often in all.
-_SELDOM, _TRIALS = 0.25, 5
-# A probability counts as at least this share of its choice's frequency, which bounds the ratio.
-_LEAST_PROBABILITY = 0.05
+_SELDOM, _TRIALS = 0.25, 3
+# The folds' models learn from mostly the same matches, so they all favour a plan that was lucky in a few
+# trials (Bengio and Grandvalet, 2004). With this many, that luck is taken to double the variance.
+_LUCKY = 9.0
 # The least effective sample if the weights are whole products.
 _EFFECTIVE = 10.0
 
@@ -66,13 +66,14 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
             reason="decisions among options came without their probability, which cannot be estimated."
             " Give `probability` to `observe`"
         )
-    of_logged, of_judged = _frequencies(matches, choices)
-    probability = np.where(np.isnan(stated), of_logged, np.maximum(stated, of_logged * _LEAST_PROBABILITY))
+    probability, of_judged, trials, estimated = propensities(matches, choices.plan, judged, differs)
     if reason := _lack_of_overlap(judged, differs, probability, of_judged, policy):
         return refusal._replace(reason=reason)
 
     ratio = np.where(judged, choices.agrees / probability, 1.0)
-    frequency = np.where(judged, np.maximum(of_judged, 1 - _CERTAIN), 1.0)
+    frequency = np.where(
+        judged, np.maximum(of_judged * trials**2 / (trials**2 + _LUCKY**2), 1 - CERTAIN), 1.0
+    )
     found = doubly_robust.estimate(
         doubly_robust.Decisions(
             matches.step, matches.rewards, ratio, choices.value, matches.description, frequency
@@ -90,10 +91,10 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
             " Log more matches, with more random choices"
         )
     assumptions = []
-    if unknown.any():
+    if (share := estimated.sum() / max(judged.sum(), 1)) > _NEGLIGIBLE:
         assumptions.append(
-            f"{unknown.sum() / judged.sum():.0%} of the choices had no probability, so that was"
-            " estimated. This is right only if the AI chose by nothing but what the situation shows."
+            f"For {share:.0%} of the choices, the probability was estimated from like decisions. This is right"
+            " only if the AI chose by nothing but what the situation shows."
         )
     if found.order:
         assumptions.append(
@@ -116,33 +117,6 @@ def _within(
     return moved, Interval(*(each + shift for each in gain))
 
 
-def _frequencies(matches: Matches, choices: Choices) -> tuple[Floats, Floats]:
-    """How often the logged choice was made in like decisions, and how often the judged one."""
-    rows = matches.decisions
-    stated, plans = rows["probability"], rows["plan"].astype(np.int64)
-    context = (
-        np.unique(matches.offers, axis=0, return_inverse=True)[1].ravel(),
-        rows["baseline"],
-        matches.ends["variant"][matches.match],
-        np.isnan(stated) + 2 * rows["observed"],
-    )
-    inputs = np.hstack([matches.description, matches.step[:, None], *map(indicators, context)])
-    inputs = inputs[:, (inputs != inputs[0]).any(axis=0)]
-    # Options are not the same from one decision to the next, so only their stated probabilities speak.
-    of_logged = np.nan_to_num(stated, nan=1.0)
-    of_judged = np.where(choices.agrees, of_logged, (1 - of_logged) * (of_logged < _CERTAIN))
-    among_plans = matches.contested.copy()
-    among_plans[list(matches.options)] = False
-    for goal in np.unique(rows["goal"][among_plans]):
-        own = np.flatnonzero(among_plans & (rows["goal"] == goal))
-        leaves = behaviour.groups(inputs[own], plans[own])
-        made, sizes = np.sort(leaves << 32 | plans[own]), np.bincount(leaves)[leaves]
-        for frequencies, wanted in ((of_logged, plans[own]), (of_judged, choices.plan[own].clip(0))):
-            keys = leaves << 32 | wanted
-            frequencies[own] = (np.searchsorted(made, keys, "right") - np.searchsorted(made, keys)) / sizes
-    return of_logged, of_judged
-
-
 def _lack_of_overlap(
     judged: Flags, differs: Flags, probability: Floats, of_judged: Floats, policy: str
 ) -> str:
@@ -150,7 +124,7 @@ def _lack_of_overlap(
     if not judged.any():
         return ""
     remedy = "Have it make a random choice now and then, and give `probability` to `observe`"
-    certain = probability >= _CERTAIN
+    certain = probability >= CERTAIN
     if (certain & (of_judged % 1 == 0))[judged].mean() > 1 - _NEGLIGIBLE:
         return (
             "the AI that played never tried another plan in the same situation, so nothing shows what another"

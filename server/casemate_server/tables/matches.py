@@ -54,7 +54,9 @@ def decisions(
             )
     if "match" in texts:
         matches, played = texts["match"], np.ones(count, bool)
-        finals = _final_rewards(lines, matches, numbers.get("result", np.zeros(count)).tolist())
+        finals = _final_rewards(
+            lines, matches, (np.zeros(count) if np.isnan(results).all() else results).tolist()
+        )
     else:
         matches, played = ["match"] * count, ~(np.isnan(rewards) & np.isnan(results))
         finals = np.nan_to_num(results).tolist()

@@ -84,7 +84,7 @@ def _uids(decisions: Sequence[Watched]) -> np.ndarray:
     """Each is a hash of all the rows up to it, so a log that has grown and is imported again counts once."""
     running, hashes = hashlib.blake2b(digest_size=8), bytearray()
     for each in decisions:
-        running.update(msgspec.msgpack.encode(each[1:]))
+        running.update(msgspec.msgpack.encode(each[1:], order="sorted"))
         hashes += running.digest()
     return (np.frombuffer(hashes, "<u8") >> np.uint64(1) | np.uint64(1)).astype(np.int64)
 
