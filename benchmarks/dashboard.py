@@ -158,7 +158,11 @@ def full_log(decisions):
         planner = service.planner("").run(lambda planner: planner)
         planner.change(repeat_log, planner, decisions // len(planner.log.decisions) - 1)
         service.call("RetrieveCase", {"goal": "G", "frozen": True})
-        heading(f"{len(planner.log.decisions):,} decisions", "one refresh", "longest hold of the lock")
+        heading(
+            f"{len(planner.log.decisions):,} decisions in {len(planner.log.matches):,} matches",
+            "one refresh",
+            "longest hold of the lock",
+        )
         durable, holds, episode = service.planner(""), [], ""
         run = durable.run
 

@@ -170,6 +170,11 @@ def test_a_large_table_is_read_once_and_searched_sorted_and_saved(host, visit):
     expect(table(page, "Cases").first).to_contain_text("c99")
     rows = downloaded(page)
     assert len(rows) == 101 and rows[1] == ["Win", "turtle", "c199", "0.0398", "0", "", "0.398", ""]
+    # By now the server has let go of the snapshot whose first pages the page remembers.
+    for _ in range(2):
+        show(page, "checks")
+        show(page, "cases")
+        expect(page.locator("#range")).to_have_text("1–50 of 3,000 cases")
 
 
 def test_names_stay_text_in_the_page_the_csv_and_the_report(host, visit, cli, tmp_path):

@@ -378,7 +378,7 @@ def test_long_names_seven_steps_and_many_plans_are_readable_on_a_phone(host, vis
                 decision = match.retrieve("G", situation, plan_ids=names[4 * step : 4 * step + 4])
                 decision.succeeded(case_reward=names.index(decision.plan.id) % 4 / 4)
     page = visit(server.url, viewport={"width": 360, "height": 700})
-    for view in VIEWS[:-1]:
+    for view in VIEWS:
         show(page, view)
         assert page.evaluate(CUT_OR_TINY) == [] and page.evaluate("document.body.scrollWidth") <= 360, view
     show(page, "strategy")

@@ -67,7 +67,7 @@ def comparison(planner: Planner, message: Message) -> Reading[Message]:
     if not len(matches.ends):
         return {}
     variants = yield lambda: comparing.variants(matches)
-    response = {"matches": len(matches.ends), "reward": comparing.logged(matches)}
+    response: Message = {"matches": len(matches.ends), "reward": comparing.logged(matches)}
     response["variants"] = [_given(each._asdict()) for each in variants[:_VARIANTS]]
     if against := (yield lambda: comparing.against_baseline(matches)):
         judged, gain = against.baseline, against.baseline.gain

@@ -32,7 +32,6 @@ def estimates_of(planner: Planner, goal: str, profile: str, occasion: Occasion) 
     """By plan on offer: the frozen choice, then the rest by value. A plan stands for its best option."""
     asked = RetrieveCaseRequest(goal=goal, situation=occasion.situation, profile=profile, frozen=True)
     asked.plan_ids, asked.options = list(occasion.plan_ids), list(occasion.options)
-    asked.baseline = occasion.baseline
     try:
         appraisal = planner.chooser.appraise(asked, UNBOUND)
     except NoPlanApplies:

@@ -32,7 +32,6 @@ class Occasion(NamedTuple):
     # Empty: every plan.
     plan_ids: tuple[str, ...] = ()
     options: tuple[Option, ...] = ()
-    baseline: str = ""
 
 
 def logged(planner: Planner, scope: Scope, goal: Goal, positions: Positions) -> Reading[list[Occasion]]:
@@ -41,14 +40,11 @@ def logged(planner: Planner, scope: Scope, goal: Goal, positions: Positions) -> 
         yield None
         plans = tuple(goal.plan_ids[slot] for slot in goal.offered[offered[goal.offered]].tolist())
         sent, options = case_base.columns.known_situation(scope.points[position]), list[Option]()
-        slot = scope.decisions["baseline"].item(position)
-        baseline = goal.plan_ids[slot] if slot >= 0 and goal.is_offered[slot] else ""
         if whole := planner.log.options.get(str(scope.decisions["serial"][position])):
-            sent, options, _, place = msgspec.msgpack.decode(
+            sent, options, _, _ = msgspec.msgpack.decode(
                 whole, type=tuple[Situation, list[Option], int, int]
             )
-            baseline = options[place].id if place >= 0 else ""
-        found.append(Occasion(case_base.columns.allowed(sent), plans, tuple(options), baseline))
+        found.append(Occasion(case_base.columns.allowed(sent), plans, tuple(options)))
     return found
 
 

@@ -17,4 +17,8 @@ export class Answers {
     }
     return this.kept.get(key);
   }
+
+  forget(method) {
+    for (const key of this.kept.keys()) if (JSON.parse(key)[0] === method) this.kept.delete(key);
+  }
 }

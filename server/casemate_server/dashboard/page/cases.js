@@ -38,16 +38,22 @@ async function readOn(table, call, enough) {
 // A large table, with what it is of. It outlasts refreshes, and is read on in the background.
 let large = null;
 
-async function read({ call, edition, profile }) {
+// The server has let go of the snapshot that the first pages were of.
+const isStale = (error) => error.code === "aborted" && Boolean(error.message);
+
+async function read({ call, edition, profile, forget }) {
   if (large?.edition === edition && large.profile === profile) return large;
   const table = { rows: [], more: true, edition, profile };
-  return readOn(table, call, () => table.rows.length > FOLLOWED);
+  return readOn(table, call, () => table.rows.length > FOLLOWED).catch((error) => {
+    if (isStale(error)) forget("Snapshot");
+    throw error;
+  });
 }
 
 function create(body, { features, recording, profile, redraw }) {
   const columns = columnsOf(features);
   let [found, foundFor] = [[], null];
-  large = null;
+  if (!place().paused) large = null;
 
   const button = (text, click) => el("button", { type: "button", click }, text);
   const turn = (pages) => () => go({ row: String(Number(place().row ?? 0) + pages * ROWS || "") });
@@ -68,7 +74,7 @@ function create(body, { features, recording, profile, redraw }) {
       problem,
       el("div", { class: "controls" }, previous, next, range),
       notes,
-      scrolling("Cases", el("table", { class: "wide" }, el("thead", null, el("tr", null, heads)), rows)),
+      scrolling("Cases", el("table", { class: "wide stacking" }, el("thead", null, el("tr", null, heads)), rows)),
       meanings([
         ["Certainty", null, null, `The reward expected of the plan in that situation${profile ? `, against ${profile}` : ""}.`],
         ["Visits", null, null, "How often everybody's play has used the case."],
@@ -93,15 +99,17 @@ function create(body, { features, recording, profile, redraw }) {
   }
 
   /** It is not awaited, so that a long read keeps the user from nothing. After a failure, the next refresh goes on. */
-  async function readRest(table, { source, at }) {
+  async function readRest(table, { source, at, forget }) {
     const isWanted = () => large === table && body.isConnected;
     const drawAt = performance.now() + 700;
     table.reading = true;
     try {
       await readOn(table, (method, request) => source.call(method, request, at, isWanted), () => !isWanted() || performance.now() > drawAt);
     } catch (error) {
-      if (error.code === "aborted" && large === table) large = null;
-      await sleep(1000);
+      if (isStale(error) && large === table) {
+        large = null;
+        forget("Snapshot");
+      } else await sleep(1000);
     }
     table.reading = false;
     if (body.isConnected) redraw();
@@ -117,7 +125,7 @@ function create(body, { features, recording, profile, redraw }) {
     const total = found?.length ?? 0;
     const start = Number(at.row) > 0 && Number(at.row) < total ? Number(at.row) : 0;
     const page = found?.slice(start, start + ROWS) ?? [];
-    fill(rows, page.map((row) => el("tr", null, columns.map((column) => el("td", { class: column.numeric && "number" }, column.show(column.read(row)))))));
+    fill(rows, page.map((row) => el("tr", null, columns.map((column) => el("td", { class: column.numeric && "number", "data-title": column.name }, column.show(column.read(row)))))));
     heads.forEach((head, position) => (head.ariaSort = at.sort?.slice(1) === columns[position].name ? (at.sort[0] === "-" ? "descending" : "ascending") : null));
     const stale = large && !recording && table.revision !== context.revision;
     const among = total < table.rows.length ? `, found among ${count(table.rows.length)}` : "";

@@ -18,8 +18,9 @@ function againstBaseline({ reward, baseline, matches }) {
     : side
       ? `${side === "more" ? "Yes" : "No"}: play has earned ${amount(Math.abs(lead.mean))} ${side} a match than the baseline would have.`
       : "It is too close to call so far: the difference may be either way.";
+  const direct = note("To measure it directly, let your own AI play some matches through ", el("code", null, "observe"), ", under a variant of their own.");
   return [
-    card("Against the baseline", `Over the last ${counted(matches, "match", "matches")}, exploring included. Each range has 95% confidence.`, el("p", { class: "lead" }, verdict), assumptions.map((each) => note(each))),
+    card("Against the baseline", `Over the last ${counted(matches, "match", "matches")}, exploring included. Each range has 95% confidence.`, el("p", { class: "lead" }, verdict), assumptions.map((each) => note(each)), !lead && direct),
     el(
       "div",
       { class: "figures" },

@@ -98,7 +98,7 @@ function contextOf(at, isWanted) {
     return answer;
   };
   const goal = overview.goals.includes(at.goal) ? at.goal : overview.goals[0];
-  return { ...overview, base: overview.name, at, goal, call, times, recording, source, redraw: refreshNow };
+  return { ...overview, base: overview.name, at, goal, call, times, recording, source, redraw: refreshNow, forget: (method) => from.forget(method) };
 }
 
 const unknownProfile = {

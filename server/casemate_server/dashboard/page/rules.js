@@ -17,11 +17,11 @@ function sentence(plans, { goal, profile }) {
   return `For ${goal}${whom}, it now chooses ${listed([...shares, ...rest])}.`;
 }
 
-function rule({ conditions, planId, runnerUp, margin, share, decisions, followed, meanReward, agreement, situation = {} }, { goal }) {
+function rule({ conditions, planId, runnerUp, margin, share, decisions, followed, meanReward, agreement, situation = {} }, compared, goal) {
   const evidence = [
     `Covers ${percent(share)} of situations.`,
     followed ? `Played in ${count(followed)} of ${counted(decisions, "such decision")}, for a mean reward of ${signed(meanReward)}.` : "Not played there lately.",
-    runnerUp && `Expected to earn ${amount(margin)} more than ${runnerUp}.`,
+    compared.has(planId) && compared.has(runnerUp) && `Expected to earn ${amount(margin)} more than ${runnerUp}.`,
     !(agreement > 0.95) && `Casemate itself chooses it ${percent(agreement)} of the time that it is on offer there.`,
   ];
   return el(
@@ -34,9 +34,10 @@ function rule({ conditions, planId, runnerUp, margin, share, decisions, followed
 
 export function learned(plans, { rules = [], agreement }, context) {
   const known = plans.some((plan) => plan.bestShare) && rules.length > 0;
+  const compared = new Set(plans.filter((plan) => plan.advantage !== undefined).map((plan) => plan.planId));
   const hint = [
     "These are the rules that ", el("code", null, "casemate compile --max-rules 6"), ` would write${context.profile ? ", for everybody" : ""}. `,
     `They choose as Casemate does ${percent(agreement)} of the time. Where a rule's plan is not on offer, the next best is used.`,
   ];
-  return card(null, null, el("p", { class: "lead" }, sentence(plans, context)), known && [el("ol", { class: "rules" }, rules.map((each) => rule(each, context))), note(hint)]);
+  return card(null, null, el("p", { class: "lead" }, sentence(plans, context)), known && [el("ol", { class: "rules" }, rules.map((each) => rule(each, compared, context.goal))), note(hint)]);
 }
