@@ -92,6 +92,13 @@ def test_frozen_play_does_not_leave_the_baseline_for_an_untried_or_a_lucky_plan(
     assert settled(planner, "a") == "b"
 
 
+@pytest.mark.parametrize("first", [0.0, 1e-170])
+def test_a_baseline_that_earns_next_to_nothing_is_left(first):
+    planner = game("ab")
+    chosen = [play(planner, {"a": first, "b": 1.0}.get, baseline="a") for _ in range(60)]
+    assert chosen[-10:].count("b") >= 9
+
+
 def test_a_baseline_given_as_a_fallback_does_not_undo_training():
     planner = game()
     for _ in range(60):
@@ -108,6 +115,30 @@ def test_among_options_it_starts_with_the_baseline_and_learns_better():
         decision.succeeded(case_reward=xs[int(decision.option_id)], end_episode=True)
         followed.append(decision.option_id)
     assert followed[:5].count("2") >= 4 and followed[-30:].count("3") >= 25
+
+
+def test_a_long_list_of_options_is_valued_as_short_ones_are():
+    planner, chance = game("abcdefgh", {"x": NUMBER}), random.Random(0)
+    options = [
+        {"id": str(n), "plan": chance.choice("abcdefgh"), "features": {"x": chance.random()}}
+        for n in range(150)
+    ]
+    for start in range(0, 150, 3):
+        decision = planner.episode().retrieve("G", options=options[start : start + 3])
+        decision.succeeded(
+            case_reward=options[int(decision.option_id)]["features"]["x"] - (decision.plan.id < "d"),
+            end_episode=True,
+        )
+
+    def values(some):
+        why = planner.episode(frozen=True).retrieve("G", options=some, explain=True).explanation
+        return {each.option_id: each.value for each in why.candidates}
+
+    whole = values(options)
+    assert len(set(whole.values())) > 100
+    for start in range(0, 150, 30):
+        part = values(options[start : start + 30])
+        assert part == pytest.approx({name: whole[name] for name in part}, abs=1e-5)
 
 
 def test_a_match_that_never_ends_leaves_a_bad_baseline_too():

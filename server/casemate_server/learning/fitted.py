@@ -22,6 +22,7 @@ from casemate_server.retrieval.similarity import Indexes, Neighbours
 # The end of a match lists the changes in so many of its last cases.
 _LISTED = 16
 _POINTS_AT_ONCE = 4_096
+_OPTIONS_AT_ONCE = 32
 
 
 class FittedValues(ValueFunction):
@@ -81,11 +82,7 @@ class FittedValues(ValueFunction):
             scores = self._score(goal, query.point[None], goal.plan_numbers[slots], query.seed, query.values)
             estimates = _estimates(scores, 0, found.similarity[slots, 0], query, found)
         else:
-            plans, columns = np.unique(goal.plan_numbers[slots], return_inverse=True)
-            scores = self._score(goal, query.points, plans, query.seed)
-            estimates = _estimates(
-                scores, (np.arange(len(slots)), columns), np.zeros(len(slots)), query, found
-            )
+            estimates = self._of_options(query, query.points, found)
         if len(seeded.counts):
             prior = self._prior(query, found) if self._priors.give_values(goal) else None
             estimates.resemblance = partial(self._resemblance, query, found, prior, estimates.evidence)
@@ -95,6 +92,23 @@ class FittedValues(ValueFunction):
             values = dict(zip(slots.tolist(), estimates.value.tolist(), strict=True))
             self._latest = (self._tick(), goal.number, query.point.tobytes()), values
         return estimates
+
+    def _of_options(self, query: Query, points: Floats, found: Neighbours) -> Estimates:
+        """A model scores every plan at every point, so a long list of options goes to it in parts."""
+        numbers = query.goal.plan_numbers[query.candidates]
+        if len(points) <= _OPTIONS_AT_ONCE:
+            return self._of_some(query, points, numbers, found)
+        order = np.argsort(numbers, kind="stable")
+        starts = np.flatnonzero(np.diff(numbers[order])) + 1
+        # Each part has the plans whose options begin within one stretch of the order.
+        starts = starts[np.diff(starts // _OPTIONS_AT_ONCE, prepend=0) > 0]
+        parts = [self._of_some(query, points[some], numbers[some], found) for some in np.split(order, starts)]
+        return Estimates.joined(parts, np.argsort(order))
+
+    def _of_some(self, query: Query, points: Floats, numbers: Ints, found: Neighbours) -> Estimates:
+        plans, columns = np.unique(numbers, return_inverse=True)
+        scores = self._score(query.goal, points, plans, query.seed)
+        return _estimates(scores, (np.arange(len(points)), columns), np.zeros(len(points)), query, found)
 
     def _prior(self, query: Query, found: Neighbours) -> Prior:
         if query.points is None:

@@ -57,6 +57,10 @@ def on_offer(
         return Offer(goal.offered, definition.plans_by_goal[goal.name])
     asked = _asked(goal, request)
     names, plans, overlays = _listed(case_base, goal, request.options)
+    if request.options and not (request.plan_ids or request.no_plans or ruled_out or avoided or requirements):
+        return Offer(
+            np.array([goal.slot_of[plan] for plan in plans], np.int64), names, overlays, request.options
+        )
     # What the game has done was possible, whatever the case base says.
     made, excluded = request.observed and request.observed.choice, dict[str, str]()
     for name, plan, overlay in zip(names, plans, overlays, strict=True):

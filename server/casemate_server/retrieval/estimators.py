@@ -80,12 +80,12 @@ class Estimates(msgspec.Struct, gc=False):
     resemblance: Callable[[], Floats | None] | None = None
 
     @classmethod
-    def joined(cls, each: list["Estimates"]) -> "Estimates":
-        """One candidate's after another's. What concerns retention is the first one's."""
+    def joined(cls, each: list["Estimates"], order: Ints | slice = slice(None)) -> "Estimates":
+        """One candidate's after another's, or in that `order`. What concerns retention is the first one's."""
         joined = replace(each[0], start=None, resemblance=None)
         for name in ("value", "evidence", "uncertainty", "similarity", "optimism", "centre", "spread"):
             arrays = [getattr(one, name) for one in each]
-            setattr(joined, name, None if any(it is None for it in arrays) else np.concatenate(arrays))
+            setattr(joined, name, None if any(it is None for it in arrays) else np.concatenate(arrays)[order])
         return joined
 
 

@@ -16,7 +16,7 @@ from casemate_server.learning import schedule
 from casemate_server.learning.baseline.config import DEFAULT, BaselineConfig
 from casemate_server.learning.baseline.conservative import ADVANTAGE, CHANCE, DOUBT, GAIN, judge
 from casemate_server.learning.baseline.track_record import Recent, TrackRecord, departures, track_record
-from casemate_server.learning.baseline.watching import Clone, clone, watched
+from casemate_server.learning.baseline.watching import Clone, Logged, clone
 from casemate_server.learning.decisions import Trial
 from casemate_server.learning.players.returns import Rows
 from casemate_server.learning.protocol import Flags, Floats, Ints
@@ -75,12 +75,12 @@ class Baselines:
 
     def _move_to(self, cut: int) -> None:
         self._cut = cut
-        # By goal: the serials of its watched decisions, and how many it has had of any kind.
+        # By goal, the serials of its watched decisions.
         self._watched: dict[int, Ints] = {}
-        self._counts: dict[int, int] = {}
         self._free: dict[int, Floats] = {}
         self._records: dict[tuple[int, Recommender], TrackRecord] = {}
         vars(self).pop("_recent", None)
+        vars(self).pop("_logged", None)
 
     def recommend(
         self, query: Query, estimates: Estimates, baseline: int, among_options: bool
@@ -105,7 +105,7 @@ class Baselines:
         return self._judged(suggestion, query, estimates, 0.0 if counts is None else counts)
 
     def _seeded(self, goal: Goal, resembling: Callable[[], Floats | None]) -> Suggestion | None:
-        config, played = self._config.seeded, self._played(goal)
+        config, played = self._config.seeded, self._logged.played[goal.number]
         if played >= config.fade[1] or (resemblance := resembling()) is None:
             return None
         # NaN is a plan with a seeded certainty, which its value already allows for.
@@ -153,18 +153,16 @@ class Baselines:
     def _span(self, rows: Rows, ticks: int) -> slice:
         return slice(up_to(rows, self._cut - ticks), up_to(rows, self._cut))
 
-    def _played(self, goal: Goal) -> int:
-        if goal.number not in self._counts:
-            rows = self._log.decisions.rows
-            rows = rows[self._span(rows, self._config.watched_ticks)]
-            self._counts[goal.number] = int(((rows["goal"] == goal.number) & shared_decisions(rows)).sum())
-        return self._counts[goal.number]
+    @cached_property
+    def _logged(self) -> Logged:
+        span = self._span(self._log.decisions.rows, self._config.watched_ticks)
+        return Logged(self._config.cloning, self._log, span, self._infers)
 
     def _clone(self, goal: Goal) -> Clone | None:
         if goal.number not in self._watched:
             config, log, known = self._config.cloning, self._log, self._clones.pop(goal.number, None)
-            span = self._span(log.decisions.rows, self._config.watched_ticks)
-            positions = watched(config, log, span, goal, self._weights, self._infers)
+            if len(positions := self._logged.watched(goal)):
+                positions = positions[self._weights.of(log.decisions.rows[positions]) > 0]
             serials = self._watched[goal.number] = log.decisions.rows["serial"][positions]
             if known and np.array_equal(known.serials, serials):
                 self._clones[goal.number] = known

@@ -11,6 +11,9 @@ from casemate_server.learning.players.returns import Rows, lambda_returns
 from casemate_server.learning.protocol import Flags, Floats
 from casemate_server.log.branches import in_branches
 
+# The square of a range of rewards, and its inverse, must be finite.
+_WIDEST = 1e100
+
 
 class TrackRecord(NamedTuple):
     belief: Belief
@@ -127,10 +130,8 @@ class Recent:
         rows, branches = self.rows, self._branches
         values = np.where(rows["recommender"] > 0, rows["recommended_value"], rows["value"])
         ends = branches.last, branches.terminal
-        return (
-            lambda_returns(branches.reward, branches.discount, *ends, values, self._config.trace_decay)
-            - values
-        )
+        returns = lambda_returns(branches.reward, branches.discount, *ends, values, self._config.trace_decay)
+        return returns - values
 
 
 def track_record(
@@ -138,9 +139,10 @@ def track_record(
 ) -> TrackRecord:
     """`rows` had this baseline. `scale` stands in for the range of rewards until one has been paid."""
     low, high = reward_range(matches.rewards, config.reach) if len(matches.rewards) else (0.0, 0.0)
-    unit = (high - low or scale) / matches.length
+    width = float(np.clip(high - low or scale, 1 / _WIDEST, _WIDEST))
+    unit = width / matches.length
     level, gained = level_of(config, matches, low, high), 0.0
-    belief = by_blocks(config, prior_of(config, level, unit), matches, high - low or scale)
+    belief = by_blocks(config, prior_of(config, level, unit), matches, width)
     # The model improves, so a later departure says more about the next.
     weights = weights * (np.argsort(np.argsort(rows["serial"])) + 1) / max(len(rows), 1)
     trials = (rows["proposal_chance"] > 0) & np.isfinite(surprises) & (weights > 0)

@@ -1,5 +1,6 @@
 """Finds the decisions that the game made itself, and clones the AI that made them."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from casemate_server.learning.baseline.config import CloningConfig
 from casemate_server.learning.players.sampling import offered_plans
 from casemate_server.learning.protocol import Floats, Ints
 from casemate_server.log.log import Log, shared_decisions
-from casemate_server.log.weights import Weights
 
 
 class Clone(NamedTuple):
@@ -27,16 +27,34 @@ class Clone(NamedTuple):
         return strengths * (leaf.size / (strengths.sum() or 1.0))
 
 
-def watched(config: CloningConfig, log: Log, span: slice, goal: Goal, weights: Weights, forced: bool) -> Ints:
-    """The positions of a goal's latest observed decisions and, if `forced` ones count, of those too."""
-    rows = log.decisions.rows[span]
-    own = np.flatnonzero((rows["goal"] == goal.number) & shared_decisions(rows) & ~rows["among_options"])
-    by_game = rows["observed"][own]
-    if forced and len(goal.offered) > 1:
-        alone = np.bitwise_count(log.offers.data[span][own]).sum(axis=1) == 1
-        by_game |= in_long_runs(alone, config.forced_run)
-    own = own[by_game][-config.rows :]
-    return own[weights.of(rows[own]) > 0] + span.start  # type: ignore[no-any-return]
+class Logged:
+    """A span of the log, read once for all goals, most of which have nothing to watch."""
+
+    def __init__(self, config: CloningConfig, log: Log, span: slice, forced: bool) -> None:
+        """Long runs of `forced` decisions may count as watched."""
+        self._config, self._start, self._rows = config, span.start, log.decisions.rows[span]
+        shared, self._goals = shared_decisions(self._rows), self._rows["goal"].copy()
+        self._plain = shared & ~self._rows["among_options"]
+        self._alone = (np.bitwise_count(log.offers.data[span]).sum(axis=1) == 1) & forced
+        # By goal, how many decisions it has had.
+        self.played = _tally(self._goals[shared])
+        self._observed = _tally(self._goals[self._plain & self._rows["observed"]])
+        self._forced = _tally(self._goals[self._plain & self._alone])
+
+    def watched(self, goal: Goal) -> Ints:
+        """The positions of the goal's latest decisions that the game made."""
+        forced = len(goal.offered) > 1 and self._forced[goal.number] >= self._config.forced_run
+        if not (forced or self._observed[goal.number]):
+            return np.zeros(0, np.int64)
+        own = np.flatnonzero(self._plain & (self._goals == goal.number))
+        by_game = self._rows["observed"][own] | in_long_runs(
+            self._alone[own] & forced, self._config.forced_run
+        )
+        return own[by_game][-self._config.rows :] + self._start  # type: ignore[no-any-return]
+
+
+def _tally(numbers: Ints) -> Counter[int]:
+    return Counter(dict(enumerate(np.bincount(numbers).tolist())))
 
 
 def clone(config: CloningConfig, case_base: CaseBase, log: Log, goal: Goal, positions: Ints) -> Clone:
