@@ -108,4 +108,4 @@ def grow_tree(points: Floats, plans: Ints, offered: Flags, tests: list[Test], co
 def in_long_runs(flags: Flags, least: int) -> Flags:
     """Which are in an unbroken run of at least so many."""
     runs = np.cumsum(~flags)
-    return flags & (np.bincount(runs, flags)[runs] >= least)  # type: ignore[no-any-return]
+    return flags & (np.bincount(runs, flags)[runs] >= least)

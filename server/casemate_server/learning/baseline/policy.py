@@ -47,7 +47,8 @@ class Recommendation(msgspec.Struct, gc=False):
 
     def safe(self) -> Flags:
         """By candidate, whether frozen play may take it."""
-        return (self.support > 0.5) | ((self.judged[GAIN] > 0) & (self.judged[ADVANTAGE] > 0))
+        shown: Flags = (self.judged[GAIN] > 0) & (self.judged[ADVANTAGE] > 0)
+        return shown | (self.support > 0.5)
 
     def trial(self, proposal: int, vetoed: bool) -> Trial:
         if proposal == self.position:
