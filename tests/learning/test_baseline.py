@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from learning_support import NUMBER, document, frozen, game, play, wins
 
@@ -13,6 +14,7 @@ import casemate
 from casemate_server import embed
 from casemate_server.access.callers import Caller, Role
 from casemate_server.formats import files
+from casemate_server.learning.protocol import Scores
 from casemate_server.service.service import Service
 
 
@@ -104,6 +106,27 @@ def test_a_baseline_given_as_a_fallback_does_not_undo_training():
     for _ in range(60):
         play(planner, wins("c"))
     assert [settled(planner, plan) for plan in "abcd"] == list("cccc")
+
+
+def test_training_counts_under_a_learner_that_reports_little_evidence():
+    class Modest:
+        def fit(self, play):
+            return self
+
+        def score(self, goal, points, plans, seed=None):
+            ones = np.ones((len(points), len(plans)))
+            return Scores(ones * plans * 0.2, ones * 0.2, ones * 0.2)
+
+        def observe(self, *_):
+            pass
+
+        finish = observe
+
+    with embed(document("ab"), learner=Modest()) as planner:
+        assert settled(planner, "a") == "a"
+        for _ in range(150):
+            play(planner, {"a": 0.0, "b": 0.2}.get)
+        assert settled(planner, "a") == "b"
 
 
 def test_among_options_it_starts_with_the_baseline_and_learns_better():

@@ -62,6 +62,9 @@ class BaselineConfig:
     # The more decisions share a result, the less each one matters and the more noise hides it.
     outcomes: float = 2.0
     length_power: float = 1.5
+    # At least this share of a plan's outcomes counts in a situation that the model has any evidence for.
+    # With many features few outcomes are ever near, however long the model has been trained.
+    generalised: float = 0.1
 
     # The λ of the returns by which departures are judged.
     trace_decay: float = 0.8

@@ -78,7 +78,7 @@ class Baselines:
         self._cut = cut
         # By goal, the serials of its watched decisions.
         self._watched: dict[int, Ints] = {}
-        self._free: dict[int, Floats] = {}
+        self._bounds: dict[int, Floats] = {}
         self._records: dict[tuple[int, Recommender], TrackRecord] = {}
         vars(self).pop("_recent", None)
         vars(self).pop("_logged", None)
@@ -124,19 +124,22 @@ class Baselines:
         record, values = self._record(query.goal, recommender), np.array(estimates.value, np.float64)
         if recommender is Recommender.SEEDED and record.satisfying:
             record = record._replace(optimism=0.0, allowance=0.0)
-        evidence = np.minimum(estimates.evidence, self._free_choices(query.goal)[query.candidates] + watched)
-        evidence[position], support[position] = estimates.evidence[position], 1.0
+        least, most = self._evidence_bounds(query.goal)[:, query.candidates]
+        most[position], support[position] = np.inf, 1.0
+        evidence = np.minimum(
+            np.maximum(estimates.evidence, least * (estimates.evidence > 0)), most + watched
+        )
         terms = record.half, record.caution, record.optimism, record.allowance
         judged = judge(values, evidence, position, *record.belief, *terms)
         chances = np.maximum(judged[CHANCE], support)
         return Recommendation(recommender, position, values.item(position), judged, support, chances)
 
-    def _free_choices(self, goal: Goal) -> Floats:
-        """By slot, the most evidence that a departure can rest on: the times it was not recommended.
+    def _evidence_bounds(self, goal: Goal) -> Floats:
+        """By slot, the least evidence and the most, from how often it was chosen when not recommended.
 
         How a plan did where it was recommended says little of elsewhere, whatever a model makes of it.
         """
-        if goal.number not in self._free:
+        if goal.number not in self._bounds:
             rows = self._recent.rows[self._recent.rows["goal"] == goal.number]
             followed = np.isin(rows["serial"], self._watched[goal.number])
             followed |= (rows["recommender"] > 0) & ~departures(rows)
@@ -144,8 +147,10 @@ class Baselines:
                 np.bincount(rows["plan"][each], minlength=len(goal.plan_ids))
                 for each in (~followed, followed)
             )
-            self._free[goal.number] = np.where(led > 0, free, np.inf)
-        return self._free[goal.number]
+            self._bounds[goal.number] = np.array(
+                [self._config.generalised * free, np.where(led > 0, free, np.inf)]
+            )
+        return self._bounds[goal.number]
 
     @cached_property
     def _weights(self) -> Weights:
