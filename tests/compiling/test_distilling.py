@@ -10,14 +10,18 @@ import pytest
 from compiled_scenarios import core_of
 
 import casemate_server
+from casemate_games.boss import heroes, player
+from casemate_games.boss.rules import Duel
 from casemate_server import limits
 from casemate_server.compiling import description as d
 from casemate_server.compiling import trees
 from casemate_server.compiling.distilling import Examples, distill
+from casemate_server.compiling.examples import examples_of
 from casemate_server.compiling.rules import Evidence
 from casemate_server.compiling.source import source
 from casemate_server.compiling.splits import round_number_between, telling_directions
 from casemate_server.compiling.subset import OutsideSubset, Runtime
+from casemate_server.formats import files
 
 HP = {"hp": {"type": "number", "range": [0, 100]}}
 
@@ -235,3 +239,15 @@ def test_a_watched_ai_is_followed_as_the_frozen_server_follows_it():
         for hp in (10, 20, 80, 90):
             frozen = planner.episode(frozen=True).retrieve("Act", {"hp": hp})
             assert opponent.choose("Act", {"hp": hp}) == frozen.plan.id == ("heal" if hp < 50 else "hit")
+
+
+@pytest.mark.slow
+def test_the_values_are_the_frozen_servers_also_where_reports_name_the_opponents_action():
+    with casemate_server.embed(files.bundled("boss"), seed=1) as planner:
+        chance = random.Random(1)
+        for hero in heroes.crowd(10, chance):
+            player.play(planner.episode(), hero, Duel(chance), report_actions=True)
+        found = core_of(planner).run(examples_of, "Move", 20)
+        for situation, values in zip(found.situations, found.values, strict=True):
+            frozen = planner.episode(frozen=True).retrieve("Move", situation)
+            assert frozen.expected_reward == pytest.approx(values.max())

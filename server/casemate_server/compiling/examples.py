@@ -165,7 +165,9 @@ class _Reader:
         if any(self._fixed):
             query.overlays = [self._fixed[plan] | row.own for plan in plans]
             query.points = case_base.columns.overlay(point, query.overlays)
-        return query, learning.estimate(query)
+        estimates = learning.estimate(query)
+        learning.players.adjust(query, estimates, partial(self._planner.episodes.place, "", ""), False)
+        return query, estimates
 
 
 def _first(decisions: Iterator[_Decision], most_rows: int) -> Generator[None, Any, list[_Decision]]:

@@ -31,7 +31,7 @@ class Cpp(Syntax):
         "length": "Int({0}.size())",
         "character": "{0}[std::size_t({1})]",
     }
-    indent = "  "
+    indent = "\t"
     loop = "for (Int {name} = {start}; {name} < {stop}; {name}++)"
     brackets = "{}"
 

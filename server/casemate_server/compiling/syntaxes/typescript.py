@@ -28,7 +28,7 @@ class TypeScript(Syntax):
         "length": "{0}.length",
         "character": "{0}.charCodeAt({1})",
     }
-    indent = "  "
+    indent = "\t"
     words: ClassVar = {**Syntax.words, "==": "===", "!=": "!=="}
     own = "this."
     item = "{array}[{position}]!"
