@@ -26,7 +26,7 @@ from casemate_server.compiling.syntaxes import SYNTAXES
 from casemate_server.formats import files
 from casemate_server.learning.default import Default
 
-THIRD_PARTY = ("blackjack", "pig", "leduc", "breakout")
+THIRD_PARTY = ("blackjack", "pig", "leduc", "breakout", "connect-four")
 TRAINING_FIGHTS, FIGHTS, EVENINGS = 1000, 2000, 100
 # A game is judged on about this many decisions of the frozen server.
 DECISIONS = 40_000
@@ -204,7 +204,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["boss", "speed", *THIRD_PARTY, "microrts"])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=20, help="of training in microRTS")
+    parser.add_argument("--rounds", type=int, default=14, help="of training in microRTS")
     given = parser.parse_args()
     heading("game", "matches", "chance", "frozen server", "compiled", "gain kept", "rules", "agreement")
     for name in (each for each in given.parts if each not in ("boss", "speed")):
