@@ -36,7 +36,8 @@ def test_a_plan_keeps_its_record_once_the_decisions_behind_it_are_forgotten(monk
         corridor(planner, 12, pays, first=first)
     explained = planner.episode(frozen=True).retrieve("G", {"place": 1}, explain=True).explanation
     [left] = [each for each in explained.candidates if each.plan_id == "l"]
-    assert left.evidence >= 11 and left.value < -0.9
+    # Two of its decisions are kept whole. The others count as evidence for less, since their returns are old.
+    assert left.nearest_case.visits >= 11 and left.evidence > 2 * 2 and left.value < -0.9
 
 
 def test_trying_goes_on_in_a_game_that_pays_at_every_step_and_never_ends():

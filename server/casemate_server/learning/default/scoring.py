@@ -52,7 +52,7 @@ def score_plans(
                     reach += covariances[block, one, other] * own[other]
                 variance += reach * own[one]
             variance = abs(variance) + settings[UNTRIED] * settings[UNIT] / ((1 + tries) * (1 + tries))
-            evidence = settings[NOISE] / (variance + settings[COMMON])
+            evidence = settings[NOISE] / (variance + settings[COMMON] / 4)
             evidence = evidence if evidence < tries else tries
             optimistic, local = mean, settings[CELL_VARIANCE]
             if situation:
