@@ -17,27 +17,29 @@ function sentence(plans, { goal, profile }) {
   return `For ${goal}${whom}, it now chooses ${listed([...shares, ...rest])}.`;
 }
 
-function rule({ conditions, planId, runnerUp, margin, share, decisions, followed, meanReward, agreement, situation = {} }, compared, goal) {
+function rule({ conditions, planId, runnerUp, margin, share, decisions, followed, meanReward, agreement, situation = {} }, plans, goal) {
+  const [own, next] = [planId, runnerUp].map((id) => plans.find((plan) => plan.planId === id));
+  // A plan with a cooldown or conditions often gives way to the next best.
+  const otherwise = next && own?.offeredShare < 0.95 && [" if on offer, or else ", swatch(colourOf(goal, runnerUp)), el("strong", null, runnerUp)];
   const evidence = [
     `Covers ${percent(share)} of situations.`,
     followed ? `Played in ${count(followed)} of ${counted(decisions, "such decision")}, for a mean reward of ${signed(meanReward)}.` : "Not played there lately.",
-    compared.has(planId) && compared.has(runnerUp) && `Expected to earn ${amount(margin)} more than ${runnerUp}.`,
+    own?.advantage !== undefined && next?.advantage !== undefined && `Expected to earn ${amount(margin)} more than ${runnerUp}.`,
     !(agreement > 0.95) && `Casemate itself chooses it ${percent(agreement)} of the time that it is on offer there.`,
   ];
   return el(
     "li",
     null,
-    el("div", null, conditions ? `When ${listed(conditions)}: ` : "Whenever it can: ", swatch(colourOf(goal, planId)), el("strong", null, planId)),
+    el("div", null, conditions ? `When ${listed(conditions)}: ` : "Everywhere: ", swatch(colourOf(goal, planId)), el("strong", null, planId), otherwise),
     el("div", { class: "note" }, evidence.filter(Boolean).join(" "), " ", el("a", link({ view: "why", goal, situation: JSON.stringify(situation) }), "Why?")),
   );
 }
 
 export function learned(plans, { rules = [], agreement }, context) {
   const known = plans.some((plan) => plan.bestShare) && rules.length > 0;
-  const compared = new Set(plans.filter((plan) => plan.advantage !== undefined).map((plan) => plan.planId));
   const hint = [
     "These are the rules that ", el("code", null, "casemate compile --max-rules 6"), ` would write${context.profile ? ", for everybody" : ""}. `,
-    `They choose as Casemate does ${percent(agreement)} of the time. Where a rule's plan is not on offer, the next best is used.`,
+    `They choose as Casemate does ${percent(agreement)} of the time.`,
   ];
-  return card(null, null, el("p", { class: "lead" }, sentence(plans, context)), known && [el("ol", { class: "rules" }, rules.map((each) => rule(each, compared, context.goal))), note(hint)]);
+  return card(null, null, el("p", { class: "lead" }, sentence(plans, context)), known && [el("ol", { class: "rules" }, rules.map((each) => rule(each, plans, context.goal))), note(hint)]);
 }
