@@ -41,9 +41,7 @@ def logged(planner: Planner, scope: Scope, goal: Goal, positions: Positions) -> 
         plans = tuple(goal.plan_ids[slot] for slot in goal.offered[offered[goal.offered]].tolist())
         sent, options = case_base.columns.known_situation(scope.points[position]), list[Option]()
         if whole := planner.log.options.get(str(scope.decisions["serial"][position])):
-            sent, options, _, _ = msgspec.msgpack.decode(
-                whole, type=tuple[Situation, list[Option], int, int]
-            )
+            sent, options, _, _ = msgspec.msgpack.decode(whole, type=tuple[Situation, list[Option], int, int])
         found.append(Occasion(case_base.columns.allowed(sent), plans, tuple(options)))
     return found
 
