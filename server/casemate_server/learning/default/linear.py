@@ -76,6 +76,10 @@ def merge(values: Values, basis: Basis, rows: Rows, plan_counts: tuple[int, ...]
     # A plan whose outcomes scatter more than the goal's is the less certain for it.
     scatter = np.bincount(rows.blocks.of_row, np.minimum(rows.weight, 1) * values.errors**2) / (totals + 1e-9)
     covariances[:played, 0, 0] += np.maximum(scatter - 2 * goals[rows.goal, NOISE], 0) / (totals + 1)
+    # A plan that play has passed over was judged beside the other decisions as they were made then.
+    usual = (np.bincount(rows.blocks.goal, totals) / np.bincount(rows.blocks.goal))[rows.blocks.goal]
+    neglect = np.log(np.maximum(usual / (totals + 1), 1))
+    covariances[:played, 0, 0] += neglect / 2 * goals[rows.goal, NOISE] / (totals + 1)
     # A plan whose every row is discounted, after an edit or a change in the game, is due for another try.
     totals = np.where(
         np.maximum.reduceat(rows.weight, rows.blocks.edges[:-1]) > 0.75, totals, np.minimum(totals, 0.9)
