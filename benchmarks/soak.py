@@ -33,7 +33,8 @@ GAME = {
     | {"map": {"type": "symbol"}},
     "plans": {f"{goal}{n}": {"goal": goal} for goal in GOALS for n in range(4)},
 }
-CAPS = [(limits, "SYMBOLS_PER_FEATURE"), (limits, "ANSWER_BYTES"), (durable, "CHECKPOINT_BYTES")]
+CAPS = [(limits, name) for name in ("SYMBOLS_PER_FEATURE", "ANSWER_BYTES", "LOGGED_DECISIONS")]
+CAPS.append((durable, "CHECKPOINT_BYTES"))
 RESTART = """
 import sys, time
 from casemate_server.service.service import Service

@@ -76,7 +76,10 @@ def test_snapshot_as_a_table_and_as_json(cli, host):
         decision.succeeded(case_reward=1)
     options = ["--address", server.address, "--timeout", 120]
 
-    header, best, *_, total = cli("snapshot", *options, "--goal", "BuildArmy").stdout.splitlines()
+    header, *rows, total = cli("snapshot", *options, "--goal", "BuildArmy").stdout.splitlines()
+    certainties = [float(row.split()[3]) for row in rows if row.startswith("BuildArmy")]
+    assert len(certainties) == 3 and certainties == sorted(certainties, reverse=True)
+    [best] = [row for row in rows if decision.case.id in row]
     assert header.split() == ["goal", "case", "plan", "certainty", "visits", "situation"]
     assert best.split()[:3] == ["BuildArmy", decision.case.id, "heavy_army"]
     assert best.endswith(r'enemy_defense="[red]\u001b[2J"') and total.startswith("3 cases")

@@ -11,9 +11,7 @@ from casemate.errors import InvalidArgument, NotFound
 from casemate_server.cli.managing import Yes, confirm, managing
 from casemate_server.cli.printing import counted, table
 
-command = typer.Typer(
-    help="List, export, import and delete the profiles of a running server.", no_args_is_help=True
-)
+command = typer.Typer(help="List, export, import and delete a server's profiles.", no_args_is_help=True)
 
 
 @command.command("list")
