@@ -102,7 +102,8 @@ def test_numbers_are_cut_between_their_values_and_symbols_are_matched():
 
 def grown(points, plans):
     tests = cloning.tests_of(points, {0: False, 1: True}, CloningConfig())
-    return cloning.grow_tree(points, plans, np.ones((len(plans), 3), bool), tests, CloningConfig())
+    offered = np.ones((len(plans), 3), bool)
+    return cloning.grow_tree(points, plans, offered, ~offered, tests, CloningConfig())
 
 
 def test_the_tree_recovers_a_rule_and_finds_none_in_random_play():
@@ -112,6 +113,11 @@ def test_the_tree_recovers_a_rule_and_finds_none_in_random_play():
     probes = np.array([[0.2, 0], [0.2, 1], [0.4, 0], [0.4, 1], [0.9, 2]])
     assert [tree.leaf(point).strengths.argmax() for point in probes] == [0, 0, 1, 2, 1]
     assert grown(points, chance.integers(3, size=300)).test is None
+
+
+def test_a_plan_rests_for_as_long_as_it_was_never_seen_to_repeat():
+    found = cloning.resting(np.array([0, 1, 1, 1, 0, 1]), np.array([5, 5, 7, 5, 5, 5]), 2)
+    assert found.T.tolist() == [[False, True, False, True, False, True], [False] * 6]
 
 
 def test_only_long_runs_count():

@@ -87,15 +87,21 @@ def tests_of(points: Floats, columns: dict[int, bool], config: CloningConfig) ->
     return tests
 
 
-def grow_tree(points: Floats, plans: Ints, offered: Flags, tests: list[Test], config: CloningConfig) -> Node:
-    """CART (Breiman et al., 1984). `plans` has the column of `offered` that each row chose."""
+def grow_tree(
+    points: Floats, plans: Ints, offered: Flags, doubtful: Flags, tests: list[Test], config: CloningConfig
+) -> Node:
+    """CART (Breiman et al., 1984). `plans` has the column of `offered` that each row chose.
+
+    Where an offer is `doubtful`, passing it over does not count against a plan that the node does choose.
+    """
     columns, low, high = np.array(tests).reshape(-1, 3).T
     values = points[:, columns.astype(np.int64)]
     passes = ((low <= values) & (values <= high)).astype(np.float32)
     chosen, offers = np.eye(offered.shape[1], dtype=np.float32)[plans], offered.astype(np.float32)
 
     def grow(rows: Ints, prior: Floats, depth: int) -> Node:
-        strengths = luce_strengths(chosen[rows].sum(axis=0), offers[rows], prior, config)
+        wins = chosen[rows].sum(axis=0)
+        strengths = luce_strengths(wins, offers[rows] * ~(doubtful[rows] & (wins > 0)), prior, config)
         split = best_split(passes[rows], chosen[rows], offers[rows]) if depth < config.depth else -1
         if split < 0:
             return Node(strengths, len(rows))
@@ -103,6 +109,21 @@ def grow_tree(points: Floats, plans: Ints, offered: Flags, tests: list[Test], co
         return Node(strengths, len(rows), tests[split], tuple(children))
 
     return grow(np.arange(len(points)), np.full(offered.shape[1], 1 / offered.shape[1]), 0)
+
+
+def resting(plans: Ints, branches: Ints, count: int) -> Flags:
+    """By row and plan: whether the branch took the plan more lately than any has been seen to repeat it.
+
+    That is how a cooldown shows in a log that does not say what was on offer. Rows are in order of time.
+    """
+    order, found = np.argsort(branches, kind="stable"), np.zeros((len(plans), count), np.bool_)
+    places, branches = np.arange(len(plans)), branches[order]
+    for plan in range(count):
+        taken = plans[order] == plan
+        before = np.append(-1, np.maximum.accumulate(np.where(taken, places, -1))[:-1])
+        gaps = np.where((before >= 0) & (branches[before] == branches), places - before, np.inf)
+        found[order, plan] = gaps < gaps[taken].min(initial=np.inf)
+    return found
 
 
 def in_long_runs(flags: Flags, least: int) -> Flags:

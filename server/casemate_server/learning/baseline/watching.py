@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.casebase.cases import CaseBase, Goal
-from casemate_server.learning.baseline.cloning import Node, grow_tree, in_long_runs, tests_of
+from casemate_server.learning.baseline.cloning import Node, grow_tree, in_long_runs, resting, tests_of
 from casemate_server.learning.baseline.config import CloningConfig
 from casemate_server.learning.players.sampling import offered_plans
 from casemate_server.learning.protocol import Floats, Ints
@@ -75,7 +75,6 @@ def clone(config: CloningConfig, case_base: CaseBase, log: Log, goal: Goal, posi
         if column.feature.weight > 0
         for offset in range(column.width)
     }
-    tests = tests_of(points, columns, config)
-    return Clone(
-        rows["serial"], places, grow_tree(points, plans, offered[:, slots] | forced[:, None], tests, config)
-    )
+    doubtful = resting(plans, log.decisions.rows["branch"][positions], len(slots)) & forced[:, None]
+    offered, tests = offered[:, slots] | forced[:, None], tests_of(points, columns, config)
+    return Clone(rows["serial"], places, grow_tree(points, plans, offered, doubtful, tests, config))
