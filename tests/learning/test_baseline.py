@@ -187,6 +187,16 @@ def test_after_watching_it_does_what_the_watched_ai_would(forced):
     assert chances(planner, {"x": 0.1})["a"] > 0.7 and chances(planner, {"x": 0.8})["b"] > 0.7
 
 
+def test_forced_play_is_followed_as_closely_as_observed_play():
+    forced, observed = game(), game()
+    for number in range(70):
+        reward = 1 if number % 3 else -1
+        play(forced, lambda plan, reward=reward: reward, plan_ids=["a"])
+        watch(observed, "a", reward)
+    assert chances(forced)["a"] == pytest.approx(chances(observed)["a"], abs=0.02)
+    assert chances(forced)["a"] > 0.85
+
+
 def test_a_watched_bad_ai_does_not_hold_it_back():
     planner = game()
     for _ in range(60):

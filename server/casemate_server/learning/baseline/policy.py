@@ -170,10 +170,12 @@ class Baselines:
             if len(positions := self._logged.watched(goal)):
                 positions = positions[self._weights.of(log.decisions.rows[positions]) > 0]
             serials = self._watched[goal.number] = log.decisions.rows["serial"][positions]
-            if known and np.array_equal(known.serials, serials):
+            if known and np.array_equal(known.serials, serials[-config.rows :]):
                 self._clones[goal.number] = known
             elif len(positions):
-                self._clones[goal.number] = clone(config, self._case_base, log, goal, positions)
+                self._clones[goal.number] = clone(
+                    config, self._case_base, log, goal, positions[-config.rows :]
+                )
         return self._clones.get(goal.number)
 
     @cached_property
@@ -189,11 +191,13 @@ class Baselines:
         if (key := (goal.number, recommender)) not in self._records:
             recent, rows = self._recent, self._recent.rows
             own = rows["goal"] == goal.number
-            recommended = own & (rows["recommender"] == recommender)
+            # A forced decision has a recommendation too, but it was the game that played.
+            watched = np.isin(rows["serial"], self._watched[goal.number])
+            recommended = own & (rows["recommender"] == recommender) & ~watched
             departed = recommended & departures(rows)
             followed = recommended & ~departed
             if recommender is Recommender.WATCHED:
-                followed |= np.isin(rows["serial"], self._watched[goal.number])
+                followed |= watched
             self._records[key] = track_record(
                 self._config,
                 recent.matches(own, followed, departed),

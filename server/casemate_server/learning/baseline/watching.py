@@ -42,7 +42,7 @@ class Logged:
         self._forced = _tally(self._goals[self._plain & self._alone])
 
     def watched(self, goal: Goal) -> Ints:
-        """The positions of the goal's latest decisions that the game made."""
+        """The positions of the goal's decisions that the game made."""
         forced = len(goal.offered) > 1 and self._forced[goal.number] >= self._config.forced_run
         if not (forced or self._observed[goal.number]):
             return np.zeros(0, np.int64)
@@ -50,7 +50,7 @@ class Logged:
         by_game = self._rows["observed"][own] | in_long_runs(
             self._alone[own] & forced, self._config.forced_run
         )
-        return own[by_game][-self._config.rows :] + self._start  # type: ignore[no-any-return]
+        return own[by_game] + self._start  # type: ignore[no-any-return]
 
 
 def _tally(numbers: Ints) -> Counter[int]:
