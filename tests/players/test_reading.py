@@ -1,85 +1,16 @@
-"""Reading the player, difficulty and moving profiles, through the public client."""
+"""Reading the player, through the public client."""
 
 import dataclasses
-import json
 import random
-from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from players_support import BEATS, THROWS, answering, cycling, document, explained, payoff, throws, values
 
 import casemate
 from casemate_server import embed
-from casemate_server.access.callers import Caller, Role
-from casemate_server.formats import files
-from casemate_server.learning.players import starts, summary
+from casemate_server.learning.players import summary
 from casemate_server.learning.players.config import DEFAULT
-from casemate_server.log.records import Profile
-from casemate_server.service.service import Service
-
-THROWS = ("rock", "paper", "scissors")
-BEATS = dict(zip(THROWS, THROWS[1:] + THROWS[:1], strict=True))
-
-
-def document(plans=THROWS, features=None, **learning):
-    plans = {plan: {"goal": "Throw"} for plan in plans}
-    return {"features": features or {}, "plans": plans, "learning": {"seed": 1} | learning}
-
-
-def payoff(ours, theirs):
-    return (ours == BEATS.get(theirs)) - (theirs == BEATS.get(ours))
-
-
-def throws(match, player, count):
-    """`player` is given the turns so far, each (ours, theirs). Returns the rewards."""
-    turns = []
-    for _ in range(count):
-        decision, theirs = match.retrieve("Throw", {}), player(turns)
-        turns.append((decision.plan.id, theirs))
-        decision.succeeded(case_reward=payoff(*turns[-1]), opponent_action=theirs)
-    return [payoff(*turn) for turn in turns]
-
-
-def cycling(turns):
-    return THROWS[len(turns) % 3]
-
-
-def answering(turns):
-    return BEATS[turns[-1][0]] if turns else "rock"
-
-
-def explained(planner, profile="", situation=None, frozen=True):
-    decision = planner.episode(frozen=frozen, profile=profile).retrieve(
-        "Throw", situation or {}, explain=True
-    )
-    return decision.explanation
-
-
-def values(planner, profile="", situation=None):
-    return {each.plan_id: each.value for each in explained(planner, profile, situation).candidates}
-
-
-class Served:
-    """A service in this process, with clients of several rights, and its planner's insides."""
-
-    def __init__(self, definition):
-        self.service = Service(None)
-        self.service.define(files.load(definition))
-        self.planner = self.service.planner("").run(lambda planner: planner)
-        self.players, self.client = self.planner.learning.players, self.bound("")
-
-    def bound(self, profile):
-        caller = Caller(Role.PLAY, profile=profile, private=True) if profile else None
-        return casemate.Planner(SimpleNamespace(call=partial(self.service.call, caller=caller)))
-
-
-@pytest.fixture
-def served():
-    made = []
-    yield lambda definition: made.append(Served(definition)) or made[-1]
-    for each in made:
-        each.service.close()
 
 
 @pytest.mark.parametrize("preset", ["adaptive", "sarsa"])
@@ -286,43 +217,6 @@ def test_the_cache_is_bounded(served):
     assert 1 < len(server.players._cache) < 15
 
 
-def contest(planner, chance, skill=0.0, **episode):
-    """Five decisions among plans that are worth 4 down to 0. Returns the result, and the plans."""
-    with planner.episode(**episode) as match:
-        plans = []
-        for _ in range(5):
-            decision = match.retrieve("Throw", {})
-            plans.append(int(decision.plan.id))
-            decision.succeeded(case_reward=plans[-1] / 10)
-        won = np.mean(plans) + chance.gauss(0, 0.4) > 2.5 + skill
-        match.end(final_reward=1 if won else -1)
-    return won, plans
-
-
-@pytest.mark.parametrize("target", [0.3, 0.7])
-def test_a_win_rate_is_met_by_plausible_plans_and_true_values_are_learned(served, target):
-    server, chance = served(document("01234")), random.Random(0)
-    won, plans = zip(
-        *(contest(server.client, chance, profile="ann", win_rate=target) for _ in range(60)), strict=True
-    )
-    assert np.mean(won[5:]) == pytest.approx(target, abs=0.06)
-    assert np.mean(np.array(plans[10:]) == 0) < 0.02
-    assert np.ptp(np.mean(plans[10:], axis=0)) < 0.5
-    assert server.client.episode(frozen=True, profile="ann").retrieve("Throw", {}).plan.id == "4"
-    eased = server.client.episode(frozen=True, profile="ann", win_rate=target).retrieve("Throw", {})
-    assert eased.plan.id in "123" and eased.probability == 1
-    standing = summary.summary(server.players, "ann").standing
-    assert (standing.matches, standing.target, standing.out_of_reach) == (30, target, "")
-
-
-@pytest.mark.parametrize(("skill", "verdict"), [(5, "too strong"), (-5, "too weak")])
-def test_a_target_that_is_out_of_reach_is_noticed(served, skill, verdict):
-    server, chance = served(document("01234")), random.Random(0)
-    for _ in range(22):
-        contest(server.client, chance, skill, win_rate=0.5)
-    assert summary.summary(server.players, "").standing == (22, skill < 0, 0.5, verdict)
-
-
 def test_a_summary_tells_habits_and_what_beats_them(served):
     server, chance = served(document()), random.Random(0)
     throws(server.client.episode(profile="bob"), lambda turns: chance.choice(THROWS), 90)
@@ -336,83 +230,3 @@ def test_a_summary_tells_habits_and_what_beats_them(served):
     )
     assert goal.habits[0].player > 0.9 > 0.6 > goal.habits[0].everyone
     assert goal.answers[0].player > 0.8 > goal.answers[0].everyone
-
-
-def test_a_profile_moves_by_names_with_its_habits():
-    features = {"map": {"type": "symbol"}}
-    habits = {"hills": "rock", "isles": "paper"}
-    with embed(document(features=features | {"gone": {"type": "number", "range": [0, 1]}})) as old:
-        match = old.episode(profile="ann")
-        for place in list(habits) * 25:
-            decision = match.retrieve("Throw", {"map": place, "gone": 0.5})
-            decision.succeeded(
-                case_reward=payoff(decision.plan.id, habits[place]), opponent_action=habits[place]
-            )
-        exported = old.export_profile("ann")
-    with embed(document(THROWS[::-1], features)) as new:
-        chance = random.Random(0)
-        new.episode().retrieve("Throw", {"map": "isles"}).succeeded()
-        throws(new.episode(), lambda turns: chance.choice(THROWS), 60)
-        others = values(new, "bob", {"map": "hills"}), new.snapshot().to_dict()["cases"]
-        assert new.import_profile(exported).decisions == 50
-        once = {place: values(new, "ann", {"map": place}) for place in habits}
-        assert {place: max(each, key=each.get) for place, each in once.items()} == {
-            "hills": "paper",
-            "isles": "scissors",
-        }
-        new.import_profile(exported)
-        assert {place: values(new, "ann", {"map": place}) for place in habits} == once
-        assert (values(new, "bob", {"map": "hills"}), new.snapshot().to_dict()["cases"]) == others
-        assert [each.name for each in new.profiles()] == ["ann"]
-
-
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda data: data[:-5],
-        lambda data: "[]",
-        lambda data: "[" * 100_000,
-        lambda data: data.replace('"casemate_profile":1', '"casemate_profile":2'),
-        lambda data: data.replace('"reward":', '"reward":1e300,"was":'),
-        lambda data: data.replace('"step":0', '"step":-1'),
-    ],
-)
-def test_a_bad_import_is_refused_and_loses_nothing(spoil):
-    with embed(document()) as planner:
-        throws(planner.episode(profile="ann"), cycling, 5)
-        exported = planner.export_profile("ann")
-        with pytest.raises(casemate.InvalidArgument, match="data: it is not what ExportProfile gave"):
-            planner.import_profile(spoil(exported.data))
-        assert planner.export_profile("ann") == exported
-
-
-def test_a_starting_correction_holds_until_play_outweighs_it(served):
-    server = served(document("ab", {"map": {"type": "symbol"}}))
-    for _ in range(3):
-        with server.client.episode() as match:
-            match.retrieve("Throw", {"map": "hills"}, plan_ids=["b"]).succeeded()
-
-    def migrate():
-        server.planner.log.profiles.put("ann", Profile(server.planner.log.count("profiles"), 12))
-        both = [("Throw", "b", 0.5, 8.0), ("Throw", "b", 0.25, 4.0, {"map": "hills"})]
-        starts.starting_corrections(server.planner.state).put(
-            "ann", [starts.StartingCorrection(*it) for it in both]
-        )
-
-    server.planner.change(migrate)
-    for place, amount in (("hills", 0.75), ("isles", 0.5)):
-        own, shared = (values(server.client, name, {"map": place})["b"] for name in ("ann", ""))
-        assert own - shared == pytest.approx(amount)
-    exported = server.client.export_profile("ann")
-    assert [(each.amount, each.evidence) for each in exported.corrections] == [
-        (0.5, 8),
-        (pytest.approx(0.25), 4),
-    ]
-    assert len(json.loads(exported.data)["starting_corrections"]) == 2
-    for _ in range(30):
-        with server.client.episode(profile="ann") as match:
-            decision = match.retrieve("Throw", {"map": "hills"})
-            decision.succeeded()
-            match.end(final_reward=1 if decision.plan.id == "a" else -1)
-    found = values(server.client, "ann", {"map": "hills"})
-    assert found["a"] > found["b"] + 0.5
