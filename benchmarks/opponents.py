@@ -69,7 +69,7 @@ def roshambo(runs):
     heading("player", "mean score", "worst bot, over ten matches", title="RoShamBo: 43 bots, 1,000 throws")
     for label, play in (
         ("Casemate", lambda name, seed: against_bot(game, name, seed)),
-        # OpenSpiel's two Greenbergs would share their state, so its score against itself is taken as 0.
+        # By symmetry, its mean score against itself is 0.
         ("Greenberg", lambda name, seed: 0 if name == "greenberg" else greenberg_against(game, name)),
     ):
         scores = np.array([[play(name, run) for name in progress(names, label)] for run in range(runs or 2)])
