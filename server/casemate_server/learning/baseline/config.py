@@ -45,6 +45,9 @@ class BaselineConfig:
     # from nothing between these counts of matches, once the baseline's own level has been seen.
     optimism: float = 1.0
     warm_up: tuple[int, int] = (10, 20)
+    # Watched matches count towards that as far as they show a poor AI: fully at the first level, and not
+    # at all from the second.
+    poor: tuple[float, float] = (0.2, 0.4)
 
     # Before any match, where in their range the baseline's rewards lie, and how many matches that counts for.
     level: float = 0.6

@@ -160,7 +160,8 @@ def track_record(
     best = matches.rewards.max(initial=0)
     satisfying = not len(own) or (best > 0 and own.mean() >= config.seeded.satisfying * best)
     allowance = config.allowance * unit + config.reinvested * gained
-    (first, last), half = config.warm_up, config.outcomes + matches.length**config.length_power
+    half = config.outcomes + matches.length**config.length_power
     played = len(rows) / min(matches.decisions, config.longest_match) if len(matches.rewards) else 0
-    optimism = config.optimism * min(max((played - first) / (last - first), 0.0), 1.0)
+    own_share, seen_share = np.interp([played, len(own)], config.warm_up, (0, 1))
+    optimism = config.optimism * float(max(own_share, seen_share * np.interp(level, config.poor, (1, 0))))
     return TrackRecord(belief, half, config.caution * level, optimism, allowance, bool(satisfying))
