@@ -77,7 +77,9 @@ def test_no_match_is_judged_by_a_model_that_learned_from_it(opened):
             )
     before, asked[:] = planner.log.decisions.rows.tobytes(), []
     assert evaluate(planner).frozen.reward
-    assert asked == [False] * 150 and planner.log.decisions.rows.tobytes() == before
+    # The whole log's model is asked first, only to see where it differs.
+    assert asked == [True] * 150 + [False] * 150
+    assert planner.log.decisions.rows.tobytes() == before
 
 
 @pytest.mark.parametrize("stated", [True, False])
@@ -100,7 +102,7 @@ def test_what_one_part_of_the_log_never_tried_is_known_from_another(opened):
 
 
 def test_plan_trees_are_judged_as_whole_matches(opened):
-    plans = {name: {"goal": "Win", "steps": [{"subgoal": "Toss"}]} for name in ("only",)}
+    plans = {name: {"goal": "Win", "steps": [{"goal": "Toss"}]} for name in ("only",)}
     plans |= {name: {"goal": "Toss", "steps": [{"action": name}]} for name in "ab"}
     client, planner = opened({"name": "duel", "plans": plans})
     for _ in range(40):

@@ -66,7 +66,8 @@ def against_baseline(matches: Matches) -> AgainstBaseline | None:
     rows = matches.decisions
     if (departures := _departures(matches, np.ones(len(rows), bool))) is None:
         return None
-    choices = Choices(rows["baseline"].astype(np.int64), ~rows["departed"], np.zeros(len(rows)))
+    plans = rows["baseline"].astype(np.int64)
+    choices = Choices(plans, ~rows["departed"], np.zeros(len(rows)), plans)
     return AgainstBaseline(
         int((choices.plan >= 0).sum()), departures, judge(matches, choices, "the baseline")
     )

@@ -4,7 +4,6 @@ This is cross-fitting (Chernozhukov and others, 2018). It changes the planner's 
 for a copy.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -15,58 +14,32 @@ from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server import progress
 from casemate_server.evaluation.matches import Matches
 from casemate_server.evaluation.off_policy import Choices
-from casemate_server.learning.protocol import Floats
 from casemate_server.log.joining import Rows
 from casemate_server.log.records import Result
 from casemate_server.messages import RetrieveCaseRequest
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import UNBOUND
 
-# The models are compared on so many decisions.
-_COMPARED = 2_000
-
 
 class _Answer(NamedTuple):
     # Slot -1: today's case base has no answer, so the game falls back on its own.
     plan: int = -1
     agrees: bool = True
-    # Its place among the candidates, and the values of them all.
-    position: int = 0
-    values: Floats = np.zeros(1)
+    value: float = 0.0
 
 
 def frozen_choices(planner: Planner, matches: Matches, folds: int) -> Choices:
-    places = np.arange(len(matches.match))
+    places, answers = np.arange(len(matches.match)), dict[int, _Answer]()
     # Drawn, since games often alternate sides or maps.
     fold_of = np.random.default_rng(0).permutation(len(matches.ends)) % folds
     with progress.step("Cross-fitting", folds + 1) as advance:
-        sample = np.random.default_rng(0).permutation(places)[:_COMPARED]
-        shipped, answers = dict(_answers(planner, matches, sample)), dict[int, _Answer]()
+        shipped = np.array([answer.plan for _, answer in _answers(planner, matches, places)])
         for fold in range(folds):
             advance(fold + 1)
             with _without(planner, matches.ends["match"][fold_of == fold]):
                 answers.update(_answers(planner, matches, places[fold_of[matches.match] == fold]))
-    found = [answers[place] for place in places.tolist()]
-    return Choices(
-        np.array([each.plan for each in found]),
-        np.array([each.agrees for each in found]),
-        np.array([each.values[each.position] for each in found]),
-        _instability(matches, shipped, found),
-    )
-
-
-def _instability(matches: Matches, shipped: dict[int, _Answer], judged: list[_Answer]) -> float:
-    """How far the model that has learned from every match may be from the judged ones, as a variance.
-
-    Where two choose differently, each values its own choice above the other's, and either may be right.
-    """
-    gaps, goals = defaultdict[tuple[int, int, int], float](float), matches.decisions["goal"]
-    for place, one in shipped.items():
-        if one.position != (other := judged[place]).position and len(one.values) == len(other.values):
-            apart = one.values - other.values
-            gaps[goals.item(place), one.plan, other.plan] += apart[one.position] - apart[other.position]
-    per_match = len(judged) / len(shipped) / len(matches.ends)
-    return float(sum((gap / 2 * per_match) ** 2 for gap in gaps.values()))
+    plans, agrees, values = map(np.array, zip(*map(answers.__getitem__, places.tolist()), strict=True))
+    return Choices(plans, agrees, values, shipped)
 
 
 @contextmanager
@@ -119,6 +92,5 @@ def _answer(planner: Planner, matches: Matches, place: int) -> _Answer:
         return _Answer()
     position, offer = planner.chooser.choose(request, UNBOUND, appraisal).position, appraisal.offer
     logged = offered.options[offered.chosen].id if offered else goal.plan_ids[row["plan"]]
-    return _Answer(
-        offer.slots.item(position), offer.names[position] == logged, position, appraisal.estimates.value
-    )
+    value = appraisal.estimates.value.item(position)
+    return _Answer(offer.slots.item(position), offer.names[position] == logged, value)

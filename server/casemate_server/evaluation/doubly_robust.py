@@ -97,7 +97,8 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
         own = fitted + ratio[rows] * (target - fitted) / np.maximum(1 - leverage, 0.5)
         onward[rows] = own if basis is None else basis @ (basis.T @ own)
         influence[match[rows]] += incoming * (own - onward[rows])
-        unseen += _unseen(incoming, ratio[rows], frequency[rows], residual[rows])
+        left = residual[rows] - regressors @ (solver @ residual[rows])
+        unseen += _unseen(incoming, ratio[rows], frequency[rows], left)
     influence += onward[:-1][step == 0]
 
     squares, count = weights[last] ** 2, len(first)
@@ -117,8 +118,8 @@ def _unseen(incoming: Floats, ratio: Floats, frequency: Floats, residual: Floats
     """
     if not (agrees := ratio > 0).any():
         return 0.0
-    squares = (residual - residual[agrees].mean()) ** 2
-    mass = max(incoming**2 @ ratio**2, incoming**2 @ (1 / frequency))
+    squares = residual**2
+    mass = incoming @ incoming * (1 / frequency).mean()
     return float(mass * squares[agrees].mean() - (incoming * ratio) ** 2 @ squares)
 
 

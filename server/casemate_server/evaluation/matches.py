@@ -143,7 +143,7 @@ class Matches:
         paid_at[overtaken] = last[overtaken]
         rewards = np.bincount(paid_at, rows["global_reward"] + rows["case_reward"], count)
         rewards[np.unique(last)] += self.ends["reward"] - np.bincount(self.match, rewards, len(self.ends))
-        return rewards
+        return rewards.astype(float)
 
     @cached_property
     def description(self) -> Floats:
@@ -159,7 +159,7 @@ class Matches:
                 if column.symbols or 2 < len(np.unique(cells)) <= _VALUES:
                     parts.append(indicators(cells))
         columns = np.hstack(parts)
-        return columns[:, (columns != columns[:1]).any(axis=0)]  # type: ignore[no-any-return]
+        return columns[:, (columns != columns[:1]).any(axis=0)]
 
     def interval(self, mean: Mean, among: Flags | None = None) -> Interval:
         """For a mean that rests on all the matches, or on some."""

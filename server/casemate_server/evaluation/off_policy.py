@@ -18,6 +18,8 @@ _SELDOM, _TRIALS = 0.25, 3
 # The folds' models learn from mostly the same matches, so they all favour a plan that was lucky in a few
 # trials (Bengio and Grandvalet, 2004). With this many, that luck is taken to double the variance.
 _LUCKY = 9.0
+# In standard errors, how far apart two plans may be that the models cannot agree on.
+_DOUBT = 2.0
 # The least effective sample if the weights are whole products.
 _EFFECTIVE = 10.0
 
@@ -30,8 +32,8 @@ class Choices(NamedTuple):
     # Whether that is the logged choice, which among options is more than having the same plan.
     agrees: Flags
     value: Floats
-    # The variance in reward per match between these choices and those of the policy that they stand for.
-    instability: float = 0.0
+    # The plan of the model that has learned from every match, which the judged ones stand in for.
+    shipped: Ints
 
 
 class Judgement(NamedTuple):
@@ -66,7 +68,9 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
             reason="decisions among options came without their probability, which cannot be estimated."
             " Give `probability` to `observe`"
         )
-    probability, of_judged, trials, estimated = propensities(matches, choices.plan, judged, differs)
+    probability, of_judged, trials, shipped_trials, estimated = propensities(
+        matches, choices.plan, choices.shipped, judged, differs
+    )
     if reason := _lack_of_overlap(judged, differs, probability, of_judged, policy):
         return refusal._replace(reason=reason)
 
@@ -80,7 +84,8 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
         )
     )
     refusal = refusal._replace(effective_matches=found.effective_matches)
-    mean = found.mean._replace(unseen=found.mean.unseen + choices.instability)
+    instability = _instability(matches, choices, np.minimum(trials, shipped_trials))
+    mean = found.mean._replace(unseen=found.mean.unseen + instability)
     reward, earned = matches.interval(mean), matches.ends["reward"]
     few = not found.effective_matches or (not found.order and found.effective_matches < _EFFECTIVE)
     # An interval that holds every result ever seen says nothing.
@@ -93,8 +98,8 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
     assumptions = []
     if (share := estimated.sum() / max(judged.sum(), 1)) > _NEGLIGIBLE:
         assumptions.append(
-            f"For {share:.0%} of the choices, the probability was estimated from like decisions. This is right"
-            " only if the AI chose by nothing but what the situation shows."
+            f"For {share:.0%} of the choices, the probability was estimated from like decisions."
+            " This is right only if the AI chose by nothing but what the situation shows."
         )
     if found.order:
         assumptions.append(
@@ -105,6 +110,18 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
     if not matches.rewards[:-1][matches.step[1:] > 0].any():
         reward, gain = _within(reward, gain, earned, matches.reward_range)
     return refusal._replace(reward=reward, gain=gain, assumptions=tuple(assumptions))
+
+
+def _instability(matches: Matches, choices: Choices, trials: Floats) -> float:
+    """How far the model that would ship may be from the judged ones, as a variance of reward per match.
+
+    Where two of them choose differently, either plan may be better by as much as its trials leave in doubt.
+    """
+    differ = (choices.plan != choices.shipped) & matches.contested
+    noise = float(matches.ends["reward"].std()) * (len(matches.ends) / len(differ)) ** 0.5
+    doubt = _DOUBT * noise / np.sqrt(trials[differ] + 1) / len(matches.ends)
+    pairs = np.column_stack([matches.decisions["goal"], choices.plan, choices.shipped])[differ]
+    return float((np.bincount(np.unique(pairs, axis=0, return_inverse=True)[1].ravel(), doubt) ** 2).sum())
 
 
 def _within(
@@ -140,6 +157,7 @@ def _lack_of_overlap(
     if share > 3 * _NEGLIGIBLE and tried < _TRIALS:
         return (
             f"in {share:.0%} of the decisions, {policy} would choose a plan that was seldom tried in such a"
-            f" situation: about {tried:.0f} of {seldom.sum():,} times. Log more matches, with more random choices"
+            f" situation: about {tried:.0f} of {seldom.sum():,} times."
+            " Log more matches, with more random choices"
         )
     return ""

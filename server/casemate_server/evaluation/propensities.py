@@ -23,12 +23,14 @@ class Propensities(NamedTuple):
     # How often the judged policy's choice was made in like decisions: as a share, and as a count.
     of_judged: Floats
     trials: Floats
+    # The same count, for the plan that would ship.
+    shipped_trials: Floats
     # Whether `probability` is a frequency.
     estimated: Flags
 
 
-def propensities(matches: Matches, plans: Ints, judged: Flags, differs: Flags) -> Propensities:
-    """`plans` has the judged policy's choices.
+def propensities(matches: Matches, plans: Ints, shipped: Ints, judged: Flags, differs: Flags) -> Propensities:
+    """`plans` and `shipped` are as in `Choices`.
 
     A log may mix several policies, such as a script and a learner. Where one never tried what another did,
     they count as one policy: their mixture (Agarwal and others, 2017).
@@ -37,7 +39,7 @@ def propensities(matches: Matches, plans: Ints, judged: Flags, differs: Flags) -
     # Options are not the same from one decision to the next, so only their stated probabilities speak.
     probability, estimated = np.nan_to_num(stated, nan=1.0), np.zeros(len(rows), bool)
     of_judged = np.where(differs, (1 - probability) * (probability < CERTAIN), probability)
-    among_plans, trials = judged.copy(), of_judged * len(rows)
+    among_plans, trials = judged.copy(), np.tile(of_judged * len(rows), (2, 1))
     among_plans[list(matches.options)] = False
     offers = np.unique(matches.offers, axis=0, return_inverse=True)[1].ravel()
     inputs = np.hstack([matches.description, matches.step[:, None], indicators(offers)])
@@ -48,12 +50,15 @@ def propensities(matches: Matches, plans: Ints, judged: Flags, differs: Flags) -
         logged = rows["plan"][own].astype(np.int64)
         leaves = behaviour.groups(inputs[own], logged)
         frequency, of_judged[own] = (_frequency(leaves, logged, wanted) for wanted in (logged, plans[own]))
-        trials[own] = of_judged[own] * np.bincount(leaves)[leaves]
+        trials[:, own] = np.bincount(leaves)[leaves] * [
+            of_judged[own],
+            _frequency(leaves, logged, shipped[own]),
+        ]
         ruled_out = np.bincount(leaves, differs[own] & (stated[own] >= CERTAIN)) / np.bincount(leaves)
         estimated[own] = np.isnan(stated[own]) | (ruled_out[leaves] > _RULED_OUT)
         bounded = np.maximum(stated[own], frequency * _LEAST_PROBABILITY)
         probability[own] = np.where(estimated[own], frequency, bounded)
-    return Propensities(probability, of_judged, trials, estimated)
+    return Propensities(probability, of_judged, trials[0], trials[1], estimated)
 
 
 def _frequency(leaves: Ints, logged: Ints, wanted: Ints) -> Floats:

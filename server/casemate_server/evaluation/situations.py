@@ -53,6 +53,7 @@ class Domain:
         self._numeric, self._measure = column.numeric, column.feature.measure
         given = [value for value in seen if value is not None]
         self._edges: list[float] = []
+        self.extremes: list[Any]
         named = [value for each in comparisons if each.any_of for value in _listed(each.written)]
         if self._numeric is None:
             self.extremes = [*known_symbols(column), *named, *[[]] * (column.feature.type == "set")]
