@@ -49,7 +49,7 @@ def bound(service, profile):
 
 
 def script(seed, count):
-    """Matches, each a list of (goal, situation, plan, reward), a final reward, and whether it is truncated."""
+    """Matches, each a list of (goal, situation, plan, reward), a final reward, and whether truncated."""
     chance, matches = random.Random(seed), []
     for _ in range(count):
         steps = []

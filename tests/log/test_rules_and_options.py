@@ -1,7 +1,7 @@
 """Cooldowns, repeats, run-time options, plans' own features, and watched decisions."""
 
 import random
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pytest
 
@@ -60,7 +60,7 @@ def test_no_play_breaks_the_rules_and_a_cancelled_choice_does_not_count(preset):
                 decision.succeeded(case_reward=CYCLE[::-1].index(decision.plan.id) / 4)
                 ran.append(decision.plan.id)
     casts = [turn for turn, plan in enumerate(ran) if plan == "fireball"]
-    assert min(later - earlier for earlier, later in zip(casts, casts[1:], strict=False)) == 4
+    assert min(later - earlier for earlier, later in pairwise(casts)) == 4
     assert max(len(list(run)) for plan, run in groupby(ran) if plan == "slam") == 2
 
 

@@ -121,7 +121,7 @@ class FeatureComparison(Formula):
         if value is None or wanted is None:
             return False
         if self._numeric:
-            return bool(BOUNDS.get(self.bound, operator.eq)(value, wanted))
+            return bool(BOUNDS[self.bound](value, wanted) if self.bound in BOUNDS else value == wanted)
         try:
             wanted = self.measure.parse(wanted)
         except ValueError:  # A value that only the other feature can have.

@@ -74,7 +74,8 @@ class TemporalDifference(ValueFunction):
         return self._nearest.estimate(query)
 
     def certainties(self, cases: NDArray[Any]) -> Floats:
-        return self._case_base.learned.data[:, CERTAINTY][cases]
+        certainties: Floats = self._case_base.learned.data[:, CERTAINTY][cases]
+        return certainties
 
     def eligibilities(self, branches: Iterable[str]) -> Traces:
         total: Counter[int] = Counter()

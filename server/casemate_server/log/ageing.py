@@ -72,12 +72,12 @@ def _latest(among: Flags, count: int) -> Flags:
 
 def _latest_of_profiles(rows: NDArray[Any], among: Flags, room: int) -> Flags:
     """The same number for every profile: as many as fit."""
-    among = among & (rows["profile"] != 0)
-    ranks = rank_from_end(rows["profile"][among])
+    kept: Flags = among & (rows["profile"] != 0)
+    ranks = rank_from_end(rows["profile"][kept])
     totals = np.cumsum(np.bincount(ranks, minlength=limits.PROFILE_DECISIONS))
     each = min(max(int(np.searchsorted(totals, room, "right")), 1), limits.PROFILE_DECISIONS)
-    among[among] = ranks < each
-    return among
+    kept[kept] = ranks < each
+    return kept
 
 
 def _summarise(case_base: CaseBase, log: Log, shared: NDArray[np.int64], kept: Flags) -> None:

@@ -261,4 +261,4 @@ def _read_values(column: Column, feature: Feature, values: Values, count: int) -
         if symbols:
             value = symbols.codes[value] if value in symbols.codes else symbols.add(value, shown)
         rows[position] = value
-    return rows[positions.astype(np.int64).clip(-1, len(values.distinct))]
+    return np.asarray(rows[positions.astype(np.int64).clip(-1, len(values.distinct))])

@@ -67,4 +67,5 @@ class Weights:
         counts &= ~self.retired(decisions["case"])
         edited = counts & (decisions["version"] != self._versions[plans])
         totals = np.bincount(plans[edited], minlength=len(self._numbers))[plans]
-        return np.where(edited, _EDITED_PLAN_WEIGHT / np.maximum(totals, 2 * _EDITED_PLAN_WEIGHT), counts)
+        reduced: Floats = _EDITED_PLAN_WEIGHT / np.maximum(totals, 2 * _EDITED_PLAN_WEIGHT)
+        return np.asarray(np.where(edited, reduced, counts))

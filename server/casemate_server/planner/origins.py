@@ -54,8 +54,9 @@ def own(case_base: CaseBase, log: Log, join: Join) -> Experience:
             name: (certainty, int(visits)) if given else None for name, (certainty, visits), given in found
         }
 
-    return _of_cases(case_base, log, join) | {
-        "seeds": join(map(as_seeded, pieces(np.flatnonzero(moved)))),
+    return {
+        **_of_cases(case_base, log, join),
+        "seeds": join(map(as_seeded, pieces(np.flatnonzero(moved).astype(np.int32)))),
         "symbols": case_base.columns.undeclared_symbols(),
         "log": portable.dump(case_base, log, *sources.identified(case_base.state, log)),
     }

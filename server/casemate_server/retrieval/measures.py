@@ -311,4 +311,4 @@ class Vector:
         return list(value)
 
     def compare(self, query: tuple[float, ...], column: Floats) -> Floats:
-        return np.round(column @ np.array(query), 12).clip(0, 1)
+        return np.asarray(np.round(column @ np.array(query), 12).clip(0, 1))

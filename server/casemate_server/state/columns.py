@@ -23,7 +23,7 @@ def schema_of(record: type[NamedTuple]) -> Schema:
 
 def taken(rows: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
     """`rows[positions]`, copied as bytes, which is many times faster than field by field."""
-    return rows.view(np.uint8).reshape(len(rows), rows.itemsize)[positions].view(rows.dtype)[:, 0]
+    return np.asarray(rows.view(np.uint8).reshape(len(rows), rows.itemsize)[positions].view(rows.dtype)[:, 0])
 
 
 class RecordTable(Generic[R]):

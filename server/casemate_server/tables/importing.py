@@ -90,7 +90,7 @@ class _Import:
     ) -> list[watching.Watched]:
         situations = mappings({name: series.values() for name, series in columns.items()}, len(plans))
         texts = {role: self._texts(self.roles[role]) for role in _TEXTS if role in self.roles}
-        numbers = {
+        numbers: dict[str, Floats] = {
             role: self._numbers(role) for role in ("reward", "result", "probability") if role in self.roles
         }
         decisions = matches.decisions(self.sheet.lines, plans, offers, situations, texts, numbers)

@@ -86,7 +86,7 @@ def _uids(decisions: Sequence[Watched]) -> np.ndarray:
     for each in decisions:
         running.update(msgspec.msgpack.encode(each[1:], order="sorted"))
         hashes += running.digest()
-    return (np.frombuffer(hashes, "<u8") >> np.uint64(1) | np.uint64(1)).astype(np.int64)
+    return np.array(np.frombuffer(hashes, "<u8") >> np.uint64(1) | np.uint64(1), np.int64)
 
 
 def _watch(planner: Planner, batch: list[Watched]) -> None:
@@ -125,4 +125,5 @@ def _mean_rewards(planner: Planner) -> Floats:
         np.bincount(cases, log.matches.rows["reward"], count),
         np.bincount(cases, minlength=count),
     )
-    return np.where(played > 0, (certainty * visits + earned) / np.maximum(visits + played, 1), certainty)
+    means: Floats = (certainty * visits + earned) / np.maximum(visits + played, 1)
+    return np.where(played > 0, means, certainty)
