@@ -1,4 +1,4 @@
-"""Advance through every door, with the fields and the file that an outside program would use."""
+"""Advance through every transport, with the fields and the file that an outside program would use."""
 
 import json
 import urllib.error

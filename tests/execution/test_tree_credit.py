@@ -64,6 +64,46 @@ def test_each_running_plan_gets_the_global_reward_once(ticks):
     assert game.certainties() == {"a": 0.5, "b": 0.5, "top": 0.5}
 
 
+SINGLE = {"a": plan("Win"), "b": plan("Next")}
+
+
+@pytest.mark.parametrize("then", ["a tree", "a retrieval", "the end", "a truncated end"])
+def test_a_reward_after_a_tree_goes_to_its_root_plan(then):
+    game = Game(case_base(SINGLE))
+    game.tick(global_reward=1), game.tick("a", global_reward=0.125)
+    game.match.advance(global_reward=0.25)
+    if then == "a tree":
+        game.goal = "Next"
+        game.tick(global_reward=0.5)
+    else:
+        game.match.advance(global_reward=0.5)
+    if then == "a retrieval":
+        game.match.retrieve("Next").succeeded()
+    followed = {"b": -1} if then in ("a tree", "a retrieval") else {}
+    game.match.end(final_reward=followed.get("b"), truncated=then == "a truncated end")
+    assert game.certainties() == {"a": 0.875} | followed
+
+
+def test_a_first_reward_between_two_trees_reaches_the_earlier_plan_through_the_later():
+    game = Game(case_base(SINGLE, learning={"trace_decay": 1}))
+    game.tick(), game.tick("a")
+    game.goal = "Next"
+    game.tick(global_reward=0.5)
+    game.match.end()
+    assert game.certainties() == {"a": 0.25, "b": 0.5}
+
+
+def test_the_default_learner_finds_the_plan_that_pays_after_it_has_ended():
+    with casemate_server.embed({"plans": {"raid": plan("Win"), "fortify": plan("Win")}}, seed=1) as planner:
+        for _ in range(30):
+            game = Game(planner)
+            [chosen] = game.tick(global_reward=0)
+            game.tick(chosen, global_reward=0.1 * (chosen == "raid"))
+            game.match.advance(global_reward=0.5 * (chosen == "fortify"))
+            game.match.end()
+        assert Game(planner, frozen=True).tick() == ["fortify"]
+
+
 def test_a_plan_that_is_running_at_the_end_keeps_what_it_earned():
     game = Game(case_base({"top": plan("Win", sub("A")), "a": plan("A", act("x"), act("y"))}))
     game.tick(), game.tick("x", rewards={"x": 0.25})

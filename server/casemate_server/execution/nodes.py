@@ -1,5 +1,6 @@
 """A plan tree as it is stored: one record for the tree and one for each node."""
 
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
@@ -10,6 +11,7 @@ from casemate_server.learning.decisions import Record
 from casemate_server.state.state import Records
 
 _REASON_HEAD, _REASON_TAIL = 200, 800
+_NODE_ID = re.compile(r"t([0-9]{1,18})-n([0-9]{1,18})")
 
 
 class Kind(IntEnum):
@@ -81,9 +83,16 @@ class Tree(Record, frozen=True):
     frozen: bool = False
     profile: str = ""
     private: bool = False
+    # Whether the game has ever sent `global_reward` or `power`.
+    rewarded: bool = False
 
     def node_id(self, number: int) -> str:
         return f"t{self.ordinal}-n{number}"
+
+    def number_of(self, node_id: str) -> int | None:
+        """None unless the node is of this agent's tree, or of one before it."""
+        parts = _NODE_ID.fullmatch(node_id)
+        return int(parts[2]) if parts and int(parts[1]) == self.ordinal and int(parts[2]) < self.end else None
 
 
 class Nodes:

@@ -91,4 +91,5 @@ class Stopping:
             self.halt(step, reason)
 
     def _close(self, plan: int, status: Status, reason: str) -> None:
-        self.recorder.close(self.nodes.mark(plan, status, reason), status)
+        ended = self.nodes.mark(plan, status, reason)
+        self.recorder.close(ended, status, is_root=ended.parent == self.nodes.root)

@@ -1,20 +1,20 @@
 """The calls of plan trees: Advance and GetTree."""
 
 import logging
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
-from casemate.errors import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import limits
 from casemate_server.definition.validation import at
+from casemate_server.execution import showing
 from casemate_server.execution.arguments import plain
+from casemate_server.execution.between_trees import BetweenTrees
 from casemate_server.execution.compiled_plans import CompiledPlans
 from casemate_server.execution.decision_recorder import DecisionRecorder
-from casemate_server.execution.nodes import NO_PARENT, Kind, Node, Nodes, Status, Tree
+from casemate_server.execution.nodes import Kind, Node, Nodes, Status, Tree
 from casemate_server.execution.objects import Reservation, Reservations
 from casemate_server.execution.structure import Providers
 from casemate_server.execution.tick import Tick
@@ -45,7 +45,6 @@ from casemate_server.state.state import Records
 
 log = logging.getLogger(__name__)
 
-_NODE_ID = re.compile(r"t([0-9]{1,18})-n([0-9]{1,18})")
 _OUTCOMES: dict[Status, Outcome] = {
     Status.SUCCEEDED: "OUTCOME_SUCCEEDED",
     Status.SKIPPED: "OUTCOME_SUCCEEDED",
@@ -53,8 +52,6 @@ _OUTCOMES: dict[Status, Outcome] = {
     Status.INTERRUPTED: "OUTCOME_INTERRUPTED",
     Status.CANCELLED: "OUTCOME_CANCELLED",
 }
-# A number in a Struct can take this many times the bytes that it takes in JSON.
-_WIRE_GROWTH = 6
 
 
 class Quiescent(NamedTuple):
@@ -88,6 +85,7 @@ class Trees:
         owners = (owner for owner, tree in trees for _ in range(tree.root, tree.end))
         self._quota = Quota(state, limits.NODES, "nodes in plan trees", owners)
         self._compiled_plans = CompiledPlans(state, definition)
+        self._between = BetweenTrees(planner)
         self._vocabulary = Vocabulary(definition)
         self._providers = Providers(definition, self._vocabulary)
         # Only a shortcut: without an entry the tree is walked, with the same result.
@@ -149,12 +147,11 @@ class Trees:
             time=finite("time", request.time) if timed else tree.time + (not tree.timed),
             timed=timed or tree.timed,
             power=tree.power if power is None else power,
+            rewarded=tree.rewarded or power is not None or request.global_reward is not None,
         )
         self._trees.put(key, tree)
         if reward:
-            nodes = Nodes(self._nodes, key, tree)
-            DecisionRecorder(planner, tree).pay([nodes[plan] for plan in nodes.running_plans()], reward)
-            planner.episodes.pay(request.episode_id, reward)
+            self._pay(request, key, tree, reward)
         quiescent = self._quiescent.get(key)
         if quiescent is not None and quiescent.lasts(request, observation, tree.time):
             return AdvanceResponse()
@@ -170,6 +167,18 @@ class Trees:
         self._quota.take(planner.episodes.episode(request.episode_id).owner, len(self._nodes) - before)
         return response
 
+    def _recorder(self, key: str, tree: Tree) -> DecisionRecorder:
+        return DecisionRecorder(self._planner, self._between, key, tree)
+
+    def _pay(self, request: AdvanceRequest, key: str, tree: Tree, reward: float) -> None:
+        episodes, nodes = self._planner.episodes, Nodes(self._nodes, key, tree)
+        if running := nodes.running_plans():
+            self._recorder(key, tree).pay([nodes[plan] for plan in running], reward)
+        elif len(nodes) and episodes.branch(request.episode_id, request.agent_id):
+            # No plan can have earned what comes before the agent's first.
+            self._between.pay(key, reward)
+        episodes.pay(request.episode_id, reward)
+
     def _new_tree(self, request: AdvanceRequest) -> Tree:
         older = self._newest_agents.get(request.episode_id)
         self._newest_agents.put(request.episode_id, request.agent_id)
@@ -178,7 +187,7 @@ class Trees:
     def _walk(
         self, request: AdvanceRequest, context: Context, key: str, tree: Tree, nodes: Nodes, world: WorldState
     ) -> AdvanceResponse:
-        recorder = DecisionRecorder(self._planner, tree)
+        recorder = self._recorder(key, tree)
         reservations = Reservations(self._reserved, self._nodes, request.episode_id)
         tick = Tick(
             nodes, world, self._compiled_plans, recorder, self._providers, reservations, request, tree.time
@@ -199,7 +208,7 @@ class Trees:
             goal = request.goal or nodes[nodes.root].name
             self._check_root(goal, args)
             tree = replace(tree, frozen=request.frozen, profile=request.profile, private=context.private)
-            tick.recorder = DecisionRecorder(self._planner, tree)
+            tick.recorder = self._recorder(key, tree)
             tick.start_tree(goal, args)
         tick.run()
         root = nodes[nodes.root]
@@ -242,7 +251,9 @@ class Trees:
         for _, key, tree in self._of_episode(episode):
             self._trees.drop(key)
             self._quiescent.pop(key, None)
-            nodes, recorder = Nodes(self._nodes, key, tree), DecisionRecorder(self._planner, tree)
+            nodes, recorder = Nodes(self._nodes, key, tree), self._recorder(key, tree)
+            self._between.flush(key)
+            self._between.take_carried(key)
             for plan in reversed(nodes.running_plans()):
                 recorder.close(nodes[plan], Status.CANCELLED if truncated else None)
             self._quota.take(self._planner.episodes.episode(episode).owner, -len(nodes))
@@ -261,17 +272,10 @@ class Trees:
 
     def shown(self, episode: str, most_nodes: int, most_bytes: int) -> list[Message]:
         """The first nodes of an episode's trees, by agent, the newest agent first."""
-        trees = list[Message]()
-        for agent, key, tree in self._of_episode(episode):
-            nodes = Nodes(self._nodes, key, tree)
-            trees.append({"agent_id": agent, "nodes": []})
-            for number in nodes:
-                node = _show(tree, number, nodes[number])
-                most_nodes, most_bytes = most_nodes - 1, most_bytes - len(msgspec.json.encode(node))
-                if min(most_nodes, most_bytes) < 0:
-                    return trees
-                trees[-1]["nodes"].append(node)
-        return trees
+        trees = (
+            (agent, tree, Nodes(self._nodes, key, tree)) for agent, key, tree in self._of_episode(episode)
+        )
+        return showing.first_nodes(trees, most_nodes, most_bytes)
 
     def read(self, message: Message) -> Message:
         request = decode(message, GetTreeRequest)
@@ -280,28 +284,11 @@ class Trees:
         if key not in self._trees:
             raise NotFound(_no_tree(request.episode_id, request.agent_id))
         tree = self._trees[key]
-        nodes = Nodes(self._nodes, key, tree)
-        start = _number(tree, request.page_token) if request.page_token else tree.root
-        if start is None or start < tree.root:
-            raise Aborted("page_token: it is not of this tree; start again without one")
-        shown, size = list[Message](), 0
-        for number in range(start, tree.end):
-            node = _show(tree, number, nodes[number])
-            size += len(msgspec.json.encode(node)) * (_WIRE_GROWTH if node.get("args") else 1)
-            if shown and size > limits.PAGE_BYTES:
-                return {"nodes": shown, "next_page_token": node["id"]}
-            shown.append(node)
-        return {"nodes": shown}
+        return showing.page(tree, Nodes(self._nodes, key, tree), request.page_token)
 
 
 def _no_tree(episode: str, agent: str) -> str:
     return f"episode {quoted(episode)} has no plan tree" + (f" for agent {quoted(agent)}" if agent else "")
-
-
-def _number(tree: Tree, node_id: str) -> int | None:
-    """None unless the node is of this agent's tree, or of one before it."""
-    parts = _NODE_ID.fullmatch(node_id)
-    return int(parts[2]) if parts and int(parts[1]) == tree.ordinal and int(parts[2]) < tree.end else None
 
 
 def _take_report(
@@ -309,7 +296,7 @@ def _take_report(
 ) -> None:
     if finished.outcome == "OUTCOME_UNSPECIFIED":
         raise InvalidArgument(f"{field}.outcome: it is required")
-    number = _number(tree, finished.action_id)
+    number = tree.number_of(finished.action_id)
     if number is not None and number < tree.root:
         return
     if number is None or (action := nodes[number]).kind is not Kind.ACTION or action.args is None:
@@ -326,24 +313,6 @@ def _take_report(
             nodes.update(action.parent, opponent_action=finished.opponent_action)
         if reward and status is not Status.CANCELLED:
             nodes.update(action.parent, reward=nodes[action.parent].reward + reward)
-
-
-def _show(tree: Tree, number: int, node: Node) -> Message:
-    shown = {
-        "id": tree.node_id(number),
-        "parent_id": node.parent != NO_PARENT and tree.node_id(node.parent),
-        "kind": f"KIND_{node.kind.name}",
-        "name": node.name,
-        "state": f"STATE_{node.status.name}",
-        "reason": node.reason or _USUAL_REASONS[node.status],
-        "args": node.args,
-        "decision_id": node.decision,
-        "case_id": node.case,
-    }
-    return {field: value for field, value in shown.items() if value}
-
-
-_USUAL_REASONS = {Status.PENDING: "its turn has not come", Status.RUNNING: "a plan is running for it"}
 
 
 def get_tree(planner: Planner, message: Message) -> Message:

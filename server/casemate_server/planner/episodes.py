@@ -92,6 +92,8 @@ class Episodes:
         # Each is given an episode's id and whether it is truncated, while its decisions are still open.
         self.before_end: list[Callable[[str, bool], None]] = []
         self.after_end: list[Callable[[str], object]] = []
+        # Each is given a branch's key, before a decision opens there.
+        self.before_decision: list[Callable[[str], None]] = []
         # Expiry reads them from the longest idle on, an order that the journal does not keep.
         for name in sorted(self.episodes, key=lambda name: self.episodes[name].touched):
             self.episodes[name] = self.episodes.pop(name)
@@ -164,6 +166,8 @@ class Episodes:
     ) -> Decision:
         """Opens a decision, which the outcomes that were waiting in its branch now lead to."""
         state, key = self._state, key_of(request.episode_id, request.agent_id)
+        for prepare in self.before_decision:
+            prepare(key)
         self._log.check_room(request.profile)
         if context.private:
             self._log.count("private")
