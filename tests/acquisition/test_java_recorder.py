@@ -1,6 +1,11 @@
 import json
+import re
 import subprocess
+import sys
+import time
 from pathlib import Path
+
+import pytest
 
 from casemate import TraceRecorder
 from casemate_games.microrts import java
@@ -10,11 +15,39 @@ def lines(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-def test_java_records_what_python_does(require, tmp_path):
+@pytest.fixture
+def in_java(require):
     for program in ("javac", "protoc", "grpc_java_plugin"):
         require(program)
     class_path = java.joined(java.compiled(Path(__file__).parent / "java", java.client()))
-    command = [java.program("java"), "-cp", class_path, "RecordedMatch", str(tmp_path / "java.jsonl")]
+    return [java.program("java"), "-cp", class_path, "RecordedMatch"]
+
+
+@pytest.fixture
+def in_python():
+    match = "with casemate.TraceRecorder(sys.argv[1]) as trace: trace.observe(0, {})"
+    return [sys.executable, "-c", f"import casemate, sys\n{match}"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc/locks")
+@pytest.mark.parametrize("recorder", ["in_python", "in_java"])
+def test_a_recorder_waits_while_another_is_writing(request, recorder, tmp_path):
+    import fcntl
+
+    path, command = tmp_path / "shared.jsonl", request.getfixturevalue(recorder)
+    with path.open("a") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        print('{"time": -1, ', end="", file=file, flush=True)
+        other = subprocess.Popen([*command, path], stdout=subprocess.DEVNULL)
+        while other.poll() is None and not re.search(rf"->.* {other.pid} ", Path("/proc/locks").read_text()):
+            time.sleep(0.05)
+        print('"result": 1}', file=file)
+    assert other.wait(300) == 0
+    assert [line["time"] for line in lines(path)[:2]] == [-1, 0]
+
+
+def test_java_records_what_python_does(in_java, tmp_path):
+    command = [*in_java, tmp_path / "java.jsonl"]
     assert subprocess.check_output(command, text=True, timeout=300).strip() == "refused"
 
     with TraceRecorder(tmp_path / "python.jsonl") as trace:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
@@ -13,9 +15,14 @@ from casemate.errors import FailedPrecondition, InvalidArgument
 # A name, or a mapping of `goal` and `args`.
 Goal = str | Mapping[str, Any]
 
+# A POSIX lock keeps out only other processes.
+_APPENDING = threading.Lock()
+
 
 class TraceRecorder:
-    """One match. It is added to the file in one write when it ends, so no frame waits for the disk.
+    """One match. It is added to the file when it ends, so no frame waits for the disk.
+
+    Any number of recorders, in any processes, may share a file.
 
     with TraceRecorder("matches.jsonl") as trace:
         trace.observe(0, {"gold": 500, "barracks": 0})
@@ -28,7 +35,7 @@ class TraceRecorder:
         self._path = Path(path)
         # A path that cannot be written should fail now, and not after the match.
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.open("ab").close()
+        _append(self._path, b"")
         self._lines: list[dict[str, Any]] = []
         self._situation: Any = None
         self._time = float("-inf")
@@ -75,8 +82,7 @@ class TraceRecorder:
         if self._lines:
             self._now().update(_plain({"result": result}))
             text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in self._lines)
-            with self._path.open("ab") as file:
-                file.write(text.encode())
+            _append(self._path, text.encode())
         self._ended = True
 
     def __enter__(self) -> Self:
@@ -97,6 +103,22 @@ class TraceRecorder:
     def _check_open(self) -> None:
         if self._ended:
             raise FailedPrecondition("this match has ended; use a new recorder for each match")
+
+
+def _append(path: Path, data: bytes) -> None:
+    """Under a lock on the file, which the Java recorder takes too."""
+    with _APPENDING, path.open("ab") as file:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(0)
+            msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+        else:
+            import fcntl
+
+            fcntl.lockf(file, fcntl.LOCK_EX)
+        # Closing the file flushes it, and then releases the lock.
+        file.write(data)
 
 
 def _plain(fields: Mapping[str, Any]) -> dict[str, Any]:

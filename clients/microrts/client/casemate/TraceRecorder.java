@@ -6,6 +6,8 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,7 +18,8 @@ import java.util.Map;
 
 /**
  * Records one match in the trace format that {@code casemate learn} reads. It needs no server. The
- * match is added to the file in one write when it ends, so no frame waits for the disk.
+ * match is added to the file when it ends, so no frame waits for the disk. Any number of recorders,
+ * in any processes, may share a file.
  */
 public final class TraceRecorder implements AutoCloseable {
     private static final Gson JSON = new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
@@ -33,7 +36,7 @@ public final class TraceRecorder implements AutoCloseable {
         this.file = file;
         // A path that cannot be written should fail now, and not after the match.
         Files.createDirectories(file.toAbsolutePath().getParent());
-        append("");
+        append(file, "");
     }
 
     /** What the player sees. Call it as often as you like: only a change is written. */
@@ -104,13 +107,19 @@ public final class TraceRecorder implements AutoCloseable {
             now().put("result", result);
             StringBuilder text = new StringBuilder();
             lines.forEach(line -> text.append(JSON.toJson(line)).append('\n'));
-            append(text.toString());
+            append(file, text.toString());
         }
         ended = true;
     }
 
-    private void append(String text) throws IOException {
-        Files.write(file, text.getBytes(StandardCharsets.UTF_8), CREATE, APPEND);
+    /** A file's lock keeps out only other processes, and closing the channel releases it. */
+    private static synchronized void append(Path file, String text) throws IOException {
+        try (FileChannel channel = FileChannel.open(file, CREATE, APPEND)) {
+            channel.lock();
+            for (ByteBuffer left = StandardCharsets.UTF_8.encode(text); left.hasRemaining(); ) {
+                channel.write(left);
+            }
+        }
     }
 
     private Map<String, Object> now() {
