@@ -19,8 +19,8 @@ ERRORS = {"cancel": (1, 499, "canceled"), "refuse": (3, 400, "invalid_argument")
 class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, port, door, faults):
-        super().__init__(("127.0.0.1", 0), Http2 if door == "grpc" else Http1)
+    def __init__(self, port, transport, faults):
+        super().__init__(("127.0.0.1", 0), Http2 if transport == "grpc" else Http1)
         self.upstream = ("127.0.0.1", port)
         self.faults = list(faults)
         self.requests = []  # the headers of each

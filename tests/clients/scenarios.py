@@ -108,8 +108,8 @@ def for_the_driver(name, scenario, url):
     } | closing
 
 
-def play(command, servers, door, env=None):
-    """Runs a driver against new servers. `door` is "grpc" or "http"."""
+def play(command, servers, transport, env=None):
+    """Runs a driver against new servers. `transport` is "grpc" or "http"."""
     case_bases = [definition(name, scenario) for name, scenario in SCENARIOS.items()]
     common = {"allowed_origins": (servers.origin,)}
     hosts = {
@@ -125,9 +125,9 @@ def play(command, servers, door, env=None):
         for name, scenario in SCENARIOS.items():
             kind = scenario.get("server", "open")
             host = hosts.get(kind, hosts["open"])
-            services[name], port = host.service, host.port if door == "grpc" else host.http_port
+            services[name], port = host.service, host.port if transport == "grpc" else host.http_port
             if kind == "open":
-                relays[name] = Relay(port, door, scenario.get("faults", []))
+                relays[name] = Relay(port, transport, scenario.get("faults", []))
                 stack.callback(relays[name].close)
                 url = f"http://127.0.0.1:{relays[name].server_address[1]}"
             elif kind == "away":

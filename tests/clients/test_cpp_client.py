@@ -13,7 +13,7 @@ def built(require):
 
 @pytest.fixture(scope="module")
 def played(built, servers):
-    return play([built / "driver"], servers, door="grpc")
+    return play([built / "driver"], servers, transport="grpc")
 
 
 @each_scenario

@@ -14,12 +14,12 @@ def built(require):
 def played(request, require, built, servers, tmp_path_factory):
     if request.param != "mono":
         driver = built / "Driver/release_net8.0/Driver.dll"
-        return play([require("dotnet"), driver, request.param], servers, door="http")
+        return play([require("dotnet"), driver, request.param], servers, transport="http")
     # Mono keeps the authorities that it trusts in the user's settings.
     settings = {"XDG_CONFIG_HOME": str(tmp_path_factory.mktemp("mono"))}
     toolchains.run(require("cert-sync"), "--user", servers.trust["SSL_CERT_FILE"], env=settings)
     driver = built / "Driver/release_netstandard2.1/Driver.dll"
-    return play([require("mono"), driver, "engine"], servers, door="http", env=settings)
+    return play([require("mono"), driver, "engine"], servers, transport="http", env=settings)
 
 
 @each_scenario

@@ -15,7 +15,7 @@ def script(require, servers, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def played(script, servers):
-    return play(script("driver"), servers, door="http")
+    return play(script("driver"), servers, transport="http")
 
 
 def press_buttons(script, url, timeout):
@@ -42,6 +42,13 @@ def test_the_scene_is_playable_without_a_server(script):
         *matches, note = press_buttons(script, f"http://127.0.0.1:{nobody.getsockname()[1]}", timeout=0.5)
     assert sum("light army" in line for line in matches) == 60
     assert "casemate serve" in note
+
+
+def test_a_compiled_opponent_plays_while_the_server_is_away(script):
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        output = toolchains.run(*script("offline"), f"http://127.0.0.1:{nobody.getsockname()[1]}")
+    assert toolchains.lines_of(output) == [{"choices": [["heal", ""], ["guard", ""], ["heal", "8"]]}]
 
 
 def test_a_paused_game_that_quits_at_once_loses_no_result(script, host):

@@ -20,7 +20,7 @@ def program(require):
 
 @pytest.fixture(scope="module")
 def played(program, servers):
-    return play(program("driver", "Driver"), servers, door="grpc")
+    return play(program("driver", "Driver"), servers, transport="grpc")
 
 
 @each_scenario

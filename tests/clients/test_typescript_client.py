@@ -12,7 +12,7 @@ def script(require):
 @pytest.fixture(scope="module", params=["connect", "grpc", "chromium"])
 def played(request, require, script, servers):
     if request.param == "chromium":
-        return play([*script("test/browser"), require("chromium"), servers.origin], servers, door="http")
+        return play([*script("test/browser"), require("chromium"), servers.origin], servers, transport="http")
     return play([*script("test/node"), request.param], servers, "grpc" if request.param == "grpc" else "http")
 
 
@@ -26,7 +26,7 @@ def test_the_example_learns_the_wargus_lesson(script, host):
     assert output.splitlines()[-1] == "learned: heavy_army"
 
 
-def test_the_official_connect_client_works_on_the_json_door(script, host):
+def test_the_official_connect_client_works_on_the_json_transport(script, host):
     output = toolchains.run(*script("test/official"), host().url)
     assert output.splitlines() == ["json ok", "binary ok"]
 

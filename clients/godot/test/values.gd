@@ -32,7 +32,7 @@ func _initialize() -> void:
 	_ask("loop", episode, loop, {})
 	_ask("text_as_number", episode, "towers", {"power": {"own": "many", "enemy": 1}})
 	loop.clear()
-	var options = [{"id": "orc", "plan": "stab"}, {"id": "elf", "plan": "stab"}]
+	var options = [{"id": "orc"}, {"id": "elf"}]
 	_results["option"] = Choices.answer({"goal": "Attack", "situation": {}, "options": options}, TakesTheLast.new())
 	while planner.is_busy():
 		await process_frame

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from casemate import values
+from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate.operations import Plain
 
 
@@ -29,6 +30,8 @@ def answer(request: Plain, fallback: Fallback | None) -> Plain | None:
     baseline = request.get("baseline", "")
     if "observed" in request:
         choice = request["observed"]["choice"]
+    elif hasattr(fallback, "option_id"):
+        return _compiled_answer(fallback, request)
     elif fallback is not None:
         choice = _choice(fallback, request, list(dict.fromkeys(o["plan"] for o in offered if o["plan"])))
     else:
@@ -40,18 +43,33 @@ def answer(request: Plain, fallback: Fallback | None) -> Plain | None:
     matches = [each for each in options if each["id"] == choice]
     matches += sorted((each for each in offered if each["plan"] == choice), key=lambda o: o["id"] != baseline)
     option = matches[0] if matches else {"id": "", "plan": choice}
-    plan = {"id": option["plan"], "goal": request["goal"]}
-    return {"plan": plan, "option_id": option["id"], "is_fallback": True}
+    return _response(request, option["plan"], option["id"])
+
+
+def _response(request: Plain, plan_id: str, option_id: str) -> Plain:
+    return {"plan": {"id": plan_id, "goal": request["goal"]}, "option_id": option_id, "is_fallback": True}
+
+
+def _question(request: Plain) -> tuple[str, Plain]:
+    return request["goal"], request.get("situation", {}) | request.get("computed", {})
 
 
 def _choice(fallback: Any, request: Plain, plans_of_options: list[str]) -> str | None:
-    question = request["goal"], request.get("situation", {}) | request.get("computed", {})
-    plan_ids = plans_of_options or request.get("plan_ids")
-    if "options" in request and hasattr(fallback, "option_id"):
-        fallback.choose(*question, plan_ids=request.get("plan_ids"), options=request["options"])
-        fallback = fallback.option_id
-    elif hasattr(fallback, "choose"):
+    question, plan_ids = _question(request), plans_of_options or request.get("plan_ids")
+    if hasattr(fallback, "choose"):
         fallback = fallback.choose(*question, plan_ids=plan_ids)
     elif callable(fallback):
         fallback = fallback(*question, plan_ids)
     return None if fallback is None else values.name("fallback", fallback)
+
+
+def _compiled_answer(opponent: Any, request: Plain) -> Plain | None:
+    """It refuses with the errors that the server would, which are those that the game handles."""
+    options = {"options": request["options"]} if "options" in request else {}
+    try:
+        plan = opponent.choose(*_question(request), plan_ids=request.get("plan_ids"), **options)
+    except ValueError as error:
+        # Each compiled file has its own class of that name.
+        refusal = FailedPrecondition if type(error).__name__ == "NoPlanApplies" else InvalidArgument
+        raise refusal(str(error)) from None
+    return _response(request, plan, opponent.option_id if options else "") if plan else None

@@ -51,8 +51,8 @@ export function chooseLocally(question: Question, fallback: Fallback | undefined
   if (typeof fallback === "string") {
     choice = fallback;
   } else if (fallback && options && "optionId" in fallback) {
-    fallback.choose(goal, situation, planIds, options);
-    choice = fallback.optionId;
+    const planId = fallback.choose(goal, situation, planIds, options);
+    return planId ? { planId, optionId: fallback.optionId ?? "" } : undefined;
   } else if (fallback) {
     const plans = [...new Set(offered?.flatMap(({ plan }) => plan || []))];
     const legal = plans.length > 0 ? plans : planIds;

@@ -35,6 +35,6 @@ const takesTheLast = {
     return "stab";
   },
 };
-const options = [{ id: "orc", plan: "stab" }, { id: "elf", plan: "stab" }];
+const options = [{ id: "orc" }, { id: "elf" }];
 assert.deepEqual(chooseLocally({ goal: "Attack", situation: {}, options }, takesTheLast), { planId: "stab", optionId: "elf" });
 console.log("ok");

@@ -13,8 +13,9 @@ static func answer(request: Dictionary, fallback) -> Dictionary:
 	var baseline = request.get("baseline", "")
 	var choice = request.observed.choice if request.has("observed") else fallback
 	if options and choice is Object and "option_id" in choice:
-		choice = choice.option_id if choice.choose(request.goal, request.situation, plan_ids, options) else null
-	elif choice is Object or choice is Callable:
+		var plan_id = choice.choose(request.goal, request.situation, plan_ids, options)
+		return {"plan": {"id": plan_id}, "optionId": choice.option_id} if plan_id else {}
+	if choice is Object or choice is Callable:
 		var choose = choice if choice is Callable else Callable(choice, "choose")
 		choice = choose.call(request.goal, request.situation, _plans(offered) if options else plan_ids)
 	elif choice == null:
