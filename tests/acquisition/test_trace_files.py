@@ -125,7 +125,7 @@ def test_the_command(cli, tmp_path):
     (tmp_path / "traces").mkdir()
     (tmp_path / "traces" / "one.jsonl").write_text(TEXT, "utf-8")
     (tmp_path / "two.jsonl").write_text(text_of(rush("archer")), "utf-8")
-    writing.write(tmp_path / "domain.yaml", DOMAIN)
+    (tmp_path / "domain.yaml").write_text(f"# Ann's notes\n{as_text(DOMAIN)}", "utf-8")
     output = tmp_path / "learned.yaml"
 
     assert "4 plans" in cli("learn", "traces", "--domain", "domain.yaml").stdout
@@ -137,6 +137,7 @@ def test_the_command(cli, tmp_path):
     assert output.read_bytes() == written
     assert cli("learn", "two.jsonl", "-d", "learned.yaml", "--force").returncode == 0
     assert len(files.load(output).learned_from) == 2
+    assert "# Ann's notes\n" in output.read_text("utf-8")
 
 
 def test_the_rpc_gives_a_file_that_the_server_takes(host):

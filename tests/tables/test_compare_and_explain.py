@@ -54,6 +54,16 @@ def test_explain_shows_the_candidates_and_what_is_not_on_offer(cli, host):
     assert "did you mean 'knights'" in cli("explain", "Attack", "knigts=6", *options).stderr
 
 
+def test_explain_shows_what_the_player_is_expected_to_do(cli, host):
+    address = host().address
+    with casemate.connect(address, timeout=120) as planner, planner.episode(profile="ann") as match:
+        for action in ["dodge", "dodge", "dodge", "block"] * 10:
+            match.retrieve("BuildArmy").succeeded(opponent_action=action)
+    printed = cli("explain", "BuildArmy", "--profile", "ann", "--address", address, "--timeout", 120).stdout
+    first, second = (line.split() for line in printed.partition("expects the player")[2].splitlines()[1:3])
+    assert (first[0], second[0]) == ("dodge", "block") and 60 <= int(first[1].rstrip("%")) <= 80
+
+
 def test_watch_prints_again_when_something_was_learned(host):
     address = host().address
     command = [sys.executable, "-m", "casemate_server", "snapshot", "--watch", "--interval", "0.05"]

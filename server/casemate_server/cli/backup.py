@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import casemate
-from casemate_server.cli.managing import Force, download, managing_by_name
+from casemate_server.cli.managing import download, managing_by_name
+from casemate_server.cli.options import Force
 
 
 @managing_by_name

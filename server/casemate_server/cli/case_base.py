@@ -8,7 +8,8 @@ import typer
 
 import casemate
 from casemate.errors import FailedPrecondition
-from casemate_server.cli.managing import Yes, awaited, confirm, described, managing_by_name, upload
+from casemate_server.cli.managing import awaited, confirm, described, managing_by_name, upload
+from casemate_server.cli.options import AsJson, Yes
 from casemate_server.cli.printing import counted
 
 command = typer.Typer(
@@ -26,9 +27,7 @@ def _summary(planner: casemate.Planner, name: str) -> dict[str, Any]:
 
 @command.command("list")
 @managing_by_name
-def list_(
-    planner: casemate.Planner, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
-) -> None:
+def list_(planner: casemate.Planner, as_json: AsJson = False) -> None:
     """Show every case base, and how large it is."""
     listing = planner.call("ListCaseBases")
     summaries = [

@@ -9,7 +9,8 @@ import typer
 import casemate
 from casemate.errors import CasemateError
 from casemate_server import limits, progress
-from casemate_server.cli.managing import Yes, confirm, managing
+from casemate_server.cli.managing import confirm, managing
+from casemate_server.cli.options import Yes
 from casemate_server.cli.printing import counted
 
 command = typer.Typer(help="Add, retire and reset the cases of a running server.", no_args_is_help=True)

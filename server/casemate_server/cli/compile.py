@@ -1,5 +1,6 @@
 """`casemate compile`"""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,7 @@ import typer
 import casemate
 from casemate_server import progress
 from casemate_server.cli.copies import Connect, opened, with_server
-from casemate_server.cli.managing import Force
+from casemate_server.cli.options import Export, Force
 from casemate_server.cli.printing import counted, table
 from casemate_server.compiling import MOST_RULES, TOLERANCE
 from casemate_server.names import unknown
@@ -33,18 +34,12 @@ def _summary(compiled: "Compiled") -> str:
     from casemate_server.compiling.description import leaves
 
     titles = ["goal", ">rules", ">agreement", ">reward given up", ">gain kept", "measured on"]
-    rows = [
-        [
-            goal.name,
-            f"{len(leaves(goal.tree)):,}",
-            f"{fidelity.agreement:.1%}",
-            f"{fidelity.loss:.2g}",
-            f"{fidelity.gain_kept:.1%}",
-            counted(fidelity.decisions, "held-out decision" if fidelity.held_out else "fitted situation"),
-        ]
-        for goal in compiled.opponent.goals
-        for fidelity in [compiled.fidelity[goal.name]]
-    ]
+    rows = []
+    for goal in compiled.opponent.goals:
+        fidelity = compiled.fidelity[goal.name]
+        figures = f"{fidelity.agreement:.1%}", f"{fidelity.loss:.2g}", f"{fidelity.gain_kept:.1%}"
+        sample = counted(fidelity.decisions, "held-out decision" if fidelity.held_out else "fitted situation")
+        rows.append([goal.name, f"{len(leaves(goal.tree)):,}", *figures, sample])
     return (
         f"{table(titles, rows)}\n\nAgreement is how often it chooses as the frozen server does."
         " The reward given up is for one decision,\nby the server's values. The gain is over random play."
@@ -55,10 +50,7 @@ def _summary(compiled: "Compiled") -> str:
 def command(
     server: Connect,
     output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The source file to write.")],
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", dir_okay=False, help="An export. Left out: the running server's."),
-    ] = None,
+    file: Export = None,
     to: Annotated[
         str,
         typer.Option(
@@ -82,7 +74,7 @@ def command(
     from casemate_server.formats import writing
 
     language = _language(to, output)
-    if tolerance != tolerance:
+    if math.isnan(tolerance):
         raise casemate.InvalidArgument("--tolerance: expected a share from 0 to 1")
     writing.refuse_input(output, [file] if file else [], "the case base")
     if not (force or is_compiled(output)):

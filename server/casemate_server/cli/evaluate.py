@@ -2,12 +2,12 @@
 
 import json
 import textwrap
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from casemate_server.cli.copies import Connect, opened, with_server
+from casemate_server.cli.options import AsJson, Export
 from casemate_server.cli.printing import counted, shown, table
 
 if TYPE_CHECKING:
@@ -19,13 +19,8 @@ if TYPE_CHECKING:
 @with_server
 def command(
     server: Connect,
-    file: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[FILE]", dir_okay=False, help="An export. Left out: the running server's log."
-        ),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    file: Export = None,
+    as_json: AsJson = False,
 ) -> None:
     """Estimate from the log what frozen play would have earned, and compare the variants of an A/B test."""
     from casemate_server.evaluation.report import evaluate
@@ -103,7 +98,7 @@ def _text(report: "Report") -> str:
             f"{verdict} It chooses otherwise in {each.differs:.0%} of the decisions.",
             *each.assumptions,
         ]
-    played = f"{len(ends):,} {'match' if len(ends) == 1 else 'matches'}"
+    played = counted(len(ends), "match")
     parts = [f"The log has {played}, with {counted(len(report.matches.decisions), 'decision')}."]
     if rows:
         parts.append(table(["play", ">reward per match", "95% interval", ">gain", "95% interval"], rows))

@@ -1,33 +1,14 @@
 """`casemate explain`"""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import casemate
 from casemate_server.cli.connection import check_profile, connected
+from casemate_server.cli.options import AsJson, situation_of
 from casemate_server.cli.printing import pairs, shown, table
-
-
-def situation_of(assignments: list[str]) -> dict[str, Any]:
-    """Values are read as in a case base file: 15, true, towers, [3, 4]."""
-    import yaml
-
-    from casemate_server.formats import yaml_text
-
-    situation = {}
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        if not (name and equals):
-            raise typer.BadParameter(f"expected FEATURE=VALUE, but found {assignment!r}")
-        try:
-            value = yaml_text.parse(text)
-        except yaml.YAMLError:
-            value = text
-        is_text = isinstance(value, str | dict | None) and not text.startswith(("'", '"', "{"))
-        situation[name.strip()] = text.strip() or None if is_text else value
-    return situation
 
 
 @connected
@@ -36,7 +17,7 @@ def command(
     goal: Annotated[str, typer.Argument(metavar="GOAL")],
     features: Annotated[list[str] | None, typer.Argument(metavar="FEATURE=VALUE")] = None,
     profile: Annotated[str, typer.Option(help="As adapted to this profile.")] = "",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show which plan is best in a situation, and why. It changes nothing."""
     check_profile(planner, profile)
@@ -61,8 +42,7 @@ def command(
         for each in explanation.candidates
     ]
     typer.echo(f"The best known plan is {shown(decision.plan.id)}.\n\n{table(titles, rows)}")
-    if explanation.excluded:
-        typer.echo(
-            "\n"
-            + table(["not on offer", "why"], [[each.plan_id, each.reason] for each in explanation.excluded])
-        )
+    if expected := [[each.action, f"{each.probability:.0%}"] for each in explanation.expected_actions]:
+        typer.echo("\n" + table(["it expects the player to", ">chance"], expected))
+    if excluded := [[each.plan_id, each.reason] for each in explanation.excluded]:
+        typer.echo("\n" + table(["not on offer", "why"], excluded))

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import casemate
-from casemate_server.cli.managing import Force, download, managing
+from casemate_server.cli.managing import download, managing
+from casemate_server.cli.options import Force
 from casemate_server.cli.printing import counted
 
 

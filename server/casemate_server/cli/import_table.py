@@ -6,16 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from casemate_server.cli.managing import Force
+from casemate_server.cli.options import Encoding, Force
 from casemate_server.cli.printing import counted, shown, table
 
 if TYPE_CHECKING:
     from casemate_server.definition.case_list import Series
 
 Column = Annotated[str, typer.Option(metavar="NAME", help="If that column has another name.")]
-Encoding = Annotated[
-    str, typer.Option(metavar="NAME", help="Such as windows-1251, for text that is not Unicode or Western.")
-]
 
 
 class Decimal(StrEnum):

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from casemate.errors import AlreadyExists, InvalidArgument
-from casemate_server.cli.import_table import Encoding
+from casemate.errors import InvalidArgument
+from casemate_server.cli.options import Encoding, Force
+from casemate_server.cli.printing import counted
 
 TRACE_SUFFIXES = (".jsonl", ".ndjson")
 
@@ -43,42 +44,35 @@ def command(
         ),
     ] = "",
     encoding: Encoding = "",
-    force: Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")] = False,
+    force: Force = False,
 ) -> None:
     """Learn plans from recorded play, and write them as a case base."""
     from casemate_server import acquisition, heap, progress
     from casemate_server.acquisition.domain import Domain, inferred
     from casemate_server.acquisition.lines import Trace
-    from casemate_server.formats import files, writing
+    from casemate_server.formats import comments, files, writing
 
     found = [file for path in paths for file in _expanded(path)]
     writing.refuse_input(output, found, "one of the traces")
     traces = [Trace.file(file, encoding) for file in found]
+    text = files.read_text(domain) if domain else ""
     with heap.uncollected(), progress.step("Learning", len(traces)) as advance:
         if domain:
-            known = files.read(domain, lambda document: Domain(document, output.stem))
+            known = files.parse(domain, text, lambda document: Domain(document, output.stem))
         else:
             known = inferred(traces, output.stem)
         learned = acquisition.learn(known, traces, goal, advance)
 
     adding = bool(domain and output.exists() and output.samefile(domain))
-    try:
-        if learned.matches or not adding:
-            writing.write(output, learned.document, replace=force)
-    except AlreadyExists as error:
-        lost = " (it would lose its comments)" if adding else ""
-        raise AlreadyExists(f"{error}{lost}") from None
+    if learned.matches or not adding:
+        writing.write(output, learned.document, replace=force, comments=comments.found_in(text))
     for note in learned.notes:
         typer.echo(f"Note: {note}", err=True)
     repeats = f", and skipped {learned.repeats:,} seen before" if learned.repeats else ""
     typer.echo(
-        f"Learned {_count(learned.new_plans, 'plan')} and {_count(learned.new_cases, 'case')} "
-        f"from {_count(learned.matches, 'match', 'es')}{repeats}. Serve them with: casemate serve {output}"
+        f"Learned {counted(learned.new_plans, 'plan')} and {counted(learned.new_cases, 'case')} "
+        f"from {counted(learned.matches, 'match')}{repeats}. Serve them with: casemate serve {output}"
     )
-
-
-def _count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def _expanded(path: Path) -> list[Path]:

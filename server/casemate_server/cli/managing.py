@@ -5,7 +5,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Annotated, Any
+from typing import IO, Any
 
 import typer
 
@@ -14,9 +14,6 @@ from casemate.errors import FailedPrecondition, PermissionDenied
 from casemate_server import limits, progress
 from casemate_server.cli.connection import connect, supplied
 from casemate_server.cli.printing import counted
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 _WORK_SECONDS = 900.0
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from casemate_server.cli.managing import Force
+from casemate_server.cli.options import Force
 from casemate_server.cli.printing import counted
 
 

@@ -23,7 +23,8 @@ def pairs(values: Mapping[str, Any]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = f"{noun}es" if noun.endswith("ch") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def table(titles: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

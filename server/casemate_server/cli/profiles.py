@@ -8,7 +8,8 @@ import typer
 
 import casemate
 from casemate.errors import InvalidArgument, NotFound
-from casemate_server.cli.managing import Yes, confirm, managing
+from casemate_server.cli.managing import confirm, managing
+from casemate_server.cli.options import AsJson, Yes
 from casemate_server.cli.printing import counted, table
 
 command = typer.Typer(help="List, export, import and delete a server's profiles.", no_args_is_help=True)
@@ -18,7 +19,7 @@ command = typer.Typer(help="List, export, import and delete a server's profiles.
 @managing
 def list_profiles(
     planner: casemate.Planner,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show every profile, and how many of its decisions have run."""
     profiles = planner.profiles()

@@ -8,7 +8,8 @@ import typer
 import casemate
 from casemate_server import progress
 from casemate_server.cli.connection import check_profile
-from casemate_server.cli.managing import Force, managing
+from casemate_server.cli.managing import managing
+from casemate_server.cli.options import Force
 
 
 @managing

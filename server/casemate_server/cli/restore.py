@@ -7,7 +7,8 @@ import typer
 
 import casemate
 from casemate.errors import InvalidArgument, NotFound
-from casemate_server.cli.managing import Yes, awaited, confirm, described, managing_by_name, upload
+from casemate_server.cli.managing import awaited, confirm, described, managing_by_name, upload
+from casemate_server.cli.options import Yes
 from casemate_server.names import unknown
 
 

@@ -12,7 +12,7 @@ import casemate
 from casemate.errors import InvalidArgument
 from casemate_server import heap, progress
 from casemate_server.cli.connection import check_profile, connected
-from casemate_server.cli.explain import situation_of
+from casemate_server.cli.options import AsJson, situation_of
 from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
 from casemate_server.names import unknown
 
@@ -36,7 +36,7 @@ def command(
         bool,
         typer.Option("--plans", help="Rank each goal's plans as the dashboard does, in place of the cases."),
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in place of a table.")] = False,
     watch: Annotated[
         bool, typer.Option("--watch", help="Show it again as it changes, until Ctrl-C.")

@@ -9,7 +9,8 @@ import typer
 
 from casemate.errors import InvalidArgument
 from casemate_server import heap, progress
-from casemate_server.cli.managing import Force
+from casemate_server.cli.options import Force
+from casemate_server.cli.printing import table
 
 SHOWN_STATES = 25
 
@@ -76,15 +77,11 @@ def _print(rows: dict[str, dict[str, Any]], as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(rows))
         return
-    from rich.console import Console
-    from rich.table import Table
-
-    from casemate_server.cli.printing import shown
-
-    table = Table("state", *next(iter(rows.values())), box=None, pad_edge=False)
-    table.columns[1].justify = "right"
-    for state, row in list(rows.items())[:SHOWN_STATES]:
-        table.add_row(*("(terminal)" if cell is None else shown(cell) for cell in (state, *row.values())))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    number, *others = next(iter(rows.values()))
+    cells = [
+        [state, *("(terminal)" if cell is None else cell for cell in row.values())]
+        for state, row in list(rows.items())[:SHOWN_STATES]
+    ]
+    typer.echo(table(["state", f">{number}", *others], cells))
     if len(rows) > SHOWN_STATES:
         typer.echo(f"... and {len(rows) - SHOWN_STATES:,} more; --json prints them all.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from casemate_server.cli.copies import Connect, opened, with_server
+from casemate_server.cli.options import Export
 from casemate_server.cli.printing import counted, shown
 
 if TYPE_CHECKING:
@@ -19,10 +20,7 @@ _VALUES_SHOWN = 8
 def command(
     server: Connect,
     rules: Annotated[Path, typer.Argument(metavar="RULES", dir_okay=False, help="YAML or JSON.")],
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", dir_okay=False, help="An export. Left out: the running server's."),
-    ] = None,
+    file: Export = None,
     samples: Annotated[
         int, typer.Option(min=1, help="How many situations to make for each rule, besides the stored ones.")
     ] = 2_000,

@@ -7,6 +7,7 @@ import typer
 
 import casemate
 from casemate_server.cli.connection import connected
+from casemate_server.cli.options import AsJson
 
 
 @connected
@@ -16,7 +17,7 @@ def command(
     agent: Annotated[
         str, typer.Option(metavar="ID", help="This agent's tree, in place of the main one.")
     ] = "",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a drawing.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show an episode's plan tree, with each node's state and the reason for it."""
     tree = planner.episode(episode).tree(agent)

@@ -1,9 +1,10 @@
 """Writes a case base file, with each feature, step and case on a line of its own."""
 
 import filecmp
+import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -16,6 +17,7 @@ import yaml
 
 from casemate.errors import AlreadyExists, InvalidArgument
 from casemate_server import progress
+from casemate_server.formats.comments import Comment, inserted
 from casemate_server.formats.yaml_text import UNREADABLE
 
 # A file with more than this besides its plans is written as JSON. That is YAML too, and far quicker.
@@ -35,10 +37,12 @@ class InPieces:
     pieces: Iterable[dict[str, Any]]
 
 
-def write(path: Path, document: Mapping[str, Any], replace: bool = False) -> None:
+def write(
+    path: Path, document: Mapping[str, Any], replace: bool = False, comments: Sequence[Comment] = ()
+) -> None:
     """JSON if the name ends in .json, else YAML. A file with other content stays, unless `replace`."""
     with replacing(path) as file:
-        dump(file, document, as_json=path.suffix.lower() == ".json")
+        dump(file, document, path.suffix.lower() == ".json", comments)
         file.flush()
         if not replace and path.exists() and not filecmp.cmp(path, file.name, shallow=False):
             refuse_existing(path)
@@ -72,15 +76,20 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def dump(file: IO[bytes], document: Mapping[str, Any], as_json: bool = False) -> None:
-    """A list may be an array or any iterable, which is never all in memory, and a value may be `Raw`."""
+def dump(
+    file: IO[bytes], document: Mapping[str, Any], as_json: bool = False, comments: Sequence[Comment] = ()
+) -> None:
+    """A list may be an array or any iterable, which is never all in memory, and a value may be `Raw`.
+
+    JSON cannot hold `comments`, so a file that has them stays YAML at any size.
+    """
     pieces, head = _json(dict(document)), bytearray()
     if not as_json:
-        most = _READABLE_BYTES + len(_encode(document.get("plans")))
+        most = math.inf if comments else _READABLE_BYTES + len(_encode(document.get("plans")))
         while len(head) <= most and (piece := next(pieces, None)) is not None:
             head += piece
         if len(head) <= most:
-            file.write(_yaml(msgspec.json.decode(head)))
+            file.write(inserted(comments, _yaml(msgspec.json.decode(head))).encode())
             return
     file.writelines(map(_escaped, chain([bytes(head)], pieces, [b"\n"])))
 
@@ -160,7 +169,7 @@ class _Dumper(yaml.CSafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def _yaml(document: dict[str, Any]) -> bytes:
+def _yaml(document: dict[str, Any]) -> str:
     return yaml.dump(
         document, None, _Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=1 << 30
-    ).encode()
+    )

@@ -47,7 +47,7 @@ def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
-def _masked(text: str) -> tuple[str, dict[int, str]]:
+def masked(text: str) -> tuple[str, dict[int, str]]:
     """The text with an unused character in place of each that libyaml misreads, and what each stands for."""
     found = set(_MASKED.findall(text))
     if not found:
@@ -59,7 +59,7 @@ def _masked(text: str) -> tuple[str, dict[int, str]]:
 
 class _Builder:
     def __init__(self, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> None:
-        text, self.masks = _masked(text)
+        text, self.masks = masked(text)
         self.quoted_masks = {code: json.loads(f'"{each}"') for code, each in self.masks.items()}
         self.parsed_event = yaml.CSafeLoader(text).get_event
         self.next_event: Callable[[], Any] = self.unmasked_event if self.masks else self.parsed_event
@@ -152,7 +152,7 @@ def parse(
 def line_of(text: str, place: Sequence[str | int]) -> int | None:
     """The line of the value at `place`, or of the nearest one that holds it."""
     try:
-        node = next(yaml.compose_all(_masked(text)[0], yaml.CSafeLoader), None)
+        node = next(yaml.compose_all(masked(text)[0], yaml.CSafeLoader), None)
     except yaml.YAMLError:  # JSON allows a few things that YAML does not.
         return None
     line = None

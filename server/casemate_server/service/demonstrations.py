@@ -11,7 +11,7 @@ from casemate.errors import InvalidArgument
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
-from casemate_server.formats import files, writing
+from casemate_server.formats import comments, files, writing
 from casemate_server.planner.requests import Message
 from casemate_server.service import management
 
@@ -29,17 +29,19 @@ def learn_plans(service: "Service", request: Message) -> Message:
             traces.append(Trace(name, partial(management.text_of, service, Path(name), trace)))
         if not traces:
             raise InvalidArgument("traces: give at least one")
-        learned = acquisition.learn(_domain(service, request), traces, request.get("goal", ""))
-        writing.dump(file, learned.document)
+        domain, text = _domain(service, request)
+        learned = acquisition.learn(domain, traces, request.get("goal", ""))
+        writing.dump(file, learned.document, comments=comments.found_in(text))
         counts.update({key: value for key, value in vars(learned).items() if key != "document"})
 
     return service.transfers.page("learned", request.get("page_token", ""), write) | counts
 
 
-def _domain(service: "Service", request: Message) -> Domain:
+def _domain(service: "Service", request: Message) -> tuple[Domain, str]:
+    """With its text, if it came as a file."""
     if "domain" not in request:
         management.write_export(exported := io.BytesIO(), service.planner(request.get("case_base", "")))
-        return Domain(msgspec.json.decode(exported.getbuffer()))
+        return Domain(msgspec.json.decode(exported.getbuffer())), ""
     path = Path(request["domain"].get("name") or "domain")
     text = management.text_of(service, path, request["domain"])
-    return files.parse(path, text, lambda document: Domain(document, path.stem))
+    return files.parse(path, text, lambda document: Domain(document, path.stem)), text
