@@ -1207,7 +1207,7 @@ var Boss = (() => {
       return Math.trunc((this._sums[part] + general * prior) / (this._counts[part] + prior));
     }
     // How far off the mean may be.
-    doubt(goal, context, plan) {
+    uncertainty(goal, context, plan) {
       let count = this._counts[this._cell(goal, context, plan)];
       return Math.trunc(PLAYER_SPREAD[goal] * PRIOR_COUNT[goal] / (count + PRIOR_COUNT[goal]));
     }
@@ -1551,7 +1551,7 @@ var Boss = (() => {
       if (this._adapting > 0) {
         let context = CONTEXTS[this._rule];
         score += this._correction.mean(this._goal, context, plan);
-        score += Math.trunc(this._draws[plan] * this._correction.doubt(this._goal, context, plan) / ONE);
+        score += Math.trunc(this._draws[plan] * this._correction.uncertainty(this._goal, context, plan) / ONE);
       }
       if (this._yielding) {
         if (score < this._lowest) {

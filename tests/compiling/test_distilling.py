@@ -131,13 +131,14 @@ def trained():
 
 @pytest.mark.slow
 def test_play_becomes_rules_with_their_evidence(trained):
-    found = core_of(trained).run(Evidence, "Act").rules()
+    definition = core_of(trained).run(lambda core: core.case_base.definition)
+    found = Evidence(definition, "Act", core_of(trained).run(examples_of, "Act", 1_000)).rules()
     hit, heal = found.rules
     assert (hit.conditions, hit.plan_id, hit.runner_up) == (["hp is above 35"], "hit", "heal")
     assert (heal.conditions, heal.plan_id, heal.mean_reward) == (["hp is at most 35"], "heal", 1)
     assert heal.decisions + hit.decisions == 600 and heal.followed > 0.8 * heal.decisions
     assert trained.episode(frozen=True).retrieve("Act", heal.situation).plan.id == "heal"
-    assert found.agreement == found.gain_kept == 1
+    assert found.agreement == 1
 
 
 @pytest.mark.slow
@@ -179,6 +180,17 @@ def test_seeded_cases_are_enough(advice):
         opponent, fidelity = scenarios.compiled(planner)
     assert [imported(opponent).Opponent().choose("Act", {"hp": hp}) for hp in (5, 95)] == ["heal", "hit"]
     assert not fidelity["Act"].held_out
+
+
+def test_a_plan_that_never_gets_a_result_is_a_last_resort_as_in_frozen_play():
+    with casemate_server.embed({"plans": {"crash": {"goal": "Act"}, "hit": {"goal": "Act"}}}) as planner:
+        for _ in range(10):
+            with planner.episode() as match:
+                match.retrieve("Act", plan_ids=["crash"]).cancelled()
+                match.retrieve("Act", plan_ids=["hit"]).succeeded(case_reward=-0.5)
+        assert planner.episode(frozen=True).retrieve("Act").plan.id == "hit"
+        opponent = imported(scenarios.compiled(planner).opponent).Opponent()
+    assert (opponent.choose("Act"), opponent.choose("Act", plan_ids=["crash"])) == ("hit", "crash")
 
 
 def graded(plans=4, **rules):

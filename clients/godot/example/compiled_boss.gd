@@ -445,7 +445,7 @@ class _Correction:
 		return int(float((_sums[part] + general * prior)) / (_counts[part] + prior))
 
 	# How far off the mean may be.
-	func doubt(goal: int, context: int, plan: int) -> int:
+	func uncertainty(goal: int, context: int, plan: int) -> int:
 		var count: int = _counts[_cell(goal, context, plan)]
 		return int(float((PLAYER_SPREAD[goal] * PRIOR_COUNT[goal])) / (count + PRIOR_COUNT[goal]))
 
@@ -750,7 +750,7 @@ class _Chooser:
 		if _adapting > 0:
 			var context: int = CONTEXTS[_rule]
 			score += _correction.mean(_goal, context, plan)
-			score += int(float((_draws[plan] * _correction.doubt(_goal, context, plan))) / ONE)
+			score += int(float((_draws[plan] * _correction.uncertainty(_goal, context, plan))) / ONE)
 		if _yielding:
 			if score < _lowest:
 				return

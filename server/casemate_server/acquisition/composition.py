@@ -28,7 +28,9 @@ class Node:
     def kind(self) -> bytes:
         """Equal for steps that differ only in how far they go, or in where a chosen unit stood."""
         fixed = {name: value for name, value in self.args.items() if name not in {*self.amounts, *self.bind}}
-        return key_of(self.is_goal, self.name, fixed, {name: _sort(each) for name, each in self.bind.items()})
+        return key_of(
+            self.is_goal, self.name, fixed, {name: _binding_kind(each) for name, each in self.bind.items()}
+        )
 
     def outdoes(self, other: "Node") -> bool:
         """Whether it goes at least as far as another of its kind."""
@@ -42,7 +44,7 @@ class Node:
         return True
 
 
-def _sort(binding: object) -> object:
+def _binding_kind(binding: object) -> object:
     """A binding without the measurements of the demonstrated object, which no two matches share."""
     if not isinstance(binding, dict) or not binding.get("like"):
         return binding
@@ -83,7 +85,7 @@ class Composer:
                     bits[position[node]] |= 1 << position[node_of[earlier]]
         for node, direct in zip(nodes, dependencies.reduced(bits), strict=True):
             node.after = [nodes[each] for each in direct]
-        return _without_stages(self._domain, nodes)
+        return _without_intermediate_steps(self._domain, nodes)
 
     def _parts(self, whole: Pursuit, before: dict[Act, list[Act]]) -> list[Pursuit]:
         """The largest plans inside this one that make no step wait longer than it did when demonstrated."""
@@ -111,16 +113,21 @@ class Composer:
         return parts
 
 
-def _without_stages(domain: Domain, nodes: list[Node]) -> list[Node]:
+def _without_intermediate_steps(domain: Domain, nodes: list[Node]) -> list[Node]:
     """Shortens "train until 2, train until 3" to its last step, if nothing else waited for the first."""
     followers = Counter(earlier for node in nodes for earlier in node.after)
     passed = set()
     for node in nodes:
         if node.amounts and len(node.after) == 1:
-            [stage] = node.after
+            [previous] = node.after
             # Where play changed its means, such as from footmen to archers, there is a choice to keep.
-            same_means = action_node(domain, stage.act).kind == action_node(domain, node.act).kind
-            if followers[stage] == 1 and stage.kind == node.kind and node.outdoes(stage) and same_means:
-                node.after = stage.after
-                passed.add(stage)
+            same_means = action_node(domain, previous.act).kind == action_node(domain, node.act).kind
+            if (
+                followers[previous] == 1
+                and previous.kind == node.kind
+                and node.outdoes(previous)
+                and same_means
+            ):
+                node.after = previous.after
+                passed.add(previous)
     return [node for node in nodes if node not in passed]

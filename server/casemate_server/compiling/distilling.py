@@ -93,7 +93,7 @@ class _Fit:
     """A large tree, grown on some of the rows, with its prunings."""
 
     def __init__(self, examples: Examples, splits: Splits, training: Flags, leaves: int, sharp: bool) -> None:
-        self.examples, self.splits = examples, splits
+        self.examples = examples
         offered = examples.offered * training[:, None].astype(float)
         self.weights = np.maximum(offered, _NOT_OFFERED * training[:, None])
         self.advantages = _advantages(examples, splits, offered)
@@ -125,9 +125,13 @@ class _Fit:
     def fidelity(self, leaves: list[Node], decisions: Flags, held_out: bool) -> Fidelity:
         examples, scores = self.examples, _spread(leaves, self.means, self.advantages)
         chosen = examples.offered & (scores == examples.best(scores)[examples.decision, None])
-        agreeing, loss = (examples.mean(each, chosen) for each in (examples.losses <= 0, examples.losses))
-        figures = (float(each[decisions].mean()) for each in (agreeing, loss, examples.mean(examples.losses)))
-        return Fidelity(next(figures), next(figures), next(figures), int(decisions.sum()), held_out)
+        return Fidelity(
+            agreement=float(examples.mean(examples.losses <= 0, chosen)[decisions].mean()),
+            loss=float(examples.mean(examples.losses, chosen)[decisions].mean()),
+            random_loss=float(examples.mean(examples.losses)[decisions].mean()),
+            decisions=int(decisions.sum()),
+            held_out=held_out,
+        )
 
 
 def _spread(leaves: list[Node], means: dict[Node, Floats], like: Floats) -> Floats:
@@ -171,11 +175,21 @@ def _rewards(fit: _Fit, leaves: list[Node]) -> tuple[dict[Node, Floats], float]:
     return expected, float((rewards - _spread(leaves, expected, residuals)[ran]).std())
 
 
-def _smallest_within(choices: list[tuple[int, Fidelity]], tolerance: float) -> int:
-    """The position of the smallest tree that keeps nearly as much of the gain as any."""
-    enough = max(fidelity.gain_kept for _, fidelity in choices) - tolerance
-    good = [position for position, (_, fidelity) in enumerate(choices) if fidelity.gain_kept >= enough]
-    return min(good, key=lambda position: (choices[position][0], choices[position][1].loss))
+class _Candidate(NamedTuple):
+    """A pruned tree, with the rows and the kind of target that it was grown on."""
+
+    taught: Flags
+    sharp: bool
+    fit: _Fit
+    leaves: list[Node]
+    fidelity: Fidelity
+
+
+def _smallest_within(candidates: list[_Candidate], tolerance: float) -> _Candidate:
+    """The smallest tree that keeps nearly as much of the gain as any."""
+    enough = max(each.fidelity.gain_kept for each in candidates) - tolerance
+    good = [each for each in candidates if each.fidelity.gain_kept >= enough]
+    return min(good, key=lambda each: (len(each.leaves), each.fidelity.loss))
 
 
 def distill(
@@ -193,15 +207,14 @@ def distill(
     held = spare & (match >= 0) & (np.random.default_rng(0).permutation(match.max() + 2)[match] % _FOLDS == 0)
     targets = np.where(held[:, None], np.nan, np.where(examples.offered, -examples.losses, 0))
     splits, measured = Splits(features, examples.situations, targets), (real & (held == spare))[starts]
-    tried = [
-        (taught, sharp, fit, leaves, fit.fidelity(leaves, measured, spare))
-        for taught in ([real] if real.all() else [real, np.ones_like(real)])
-        for sharp in (False, True)
-        for fit in [_Fit(examples, splits, taught & ~held, most_leaves, sharp)]
-        for leaves in fit.prunings(most_leaves)
-    ]
-    best = _smallest_within([(len(leaves), fidelity) for *_, leaves, fidelity in tried], tolerance)
-    taught, sharp, fit, leaves, fidelity = tried[best]
+    candidates = []
+    for taught in [real] if real.all() else [real, np.ones_like(real)]:
+        for sharp in (False, True):
+            fit = _Fit(examples, splits, taught & ~held, most_leaves, sharp)
+            for leaves in fit.prunings(most_leaves):
+                fidelity = fit.fidelity(leaves, measured, spare)
+                candidates.append(_Candidate(taught, sharp, fit, leaves, fidelity))
+    taught, sharp, fit, leaves, fidelity = _smallest_within(candidates, tolerance)
     if spare:
         fit = _Fit(examples, splits, taught, most_leaves, sharp)
         *_, leaves = fit.prunings(min(round(len(leaves) * _FOLDS / (_FOLDS - 1)), most_leaves))

@@ -78,6 +78,13 @@ class _Reader:
         self._fixed = [self._definition.plan_features.get(plan, {}) for plan in self._plans]
         self._index, log = Index(self._case_base, goal), planner.log
         self.decisions, self._points, self._offers = log.decisions.rows, log.points.rows, log.offers.rows
+        avoided = planner.chooser.stalls.of(goal) if planner.learning.values.avoids_stalled_plans else {}
+        self._stalled = np.isin(goal.offered, list(avoided))
+
+    def without_stalled(self, row: _Row) -> _Row:
+        """Frozen play takes a plan that never gets a result only if no other is on offer."""
+        others = row.offered & ~self._stalled
+        return row._replace(offered=others) if others.any() else row
 
     def logged(self, positions: Ints, rewards: Floats) -> Iterator[_Decision]:
         """Takes the log's rows as `_latest` gives them."""
@@ -124,7 +131,6 @@ class _Reader:
         return values
 
     def stored(self) -> Iterator[_Decision]:
-
         case_base, goal, requirements = self._case_base, self._goal, self._definition.requirements
         rows = np.random.default_rng(0).permutation(
             np.unique(case_base.places.data[case_base.live(goal), ROW])
@@ -144,7 +150,8 @@ class _Reader:
         """Of every plan, for an unknown player. Of those on offer, the frozen choice has the highest."""
         recommend, offered = self._planner.learning.baselines.recommend, np.flatnonzero(row.offered)
         query, estimates = self._estimate(row, np.arange(len(self._plans)))
-        values, tie_break = estimates.value.copy(), _TIE_BREAK * np.ptp(self._case_base.settings.reward_range)
+        values, span = estimates.value.copy(), np.ptp(self._case_base.settings.reward_range)
+        tie_break = _TIE_BREAK * span
         recommended = len(offered) > 1 and recommend(query, estimates, -1, False)
         if recommended and len(offered) < len(values):
             recommended = recommend(*self._estimate(row, offered), -1, False)
@@ -153,6 +160,7 @@ class _Reader:
             unproven = offered[~recommended.safe()]
             values[unproven] = recommended.value - np.abs(values[unproven] - recommended.value)
             values[offered[recommended.position]] += tie_break
+        values[self._stalled] += values.min() - values.max() - span
         tied = row.offered & (values == values[offered].max())
         return np.asarray(
             values + tied * tie_break * (estimates.similarity - estimates.similarity[tied].min())
@@ -229,7 +237,8 @@ def gathering(
     decisions = _pooled(decisions) or [reader.blank()]
     if varied:
         decisions += list(_variations(decisions, most_rows - logged_rows))
-    rows, sizes = [row for each in decisions for row in each.rows], [len(each.rows) for each in decisions]
+    rows = [reader.without_stalled(row) for each in decisions for row in each.rows]
+    sizes = [len(each.rows) for each in decisions]
     numbers = np.unique([-1, *(each.match for each in decisions)], return_inverse=True)[1][1:] - 1
     values = []
     for row in rows:

@@ -12,9 +12,8 @@ from casemate_server.compiling import description as d
 from casemate_server.compiling.describing import as_sent, describe_feature, is_built_in
 from casemate_server.compiling.description import Kind
 from casemate_server.compiling.distilling import Examples, distill
-from casemate_server.compiling.examples import examples_of
+from casemate_server.definition.definition import Definition
 from casemate_server.learning.protocol import Ints
-from casemate_server.planner.planner import Planner
 from casemate_server.retrieval.measures import whole
 
 # A test, and whether it holds.
@@ -28,8 +27,6 @@ class Rule(msgspec.Struct, frozen=True):
     # The next best of the plans that were on offer here, or "", and how much less it is expected to bring.
     runner_up: str
     margin: float
-    # The expected return of the plan, less that of the average plan on offer.
-    advantage: float
     # The share of the goal's situations that the rule covers.
     share: float
     # How many logged decisions it covers, how many of those took the plan, and their mean reward.
@@ -45,9 +42,8 @@ class Rule(msgspec.Struct, frozen=True):
 class Rules(msgspec.Struct, frozen=True):
     # The busiest first.
     rules: list[Rule]
-    # How often the rules choose as the frozen server does, and how much of its gain over chance they keep.
+    # How often the rules choose as the frozen server does.
     agreement: float
-    gain_kept: float
 
 
 def _either(symbols: list[str]) -> str:
@@ -109,13 +105,10 @@ def _paths(tree: d.Tree, path: Path = ()) -> Iterator[Path]:
 
 
 class Evidence:
-    """A copy of what one goal's rules come from. Only making it needs the planner, and so its lock."""
+    """What one goal's rules come from. It holds no planner, so it needs no lock."""
 
-    def __init__(self, planner: Planner, goal: str, decisions: int | Examples = 1_000) -> None:
-        """Takes how many decisions to gather, or what `gathering` gave."""
-        definition = planner.case_base.definition
-        self._examples = examples_of(planner, goal, decisions) if isinstance(decisions, int) else decisions
-        self._plans = definition.plans_by_goal[goal]
+    def __init__(self, definition: Definition, goal: str, examples: Examples) -> None:
+        self._examples, self._plans = examples, definition.plans_by_goal[goal]
         self._features = {
             name: describe_feature(name, each)
             for name, each in definition.features.items()
@@ -126,7 +119,7 @@ class Evidence:
         """Those that `casemate compile --max-rules` would write. They say nothing of plug-in features."""
         tree, fidelity, rows, *_ = distill(list(self._features.values()), self._examples, most, TOLERANCE)
         rules = sorted(map(self._rule, _paths(tree), d.leaves(tree), rows), key=lambda rule: -rule.share)
-        return Rules(rules, fidelity.agreement, fidelity.gain_kept)
+        return Rules(rules, fidelity.agreement)
 
     def _rule(self, path: Path, leaf: d.Leaf, rows: Ints) -> Rule:
         examples = self._examples
@@ -140,7 +133,6 @@ class Evidence:
             plan_id=self._plans[best],
             runner_up=self._plans[rest[0]] if rest else "",
             margin=leaf.advantages[best] - leaf.advantages[rest[0]] if rest else 0.0,
-            advantage=leaf.advantages[best],
             share=leaf.share,
             decisions=len(np.unique(examples.decision[rows[examples.match[rows] >= 0]])),
             followed=len(followed),

@@ -24,7 +24,7 @@ class Feature(Model):
     model_config = ConfigDict(extra="allow")
 
     type: str
-    """number, symbol, boolean, levels, table, taxonomy, set, position, or a plug-in's name."""
+    """number, symbol, boolean, levels, table, taxonomy, set, position, vector, or a plug-in's name."""
     weight: Annotated[float, Field(ge=0, le=1e9)] = 1.0
     """Its share in similarity."""
     default: Any = None

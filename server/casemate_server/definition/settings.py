@@ -81,7 +81,7 @@ class Learning(Model):
     initial_certainty: float | None = None
     """The certainty of a case that nothing is known about."""
     retain_below: Share | None = None
-    """A situation is stored if none is this similar. 0: never. 1: every new one."""
+    """A situation is stored if none is this similar. 0: only a goal's first. 1: every new one."""
     retain_limit: Annotated[int, Field(ge=1, lt=1 << 31)] | None = None
     """The most situations that play may store for one goal."""
     reward_range: tuple[float, float] | None = None

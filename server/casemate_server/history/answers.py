@@ -7,12 +7,7 @@ import msgspec
 from casemate_server.history.scope import Scope
 from casemate_server.history.slices import Reading
 from casemate_server.learning.players.summary import Compared, summary
-from casemate_server.messages import (
-    GetComparisonRequest,
-    GetPlayerRequest,
-    GetRulesRequest,
-    GetRulesResponseRule,
-)
+from casemate_server.messages import GetComparisonRequest, GetPlayerRequest, GetRulesRequest
 from casemate_server.planner.planner import Planner
 from casemate_server.planner.requests import Message, decode
 from casemate_server.state.columns import taken
@@ -28,11 +23,10 @@ def rules(planner: Planner, message: Message) -> Reading[Message]:
     from casemate_server.compiling.rules import Evidence
 
     goal = decode(message, GetRulesRequest).goal
-    evidence = Evidence(planner, goal, (yield from gathering(planner, goal, _DECISIONS)))
+    examples = yield from gathering(planner, goal, _DECISIONS)
+    evidence = Evidence(planner.case_base.definition, goal, examples)
     found = msgspec.to_builtins((yield evidence.rules))
-    fields = GetRulesResponseRule.__struct_fields__
-    shown = [_given({name: rule[name] for name in fields}) for rule in found["rules"]]
-    return {"rules": shown, "agreement": found["agreement"]}
+    return {"rules": list(map(_given, found["rules"])), "agreement": found["agreement"]}
 
 
 def player(planner: Planner, message: Message) -> Reading[Message]:

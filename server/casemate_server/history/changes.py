@@ -45,17 +45,17 @@ def rank_cusum(
     return changes
 
 
-class Surprises(NamedTuple):
+class Residuals(NamedTuple):
     """By stretch of play, in order."""
 
     # How much more it earned than was expected: the sum of its temporal-difference errors.
-    surprise: Floats
+    residual: Floats
     reward: Floats
     # The position of its last decision.
     last: Positions
 
 
-def surprises(decisions: Rows, matches: Rows, gamma: float) -> Surprises:
+def residuals(decisions: Rows, matches: Rows, gamma: float) -> Residuals:
     """Takes rows of decisions that ran, and of the matches that have ended."""
     branches = in_branches(decisions, matches, gamma)
     value, branch, step = (decisions[name][branches.order] for name in ("value", "branch", "step"))
@@ -66,26 +66,26 @@ def surprises(decisions: Rows, matches: Rows, gamma: float) -> Surprises:
     starts = np.flatnonzero((np.diff(branch, prepend=-1) != 0) | (np.diff(part, prepend=-1) != 0))
     last = np.maximum.reduceat(branches.order[known], starts)
     order = np.argsort(last)[-_LATEST:]
-    surprise, reward = (np.add.reduceat(each[known], starts)[order] for each in (errors, branches.reward))
-    return Surprises(surprise, reward, last[order])
+    residual, reward = (np.add.reduceat(each[known], starts)[order] for each in (errors, branches.reward))
+    return Residuals(residual, reward, last[order])
 
 
 def latest_change(
-    found: Surprises, dither: float = 0.1, least: float = 0.5, recovery: int = 100
+    found: Residuals, dither: float = 0.1, least: float = 0.5, recovery: int = 100
 ) -> Change | None:
     """`dither` and `least` are in standard deviations of the reward.
 
     Noise of the size `dither` breaks ties, and hides the slight drift of a learner that is settling. A run
-    counts if its mean surprise is `least` or more, and that far from what had been usual. A pleasant one may
+    counts if its mean residual is `least` or more, and that far from what had been usual. A positive one may
     be mere learning, so it needs twice that. A run that comes within `recovery` stretches of a change is
     part of it.
     """
     if not (len(found.reward) and (scale := found.reward.std().item())):
         return None
-    noise, latest = np.random.default_rng(0).normal(0, dither * scale, len(found.surprise)), None
-    for change in rank_cusum(found.surprise + noise):
-        mean = found.surprise[change.start : change.stop + 1].mean().item()
-        usual = found.surprise[: change.start][-100:].mean().item()
+    noise, latest = np.random.default_rng(0).normal(0, dither * scale, len(found.residual)), None
+    for change in rank_cusum(found.residual + noise):
+        mean = found.residual[change.start : change.stop + 1].mean().item()
+        usual = found.residual[: change.start][-100:].mean().item()
         needed = least * found.reward[: change.stop + 1].std() * (2 if mean > 0 else 1)
         recovering = latest is not None and change.start < latest.stop + recovery
         if min(abs(mean), np.sign(mean) * (mean - usual)) >= needed and not recovering:

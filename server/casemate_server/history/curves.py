@@ -12,8 +12,8 @@ from casemate_server.history.slices import Reading
 from casemate_server.log.earlier import EVERYBODY, Earlier, EarlierCurve
 from casemate_server.log.log import Log
 
-# A curve is an array with a row for each point, and these totals as its columns.
-EPISODES, REWARD, DECISIONS, EXPLORED, WON, LOST = range(6)
+# A curve has a row for each point, with the totals of episodes, reward, decisions, explored, won and lost.
+EPISODES = 0
 # So many of the first episodes are never merged: they are what learning is measured from.
 _FIRST = 10
 

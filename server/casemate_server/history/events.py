@@ -1,4 +1,4 @@
-"""GetMatch: a match's rows in the log, told as its decisions, outcomes and end in order."""
+"""GetMatch: a match's rows in the log, as its decisions, outcomes and end in order."""
 
 import math
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def in_order(opened: Rows, closed: Rows, overlaps: Rows) -> Positions:
     return np.argsort(moments, kind="stable")
 
 
-class Teller:
+class EventBuilder:
     """Turns one match's rows and open decisions into events."""
 
     def __init__(self, planner: Planner, scope: Scope, found: Found) -> None:
@@ -44,12 +44,8 @@ class Teller:
             self.had_trees, self._agents = details.agents.get(number) or (False, {})
             self.trees = details.trees.get(number) or []
         else:
-            episodes, self._agents, self.trees = (
-                planner.episodes,
-                self._history.agents(name),
-                self._history.trees(name),
-            )
-            self.had_trees = bool(self.trees)
+            self._agents, self.trees = self._history.agents(name), self._history.trees(name)
+            self.had_trees, episodes = bool(self.trees), planner.episodes
             for _, branch in episodes.branches(name):
                 self.waiting += [(branch.number, episodes.open[each].decision) for each in branch.open]
 
@@ -116,9 +112,9 @@ def get_match(planner: Planner, message: Message) -> Reading[Message]:
     stop = position_of(request.page_token, "GetMatch") if request.page_token else math.inf
     matches = Matches(planner, request.profile)
     found, scope = (yield from matches.find(request)), matches.scope
-    match, teller = found.match, Teller(planner, scope, found)
+    match, builder = found.match, EventBuilder(planner, scope, found)
     before = earlier.matches.get(str(match["first_decision"]))
-    # What happened before the log began has been told already.
+    # What happened before the log began is stored as events.
     first, marks = before.events if before else [], dict(earlier.marks) if before else {}
 
     def own_rows() -> tuple[Positions, Rows]:
@@ -128,22 +124,26 @@ def get_match(planner: Planner, message: Message) -> Reading[Message]:
         return own, taken(decisions, own)
 
     positions, rows = yield own_rows
-    waiting = [each for each in teller.waiting if each[1].number > marks.get("made", 0)]
+    waiting = [each for each in builder.waiting if each[1].number > marks.get("made", 0)]
     new = positions[rows["number"] > marks.get("made", 0)]
     opened = np.append(scope.decisions["number"][new], [each.number for _, each in waiting])
     order = yield partial(in_order, opened, rows["number"], rows["overlap"])
 
     whole = not before.dropped if before else _is_whole(rows, found)
     last = list[Callable[[], Message]]()
-    told = math.fsum(each.get("reward", 0.0) for each in first if each["kind"] == "KIND_OUTCOME")
-    paid = told + (rows["global_reward"] + rows["case_reward"]).sum().item() + match.get("final_reward", 0.0)
+    earlier_reward = math.fsum(each.get("reward", 0.0) for each in first if each["kind"] == "KIND_OUTCOME")
+    paid = (
+        earlier_reward
+        + (rows["global_reward"] + rows["case_reward"]).sum().item()
+        + match.get("final_reward", 0.0)
+    )
     if whole and not math.isclose(paid, match["reward"], rel_tol=1e-9, abs_tol=1e-9):
         last.append(lambda: {"kind": "KIND_TICK_REWARDS", "reward": match["reward"] - paid})
     if first and first[-1]["kind"] == "KIND_END":
         last.append(first[-1].copy)
         first = first[:-1]
     elif match["ended"]:
-        last.append(teller.end)
+        last.append(builder.end)
 
     def event(index: int) -> Message:
         if index < len(first):
@@ -151,10 +151,10 @@ def get_match(planner: Planner, message: Message) -> Reading[Message]:
         if (index := index - len(first)) >= len(order):
             return last[index - len(order)]()
         if (index := order.item(index)) < len(new):
-            return teller.opened(new.item(index))
+            return builder.opened(new.item(index))
         if index < len(opened):
-            return teller.still_open(*waiting[index - len(new)])
-        return teller.closed(positions.item(index - len(opened)))
+            return builder.still_open(*waiting[index - len(new)])
+        return builder.closed(positions.item(index - len(opened)))
 
     start, events = yield from _page(event, int(min(stop, len(first) + len(order) + len(last))))
     return {
@@ -162,8 +162,8 @@ def get_match(planner: Planner, message: Message) -> Reading[Message]:
         "events": events,
         "next_page_token": str(start) if start else "",
         "earlier_dropped": not (start or whole),
-        "trees": teller.trees,
-        "trees_dropped": not teller.trees and (teller.had_trees or bool(rows["parent"].any())),
+        "trees": builder.trees,
+        "trees_dropped": not builder.trees and (builder.had_trees or bool(rows["parent"].any())),
     }
 
 

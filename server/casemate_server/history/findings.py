@@ -9,7 +9,7 @@ import numpy as np
 from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.casebase.columns import UNKNOWN, Column
 from casemate_server.casebase.features import Floats
-from casemate_server.history.changes import latest_change, surprises
+from casemate_server.history.changes import latest_change, residuals
 from casemate_server.history.scope import Flags, Rows, Scope, ran
 from casemate_server.history.slices import Reading
 from casemate_server.messages import ListFindingsRequest
@@ -64,7 +64,7 @@ def _of_rewards(scope: Scope, rows: Rows, gamma: float) -> Iterator[Finding]:
     matches = taken(
         scope.matches, scope.latest(scope.matches, _DECISIONS, lambda some: some["decisions"] > 0)
     )
-    stretches = surprises(rows, matches, gamma)
+    stretches = residuals(rows, matches, gamma)
     if change := latest_change(stretches):
         position = stretches.last[change.start]
         ordinals = matches["ordinal"][(matches["match"] == rows["match"][position]) & ~matches["private"]]
@@ -123,10 +123,8 @@ def _never_on_offer(
     values = definition.reader.read(case_base.columns.allowed(case_base.columns.known_situation(latest)))
     for plan, slot in goal.slot_of.items():
         if not offered[slot]:
-            condition, seen = (
-                definition.requirements.get(plan),
-                values | definition.plan_features.get(plan, {}),
-            )
+            condition = definition.requirements.get(plan)
+            seen = values | definition.plan_features.get(plan, {})
             advice = (
                 "Unless it is new, the game leaves it out: check plan_ids and options, or remove the plan."
             )

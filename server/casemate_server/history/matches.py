@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate.errors import NotFound
+from casemate_server.history.curves import EPISODES
 from casemate_server.history.recorder import History
 from casemate_server.history.scope import Flags, Positions, Rows, Scope
 from casemate_server.history.slices import Reading
@@ -24,10 +25,11 @@ _OPEN_SEARCHED = 5_000
 _IDS_AT_ONCE = 8_192
 # A page token is a serial plus this or, among the matches from before the log, an ordinal.
 _IN_LOG = 1 << 40
+_AS_LOGGED = "truncated", "reward", "decisions", "explored", "final_reward", "time"
 
 
 class Found(NamedTuple):
-    """A match's summary, and what else is needed to tell its events."""
+    """A match's summary, and what else is needed to list its events."""
 
     match: Message
     private: bool = False
@@ -112,24 +114,17 @@ class Matches:
             own = yield lambda: np.flatnonzero(scope.sees(scope.matches) & scope.matches["private"])
             for row, position in zip(rows, positions, strict=True):
                 row["ordinal"] += int(np.searchsorted(own, position, "right"))
-        return [
-            Found(
-                {
-                    "episode_id": scope.episode_ids.item(position),
-                    "first_decision": row["match"],
-                    "profile": names.get(row["profile"], ""),
-                    "ended": row["ordinal"],
-                    "variant": log.name(row["variant"]),
-                    **{
-                        name: row[name]
-                        for name in ("truncated", "reward", "decisions", "explored", "final_reward", "time")
-                    },
-                },
-                row["private"],
-                row["last_decision"],
-            )
-            for row, position in zip(rows, positions, strict=True)
-        ]
+        found = []
+        for row, position in zip(rows, positions, strict=True):
+            match = {name: row[name] for name in _AS_LOGGED} | {
+                "episode_id": scope.episode_ids.item(position),
+                "first_decision": row["match"],
+                "profile": names.get(row["profile"], ""),
+                "ended": row["ordinal"],
+                "variant": log.name(row["variant"]),
+            }
+            found.append(Found(match, row["private"], row["last_decision"]))
+        return found
 
     def _names(self, numbers: set[int]) -> Reading[dict[int, str]]:
         if self.scope.profile:
@@ -144,9 +139,8 @@ class Matches:
 
     def any_dropped(self) -> bool:
         curve = self._earlier.curve(self.scope.profile)
-        return curve.through > self._reconstructed or sum(each[0] for each in curve.points) > len(
-            self.earlier()
-        )
+        played = sum(point[EPISODES] for point in curve.points)
+        return curve.through > self._reconstructed or played > len(self.earlier())
 
     def find(self, request: GetMatchRequest) -> Reading[Found]:
         name, number, scope = request.episode_id, request.first_decision, self.scope

@@ -37,10 +37,8 @@ def plan_effects(values: Floats, sweeps: int = 500, tolerance: float = 1e-9) -> 
     values, effects, compared = np.where(given, values, 0.0), np.zeros(values.shape[1]), given.any(axis=0)
     for _ in range(sweeps):
         levels = (values - given * effects).sum(axis=1) / np.maximum(given.sum(axis=1), 1)
-        before, effects = (
-            effects,
-            (values - given * levels[:, None]).sum(axis=0) / np.maximum(given.sum(axis=0), 1),
-        )
+        before = effects
+        effects = (values - given * levels[:, None]).sum(axis=0) / np.maximum(given.sum(axis=0), 1)
         if np.allclose(before, effects, tolerance, tolerance):
             break
     return np.where(compared, effects - effects.sum() / max(compared.sum(), 1), np.nan)
@@ -56,9 +54,8 @@ class Comparison(NamedTuple):
         """The best first. Those that were never compared come last, by their values."""
 
         def merit(plan: str) -> tuple[float, float]:
-            return round(self.advantages.get(plan, -np.inf), 9), fmean(
-                each.value for each in self.estimates[plan]
-            )
+            value = fmean(each.value for each in self.estimates[plan])
+            return round(self.advantages.get(plan, -np.inf), 9), value
 
         return sorted(self.estimates, key=merit, reverse=True)
 
@@ -109,21 +106,21 @@ def preferences(planner: Planner, message: Message) -> Reading[Message]:
     for plan in list(dict.fromkeys([*comparison.ranked(), *goal.slot_of]))[:_RANKED]:
         yield None
         slot, estimates = goal.slot_of[plan], comparison.estimates.get(plan, [])
-        figures = dict(
-            zip(
-                ("certainty", "evidence", "uncertainty"),
-                map(fmean, zip(*estimates, strict=True)),
-                strict=False,
-            )
-        )
-        figures |= {"certainty": certainties[slot]} if slot in certainties else {}
-        figures |= {"advantage": comparison.advantages[plan]} if plan in comparison.advantages else {}
-        figures |= {
+        shown = {
+            "plan_id": plan,
+            "best_share": comparison.best_shares.get(plan, 0.0),
             "visits": visits.item(slot),
             "uses": float(uses[slot]),
             "offered_share": shares.item(slot),
         }
-        plans.append({"plan_id": plan, "best_share": comparison.best_shares.get(plan, 0.0)} | figures)
+        if estimates:
+            means = Estimate(*map(fmean, zip(*estimates, strict=True)))
+            shown |= {"certainty": means.value, "evidence": means.evidence, "uncertainty": means.uncertainty}
+        if slot in certainties:
+            shown["certainty"] = certainties[slot]
+        if plan in comparison.advantages:
+            shown["advantage"] = comparison.advantages[plan]
+        plans.append(shown)
     return {"plans": plans, "total": len(goal.slot_of)}
 
 

@@ -70,9 +70,9 @@ class Revisions(Listener):
         self._log = log
         # Packed, which takes a sixth of the memory.
         self._kept = Latest[bytes](state, "history/revisions", bytes, limits.HISTORY_REVISIONS)
-        # Those of the last event's call, and how many of them its events have told.
+        # Those of the last event's call, and how many of them its events have recorded.
         self._revised: Revised = []
-        self._told = 0
+        self._recorded = 0
 
     def of(self, decision: int, event: int) -> tuple[Revised, bool]:
         """And whether there were more."""
@@ -92,8 +92,8 @@ class Revisions(Listener):
         self._keep(case_base.revised, self._log.matches.rows["match"].item(-1), ENDED)
 
     def _keep(self, revised: Revised, decision: int, event: int) -> None:
-        fresh = revised[self._told if revised is self._revised else 0 :]
-        self._revised, self._told = revised, len(revised)
+        fresh = revised[self._recorded if revised is self._revised else 0 :]
+        self._revised, self._recorded = revised, len(revised)
         if fresh:
             packed = msgspec.msgpack.encode((fresh[-_REVISIONS:], len(fresh) > _REVISIONS))
             self._kept.put(3 * decision + event, packed)
@@ -103,7 +103,8 @@ class History(Listener):
     def __init__(self, planner: Planner) -> None:
         state, log, learning = planner.state, planner.log, planner.learning
         self._log, self._episodes, self._trees = log, planner.episodes, planner.layer(Trees)
-        self.edition = secrets.token_hex(8)
+        # Changes whenever the planner is made anew, as after an edit. The API calls it `edition`.
+        self.id = secrets.token_hex(8)
         self.earlier, self.revisions = Earlier(state), Revisions(state, log)
         self.frames = Frames(planner.case_base, learning.values)
         # By whether a match is private, so that private play pushes out none of everybody's.

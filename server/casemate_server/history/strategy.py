@@ -75,11 +75,8 @@ def _counted(steps: Steps, earlier_weight: int) -> list[tuple[int, int, int, int
 
 
 def strategy(planner: Planner, message: Message) -> Reading[Message]:
-    case_base, plans, earlier = (
-        planner.case_base,
-        planner.case_base.definition.plans,
-        planner.layer(History).earlier,
-    )
+    case_base, earlier = planner.case_base, planner.layer(History).earlier
+    plans = case_base.definition.plans
     scope, marks = Scope(planner, decode(message, GetStrategyRequest).profile), dict(earlier.marks)
     positions = yield lambda: scope.latest(scope.decisions, _DECISIONS, ran)
     every: Steps = yield lambda: steps_in(scope, positions)

@@ -14,6 +14,7 @@ from casemate_server.history import (
     events,
     findings,
     matches,
+    overview,
     preferences,
     progress,
     situations,
@@ -92,7 +93,7 @@ METHODS: dict[str, Method] = {
     "GetTree": Method(trees.get_tree, Role.READ, confine=callers.in_own_episode),
     "Batch": Method(None, Role.PLAY, confine=_admit_each, only_reads=_all_frozen),
     "Snapshot": Method(_snapshot, Role.READ, confine=callers.as_own_profile, sliced=True),
-    "GetOverview": _insight(progress.overview),
+    "GetOverview": _insight(overview.overview),
     "GetLearningCurve": _insight(progress.learning_curve),
     "GetPreferences": _insight(preferences.preferences),
     "GetPlanHistory": Method(

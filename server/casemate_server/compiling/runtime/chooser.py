@@ -267,7 +267,7 @@ class Chooser:
         if self._adapting > 0:
             context = t.CONTEXTS[self._rule]
             score += self._correction.mean(self._goal, context, plan)
-            score += divide(self._draws[plan] * self._correction.doubt(self._goal, context, plan), ONE)
+            score += divide(self._draws[plan] * self._correction.uncertainty(self._goal, context, plan), ONE)
         if self._yielding:
             if score < self._lowest:
                 return

@@ -75,7 +75,7 @@ class Correction:
         general = divide(self._sums[whole], self._counts[whole] + prior)
         return divide(self._sums[part] + general * prior, self._counts[part] + prior)
 
-    def doubt(self, goal: int, context: int, plan: int) -> int:
+    def uncertainty(self, goal: int, context: int, plan: int) -> int:
         """How far off the mean may be."""
         count = self._counts[self._cell(goal, context, plan)]
         return divide(t.PLAYER_SPREAD[goal] * t.PRIOR_COUNT[goal], count + t.PRIOR_COUNT[goal])

@@ -48,7 +48,12 @@ function verdict([first, second], chosen) {
   return `${chosen} leads ${second.planId} by ${amount(first.value - second.value)}${close ? ", which is within the uncertainty" : ""}.`;
 }
 
-function account({ plan, explanation: { candidates, excluded } }, situation, features) {
+function expectation(actions) {
+  const chances = actions.slice(0, COMPARED).map(({ action, probability }) => `${action} (${percent(probability)})`);
+  return el("p", { id: "expected" }, `It expects the player to choose ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(chances)}.`);
+}
+
+function account({ plan, explanation: { candidates, excluded, expectedActions } }, situation, features) {
   const reasons = [["Plan", (each) => each.planId, "name"], ["Why not", (each) => each.reason]];
   return [
     card(
@@ -56,6 +61,7 @@ function account({ plan, explanation: { candidates, excluded } }, situation, fea
       null,
       guesswork(features, situation),
       el("p", { id: "verdict", class: "lead" }, verdict(candidates, plan.id)),
+      expectedActions && expectation(expectedActions),
       ranking(candidates.slice(0, LISTED)),
       candidates.length > LISTED && note(`The best ${LISTED} of ${count(candidates.length)}.`),
     ),
