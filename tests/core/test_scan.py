@@ -75,3 +75,11 @@ def test_the_scan_is_exact(seed):
             nearest = nearest[nearest >= 0]
             assert len(nearest) == len(best) == len(set(nearest)) and members[nearest].all()
             assert np.abs([similar[nearest] - best, similarity[: len(best)] - best]).max(initial=0) < 1e-12
+        for radius in (0.0, 1 - similar.max() + 1e-9, 1.0):
+            near = index.search(columns.point(values), values, 1, by_column, radius=radius)
+            if found.row_similarity >= 1 - radius:
+                there = (found.cases[:plans, 0] >= 0) & (places[found.cases[:plans, 0], ROW] == found.row)
+                assert (near.row, near.row_similarity) == (found.row, found.row_similarity)
+                assert (near.cases[there, 0] == found.cases[:plans][there, 0]).all()
+            else:
+                assert near.row < 0 or near.row_similarity < 1 - radius

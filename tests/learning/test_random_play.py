@@ -7,6 +7,7 @@ import pytest
 from learning_support import NUMBER, SYMBOL
 
 from casemate_server import embed, limits
+from casemate_server.learning import sample
 
 FEATURES = {
     "x": NUMBER,
@@ -20,7 +21,10 @@ FEATURES = {
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(12))
 def test_random_calls(seed, monkeypatch):
-    monkeypatch.setattr(limits, "EXPERIENCES", 48)
+    # So small that the log ages, and that fits read older play from the archive.
+    monkeypatch.setattr(limits, "LOGGED_DECISIONS", 48)
+    monkeypatch.setattr(sample, "RECENT", 24)
+    monkeypatch.setattr(sample, "BOUNDARY_STEP", 8)
     chance = random.Random(seed)
     size, discount = chance.choice([1e-30, 1, 1e90]), chance.choice([0, 0.5, 0.9])
     definition = {
@@ -62,6 +66,7 @@ def test_random_calls(seed, monkeypatch):
             planner.call("ResetPlan", {"plan_id": chance.choice(["A0", "B0"]), "confirm": True})
         elif roll > 0.99:
             planner.delete_profile("p")
+    assert planner._transport.planner("").run(lambda it: it.log.counts["aged at"]) > 48
     for profile in ("", "p"):
         assert all(
             abs(case.certainty) < 4 * size / (1 - discount)

@@ -1,8 +1,8 @@
 """The log's small parts, on literal numbers."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import pytest
 from log_support import GAME, bound, opened, script, watch
@@ -63,11 +63,11 @@ def test_a_small_fit_takes_effect_at_once_and_a_large_one_at_a_fixed_tick():
 
 
 def test_rows_of_an_older_schema_are_converted_by_name():
-    class Before(NamedTuple):
+    class Before(msgspec.Struct):
         serial: int
         reward: float
 
-    class After(NamedTuple):
+    class After(msgspec.Struct):
         serial: int
         won: bool = True
         reward: float = 0.0

@@ -5,7 +5,7 @@ import numba
 import pytest
 
 FILES = {
-    "loops.py": "from casemate_server.kernels import loop\nfrom casemate_server.layout import WIDTH\n",
+    "loops.py": "from casemate_server.kernels import concurrent\nfrom casemate_server.layout import WIDTH\n",
     "layout.py": "WIDTH = 3\n\ndef show():\n    return 1\n",
     "other.py": "LIMIT = 1\n",
 }
@@ -14,7 +14,7 @@ FILES = {
 @pytest.mark.parametrize(
     ("name", "old", "new", "changes"),
     [
-        ("loops.py", "import loop", "import kernel", True),
+        ("loops.py", "import concurrent", "import kernel", True),
         ("layout.py", "3", "4", True),
         ("layout.py", "return 1", "return 2", False),
         ("other.py", "1", "2", False),

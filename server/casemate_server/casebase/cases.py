@@ -126,8 +126,10 @@ class CaseBase:
 
     def revisions(self, revised: Revised | None = None) -> list[Revision]:
         """By default the current call's. One for each case that ended up changed, the latest first."""
+        if not (revised := self.revised if revised is None else revised):
+            return []
         shown: dict[int, Revision] = {}
-        for case, before, after in reversed(self.revised if revised is None else revised):
+        for case, before, after in reversed(revised):
             if case in shown:
                 shown[case].before = before
             elif len(shown) < limits.LISTED_REVISIONS:
@@ -191,7 +193,8 @@ class CaseBase:
 
     def count_visit(self, case: int) -> None:
         """Closes a decision that ran."""
-        self.learned.touch(case)[:] += _VISIT
+        row = self.learned.touch(case)
+        row += _VISIT
 
     def is_full(self, goal: Goal) -> bool:
         retained: int = self.retained.data.item(goal.number)

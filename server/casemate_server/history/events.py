@@ -90,13 +90,13 @@ class EventBuilder:
         return self._decided(event, np.frombuffer(decision.point), branch, choice.goal, choice.baseline)
 
     def opened(self, position: int) -> Message:
-        row = LoggedDecision._make(self._scope.decisions.item(position))
+        row = LoggedDecision(*self._scope.decisions.item(position))
         event = self._of_decision("KIND_DECISION", DECIDED, row.number, row.goal, row.plan, row.case)
         event |= {"expected_reward": row.value, "explored": row.explored, "observed": row.observed}
         return self._decided(event, self._scope.points[position], row.branch, row.goal, row.baseline)
 
     def closed(self, position: int) -> Message:
-        row = LoggedDecision._make(self._scope.decisions.item(position))
+        row = LoggedDecision(*self._scope.decisions.item(position))
         event = self._of_decision("KIND_OUTCOME", CLOSED, row.number, row.goal, row.plan, row.case)
         event["reward"] = row.global_reward + row.case_reward
         event["opponent_action"] = self._planner.log.name(row.opponent_action)

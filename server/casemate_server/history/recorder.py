@@ -112,7 +112,7 @@ class History(Listener):
         # First, while the trees still stand.
         planner.episodes.before_end.insert(0, self._keep_details)
         log.before_ageing.append(partial(curves.keep_totals, self.earlier, log))
-        learning.listeners += [self, self.frames, *[self.revisions] * learning.values.revises_cases]
+        learning.listeners.add(self, self.frames, *[self.revisions] * learning.values.revises_cases)
 
     def trees(self, episode: str) -> list[Message]:
         """An open episode's plan trees, as `GetMatchResponse.Tree` messages."""

@@ -9,7 +9,7 @@ from casemate_server.casebase.cases import CERTAINTY, CaseBase
 from casemate_server.definition.settings import Settings
 from casemate_server.learning.adaptive import Adaptive, Blend
 from casemate_server.learning.baseline.policy import Baselines
-from casemate_server.learning.decisions import Listener
+from casemate_server.learning.decisions import Listener, Listeners
 from casemate_server.learning.fitted import FittedValues
 from casemate_server.learning.players.players import Players
 from casemate_server.learning.temporal_difference import TemporalDifference, drop_traces
@@ -56,12 +56,12 @@ class Learning:
                 case_base, self.settings_of, lambda name: plugin("reviser", name)
             )
             _take_over_cases(case_base, fitted)
-        # Only a fitted learner's own estimator takes many points in one query.
-        self._takes_points = type(self._estimator) is Blend and isinstance(self.values, FittedValues)
+        # Whether the estimates are a fitted learner's own. Those take many points in one query.
+        self.estimates_by_model = type(self._estimator) is Blend and isinstance(self.values, FittedValues)
         own = [each for each in (self._estimator, reviser) if isinstance(each, Listener)]
         self.players = Players(case_base, log, self.values.population)
         self.baselines = Baselines(case_base, log, infers=isinstance(self.values, FittedValues))
-        self.listeners: list[Listener] = [self.values, self.players, *own]
+        self.listeners = Listeners(self.values, self.players, *own)
 
     def settings_of(self, settings_hash: str) -> Settings:
         return self._history[settings_hash]
@@ -73,7 +73,9 @@ class Learning:
         self.baselines.invalidate()
 
     def estimate(self, query: Query) -> Estimates:
-        if query.points is None or self._takes_points:
+        if self.estimates_by_model:
+            return self.values.estimate(query)
+        if query.points is None:
             return self._estimator.estimate(query)
         return Estimates.joined([self.estimate(query.only(each)) for each in range(len(query.candidates))])
 

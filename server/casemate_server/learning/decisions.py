@@ -1,10 +1,13 @@
 """Decisions and outcomes as they are remembered, and a way to hear of them."""
 
 import math
+from collections.abc import Callable
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from casemate_server.casebase.cases import CaseBase, Goal
+from casemate_server.log.records import LoggedDecision
 from casemate_server.names import key_of
 
 
@@ -85,6 +88,28 @@ class Decision(Record, frozen=True):
     def branch_key(self) -> str:
         return key_of(self.episode, self.branch)
 
+    def logged(self) -> LoggedDecision:
+        """Its row for the log, without its place in the match and its result."""
+        choice = self.choice
+        row = LoggedDecision(
+            number=self.number,
+            parent=int(self.parent.partition("-")[0]) if self.parent else 0,
+            goal=choice.goal,
+            plan=choice.plan,
+            version=choice.version,
+            case=self.case,
+            reward_under=self.reward_under,
+            steps_under=self.steps_under,
+            probability=choice.probability,
+            value=self.value,
+            explored=self.explored,
+            private=self.private,
+            observed=choice.observed,
+            among_options=choice.among_options,
+        )
+        row.baseline, row.departed = choice.baseline, choice.departed
+        return replace(row, **asdict(choice.trial)) if choice.trial else row
+
 
 class Outcome(Record, frozen=True):
     """A decision that ran."""
@@ -134,3 +159,20 @@ class Listener:
 
     def profile_deleted(self, case_base: CaseBase, profile: str) -> None:
         """All that is kept about this profile is to be forgotten."""
+
+
+class Listeners:
+    """For each event, the methods that hear of it, in order. Most listeners heed only one or two."""
+
+    def __init__(self, *listeners: Listener) -> None:
+        self.of: dict[str, list[Callable[..., None]]] = {
+            event: [] for event in vars(Listener) if not event.startswith("_")
+        }
+        self.add(*listeners)
+
+    def add(self, *listeners: Listener) -> None:
+        for event, methods in self.of.items():
+            ignoring = getattr(Listener, event)
+            methods += [
+                getattr(each, event) for each in listeners if getattr(type(each), event) is not ignoring
+            ]

@@ -36,8 +36,8 @@ class FittedValues(ValueFunction):
         # The last cases of the match that is ending.
         self._ending: list[int] = []
         self._outdated: Follower | None = None
-        # The latest estimate's tick, goal and point, and its values by slot. A new case is at that point.
-        self._latest: tuple[tuple[int, int, bytes], dict[int, float]] | None = None
+        # The latest estimate's tick, goal and point, its slots and their values. A new case is at that point.
+        self._latest: tuple[tuple[int, int, bytes], list[int], Floats] | None = None
 
     def begin_call(self) -> None:
         self._committed, self._ending = self._log.ticks, []
@@ -77,20 +77,25 @@ class FittedValues(ValueFunction):
     def estimate(self, query: Query) -> Estimates:
         goal, slots = query.goal, query.candidates
         seeded = self._priors.of(goal)
-        found = query.index.search(query.point, query.values, subset=seeded)
+        valued = self._priors.give_values(goal)
+        if query.only_stand_ins and not valued:
+            # Once the goal is full, the nearest stands in however unlike it is.
+            least = 0.0 if self._case_base.is_full(goal) else self._case_base.settings.retain_below
+            found = query.index.search(query.point, query.values, radius=1.0 - least)
+        else:
+            found = query.index.search(query.point, query.values, subset=seeded)
         if query.points is None:
             scores = self._score(goal, query.point[None], goal.plan_numbers[slots], query.seed, query.values)
-            estimates = _estimates(scores, 0, found.similarity[slots, 0], query, found)
+            estimates = _estimates(scores, 0, found.similarity[:, 0][slots], query, found)
         else:
             estimates = self._of_options(query, query.points, found)
         if len(seeded.counts):
-            prior = self._prior(query, found) if self._priors.give_values(goal) else None
+            prior = self._prior(query, found) if valued else None
             estimates.resemblance = partial(self._resemblance, query, found, prior, estimates.evidence)
             if prior:
                 self._priors.apply(prior, estimates)
         if query.points is None:
-            values = dict(zip(slots.tolist(), estimates.value.tolist(), strict=True))
-            self._latest = (self._tick(), goal.number, query.point.tobytes()), values
+            self._latest = (self._tick(), goal.number, query.point.tobytes()), slots.tolist(), estimates.value
         return estimates
 
     def _of_options(self, query: Query, points: Floats, found: Neighbours) -> Estimates:
@@ -118,7 +123,13 @@ class FittedValues(ValueFunction):
     def _resemblance(
         self, query: Query, found: Neighbours, prior: Prior | None, evidence: Floats
     ) -> Floats | None:
-        return self._priors.resemblance(prior or self._prior(query, found), evidence)
+        if prior:
+            return self._priors.resemblance(prior, evidence)
+        if query.only_stand_ins:
+            found = query.index.search(query.point, query.values, subset=self._priors.of(query.goal))
+        # No seeded case has a certainty, so each recommends its plan.
+        cases, similarity = self._prior(query, found)
+        return similarity if cases[similarity.argmax()] >= 0 else None
 
     def _nearest_seeded(self, goal: Goal, points: Floats, slots: Ints) -> Prior:
         """For each point, that of its own plan."""
@@ -129,10 +140,12 @@ class FittedValues(ValueFunction):
 
     def certainty(self, case: int) -> float:
         goal, row, slot = self._case_base.place(case)
-        points, plans = goal.situations.data[row : row + 1], goal.plan_numbers[slot : slot + 1]
-        where, values = self._latest or (None, {})
-        if slot in values and where == (self._tick(), goal.number, points.tobytes()):
-            return values[slot]
+        points = goal.situations.data[row : row + 1]
+        if self._latest:
+            where, slots, values = self._latest
+            if where == (self._tick(), goal.number, points.tobytes()) and slot in slots:
+                return values.item(slots.index(slot))
+        plans = goal.plan_numbers[slot : slot + 1]
         if plans.item() < 0:
             return self._case_base.settings.initial_certainty
         if self._priors.give_values(goal):

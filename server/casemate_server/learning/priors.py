@@ -7,7 +7,7 @@ import numpy as np
 
 from casemate_server.casebase.cases import PLAYED, ROW, SEEDED, VISITS, CaseBase, Goal
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel, loop
+from casemate_server.kernels import kernel
 from casemate_server.learning.protocol import Ints
 from casemate_server.retrieval.estimators import Estimates, least_similarity
 from casemate_server.retrieval.scan import Numbers
@@ -95,7 +95,7 @@ class Priors:
         estimates.value, estimates.uncertainty, estimates.centre, estimates.spread, estimates.evidence = found
 
 
-@loop
+@kernel
 def _blend(estimates: Floats, priors: Floats) -> None:
     for each in range(estimates.shape[1]):
         certainty, visits, share = priors[0, each], priors[1, each], priors[2, each]

@@ -5,7 +5,7 @@ on that count and the definition alone, so the same log always gives the same mo
 """
 
 from bisect import bisect_right
-from functools import cache
+from functools import cache, lru_cache
 
 from casemate_server.definition.definition import Definition
 
@@ -35,6 +35,8 @@ def _early_cuts(stretch: int) -> list[int]:
     return cuts
 
 
+# Each decision asks several times about one tick.
+@lru_cache(16)
 def latest_cut(tick: int, stretch: int = 1) -> int:
     """How many ticks the latest fit to have begun by `tick` reads."""
     early = _early_cuts(stretch)

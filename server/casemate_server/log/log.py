@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from casemate.errors import ResourceExhausted
 from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase
-from casemate_server.casebase.features import Floats
 from casemate_server.log.records import LoggedDecision, LoggedMatch, Profile, Result
 from casemate_server.state.columns import RecordTable
 from casemate_server.state.state import Records
 from casemate_server.state.table import TEXT
 
 POINTS = "log/points"
+_MISSING = np.float64(np.nan).tobytes()
 
 
 @lru_cache(4_096)
@@ -98,25 +98,22 @@ class Log:
             raise ResourceExhausted(f"a case base has at most {limits.PROFILES:,} profiles; delete some")
 
     def add_decision(
-        self, decision: LoggedDecision, profile: str, point: Floats, offer: bytes, options: bytes = b""
+        self, decision: LoggedDecision, profile: str, point: bytes, offer: bytes, options: bytes = b""
     ) -> int:
         """Fills in the row's serial, its tick and what concerns its profile. Returns the serial."""
         serial, ran = self.decisions.last_serial + 1, decision.result != Result.CANCELLED
         own = self.profiles.get(profile)
+        decision.serial, decision.tick = serial, self.count("ticks", decision.shared)
         if profile and ran:
             own = own or Profile(self.count("profiles"))
             self.profiles.put(profile, Profile(own.number, own.decisions + 1, serial, own.last_match))
-        self.decisions.append(
-            decision._replace(
-                serial=serial,
-                tick=self.count("ticks", decision.shared),
-                profile=own.number if own else 0,
-                player=own.number if own else 0,
-                previous_in_profile=own.last_decision if own else 0,
-            )
-        )
-        self.points.append(point)
-        self.offers.append(np.frombuffer(offer.ljust(self.offers.data.shape[1], b"\0"), np.uint8))
+        if own:
+            decision.profile = decision.player = own.number
+            decision.previous_in_profile = own.last_decision
+        self.decisions.append(decision)
+        # An edit may have added features since the decision was made.
+        self.points.append_bytes(point + _MISSING * (self.points.data.shape[1] - len(point) // len(_MISSING)))
+        self.offers.append_bytes(offer.ljust(self.offers.data.shape[1], b"\0"))
         if options:
             self.keep_options(serial, options)
         return serial
@@ -129,18 +126,13 @@ class Log:
     def add_match(self, match: LoggedMatch, profile: str, episode_id: str) -> None:
         """Fills in the same as `add_decision`."""
         serial, own = self.matches.last_serial + 1, self.profiles.get(profile)
+        match.serial, match.tick = serial, self.count("ticks", match.shared)
+        match.ordinal = self.count("ended", not match.private)
         if own:
             self.profiles.put(profile, replace(own, last_match=serial))
-        self.matches.append(
-            match._replace(
-                serial=serial,
-                tick=self.count("ticks", match.shared),
-                ordinal=self.count("ended", not match.private),
-                profile=own.number if own else 0,
-                player=own.number if own else 0,
-                previous_in_profile=own.last_match if own else 0,
-            )
-        )
+            match.profile = match.player = own.number
+            match.previous_in_profile = own.last_match
+        self.matches.append(match)
         self.episode_ids.append(episode_id)
 
     def chain(self, serial: int, link: str) -> Iterator[tuple[int, LoggedDecision]]:

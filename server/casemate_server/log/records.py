@@ -2,7 +2,7 @@
 
 import math
 from enum import IntEnum
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 
@@ -23,10 +23,9 @@ class Result(IntEnum):
     # It never ran, and teaches nothing.
     CANCELLED = 4
 
-    @classmethod
-    def of(cls, outcome: str) -> "Result":
-        """From a report's outcome, such as OUTCOME_FAILED, or from none."""
-        return cls[outcome.removeprefix("OUTCOME_") or "UNREPORTED"]
+
+# By a report's outcome, such as OUTCOME_FAILED, or by none.
+RESULTS = {f"OUTCOME_{each.name}": each for each in Result} | {"": Result.UNREPORTED}
 
 
 class Recommender(IntEnum):
@@ -41,34 +40,34 @@ class Recommender(IntEnum):
     SEEDED = 3
 
 
-class LoggedDecision(NamedTuple):
-    serial: int
+class LoggedDecision(msgspec.Struct, gc=False):
+    serial: int = 0
     # The log's count of ticks once this was in it. See `Log.ticks`.
-    tick: int
+    tick: int = 0
     # Counts up through the case base's life, in the order in which decisions were made.
-    number: int
+    number: int = 0
     # The numbers of the first decision of its match and of its branch, and of the one whose subgoal it is.
-    match: int
-    branch: int
-    parent: int
+    match: int = 0
+    branch: int = 0
+    parent: int = 0
     # Serials of the rows before it, or 0: in its match, among its branch's that ran, and among its profile's.
-    previous_in_match: int
-    previous_in_branch: int
-    previous_in_profile: int
+    previous_in_match: int = 0
+    previous_in_branch: int = 0
+    previous_in_profile: int = 0
     # How many of its branch's decisions ran before it.
-    step: Int32
+    step: Int32 = 0
     # The goal's number and the plan's slot, which outlive edits, and a checksum of the plan's steps then.
-    goal: Int32
-    plan: Int32
-    version: Int32
+    goal: Int32 = 0
+    plan: Int32 = 0
+    version: Int32 = 0
     # The case that stood in. A shared decision with NO_CASE came without it, and teaches nothing.
-    case: Int32
+    case: Int32 = 0
     # 0: nobody in particular, or a profile that was deleted.
-    profile: Int32
-    result: Int8
+    profile: Int32 = 0
+    result: Int8 = 0
     # R, r, and the discounted reward of the decisions under it, with their count.
-    global_reward: float
-    case_reward: float
+    global_reward: float = 0.0
+    case_reward: float = 0.0
     reward_under: float = 0.0
     steps_under: Int32 = 0
     # With which the plan was chosen. NaN: not known.
@@ -113,7 +112,7 @@ class LoggedDecision(NamedTuple):
         return not self.private and self.result != Result.CANCELLED
 
 
-class LoggedMatch(NamedTuple):
+class LoggedMatch(msgspec.Struct, gc=False):
     serial: int
     tick: int
     # The number of its first decision, and the serial of its last row.

@@ -85,6 +85,6 @@ def reset(planner: Planner, plan_id: str) -> int:
     case_base.reset_sizes.put(f"{goal.number}/{slot}", case_base.learned.size)
     planner.log.reset_plan(goal.number, slot, cases)
     planner.learning.invalidate()
-    for listener in planner.learning.listeners:
-        listener.plan_reset(case_base, goal, slot)
+    for hear in planner.learning.listeners.of["plan_reset"]:
+        hear(case_base, goal, slot)
     return len(cases)

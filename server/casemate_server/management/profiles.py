@@ -138,34 +138,34 @@ def take_in(planner: Planner, name: str, profile: Carried) -> None:
         slot, point = goal.slot_of[each.plan], _point(planner, each.situation)
         offered = [goal.slot_of[plan] for plan in each.offered or goal.slot_of if plan in goal.slot_of]
         row = LoggedDecision(
-            *(0, 0, numbers[each.number], numbers[each.match], numbers[each.branch], 0),
+            number=numbers[each.number],
+            match=numbers[each.match],
+            branch=numbers[each.branch],
             previous_in_match=in_match.get(each.match, 0),
             previous_in_branch=in_branch.get(each.branch, 0),
-            previous_in_profile=0,
             step=each.step,
             goal=goal.number,
             plan=slot,
             version=goal.versions.item(slot),
             case=_nearest_case(planner, goal, slot, planner.case_base.with_defaults(point)),
-            profile=0,
             result=Result.SUCCEEDED,
-            global_reward=0.0,
             case_reward=each.reward,
             steps_under=each.steps_under,
             private=True,
             opponent_action=log.code(each.opponent_action),
         )
         in_match[each.match] = in_branch[each.branch] = log.add_decision(
-            row, name, point, offer_bits([slot, *offered])
+            row, name, point.tobytes(), offer_bits([slot, *offered])
         )
     for end in profile.ends:
         if last := in_match.pop(end.match, 0):
-            aimed = end.win_rate is not None and end.handicap is not None
             match = LoggedMatch(
                 0, 0, numbers[end.match], last, 0, 0, end.decisions, end.final_reward, end.reward
             )
-            difficulty = {"win_rate": end.win_rate, "handicap": end.handicap} if aimed else {}
-            log.add_match(match._replace(truncated=end.truncated, private=True, **difficulty), name, "")  # type: ignore[arg-type]
+            match.truncated, match.private = end.truncated, True
+            if end.win_rate is not None and end.handicap is not None:
+                match.win_rate, match.handicap = end.win_rate, end.handicap
+            log.add_match(match, name, "")
     own = log.profiles[name]
     log.profiles.put(name, replace(own, decisions=max(own.decisions, profile.count)))
     if profile.starting_corrections:

@@ -64,11 +64,12 @@ class Chooser:
         self._case_base, self._log, self._learning = case_base, log, learning
         self._episodes, self._indexes, self.seed = episodes, indexes, seed
         self.repeats, self.stalls = Repeats(case_base), Stalls(case_base)
-        learning.listeners.append(self.repeats)
+        learning.listeners.add(self.repeats)
         if learning.values.avoids_stalled_plans:
-            learning.listeners.append(self.stalls)
+            learning.listeners.add(self.stalls)
         self._stochastic = isinstance(learning.policy, Stochastic)
         self._draws = type(learning.policy) is Thompson
+        self._ignores_similarity = self._draws and learning.estimates_by_model
 
     def draw(self, context: Context) -> int:
         """Numbers the next decision's draws. Private play has a count of its own, and moves nobody's."""
@@ -78,14 +79,14 @@ class Chooser:
     def chance(self, context: Context) -> Chance:
         return Chance(self.seed, self.draw(context))
 
-    def appraise(self, request: RetrieveCaseRequest, context: Context, codes: bool = False) -> Appraisal:
-        """Changes nothing, unless new symbols are to get `codes`."""
+    def appraise(self, request: RetrieveCaseRequest, context: Context, retaining: bool = False) -> Appraisal:
+        """Changes nothing, but that new symbols get codes when `retaining` the situation."""
         case_base, situation = self._case_base, request.situation or {}
         goal = case_base.goal(request.goal)
         values = case_base.definition.reader.read(situation)
         ruled_out = self.repeats.ruled_out(request.episode_id, context.agent_of(request), goal)
         offer = on_offer(case_base, goal, values, request, ruled_out, self._avoided(goal, request, context))
-        point, seed = case_base.columns.point(values, situation if codes else None), None
+        point, seed = case_base.columns.point(values, situation if retaining else None), None
         if not (request.frozen or request.observed):
             seed = self._episodes.seed(request.episode_id, request.agent_id) or self.chance(context).seed()
         query = Query(
@@ -101,6 +102,7 @@ class Chooser:
             seed,
             offer.overlays,
             offer.overlays and case_base.columns.overlay(point, offer.overlays),  # type: ignore[arg-type]
+            retaining and self._ignores_similarity and not request.explain,
         )
         estimates = self._learning.estimate(query)
         shared, place = estimates.value, partial(self._episodes.place, request.episode_id, request.agent_id)

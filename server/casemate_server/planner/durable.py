@@ -86,7 +86,7 @@ class DurablePlanner:
 
     def _metered(self, planner: Planner) -> Planner:
         if self.meter is not None:
-            planner.learning.listeners.append(self.meter)
+            planner.learning.listeners.add(self.meter)
         return planner
 
     def use_plugins(self, plugins: Mapping[str, Any]) -> None:

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from casemate.errors import FailedPrecondition, NotFound, ResourceExhausted
 from casemate_server import limits
@@ -18,7 +17,7 @@ from casemate_server.learning.assembly import Learning
 from casemate_server.learning.decisions import Choice, Decision, Outcome, Record
 from casemate_server.learning.value_function import Traces
 from casemate_server.log.log import Log
-from casemate_server.log.records import LoggedDecision, LoggedMatch, Result
+from casemate_server.log.records import RESULTS, LoggedMatch, Result
 from casemate_server.messages import RetrieveCaseRequest
 from casemate_server.names import key_of, quoted
 from casemate_server.planner.quotas import Quota
@@ -79,7 +78,7 @@ class Open(Record, frozen=True):
 class Episodes:
     def __init__(self, case_base: CaseBase, log: Log, learning: Learning) -> None:
         self._case_base, self._state, self._log = case_base, case_base.state, log
-        self._learning, self._listeners = learning, learning.listeners
+        self._learning, self._listeners = learning, learning.listeners.of
         self.episodes: Records[Episode] = self._state.records("episodes", Episode)
         self._branches: Records[Branch] = self._state.records("branches", Branch)
         self.open: Records[Open] = self._state.records("decisions", Open)
@@ -202,8 +201,8 @@ class Episodes:
         self.open.put(decision.id, Open(decision, (outcomes,) if outcomes else ()))
         still_open, seed = (*branch.open, decision.id), branch.seed or choice.seed
         self._branches.put(key, replace(branch, open=still_open, waiting=(), power=decision.power, seed=seed))
-        for listener in self._listeners:
-            listener.decided(self._case_base, decision)
+        for hear in self._listeners["decided"]:
+            hear(self._case_base, decision)
         return decision
 
     def _branch_with_room(
@@ -246,51 +245,20 @@ class Episodes:
     ) -> tuple[Branch, tuple[Outcomes, ...]]:
         """Logs a decision. Returns its branch without it, still to be stored, and what it followed."""
         episode, branch = self.episodes[decision.episode], self._branches[decision.branch_key]
-        choice, ran, width = decision.choice, result != Result.CANCELLED, self._case_base.columns.width
-        point = np.frombuffer(decision.point)
-        if len(point) < width:
-            # An edit has added features since.
-            point = np.pad(point, (0, width - len(point)), constant_values=np.nan)
-        row = LoggedDecision(
-            serial=0,
-            tick=0,
-            number=decision.number,
-            match=episode.match,
-            branch=branch.number,
-            parent=int(decision.parent.partition("-")[0] or 0),
-            previous_in_match=episode.last_row,
-            previous_in_branch=branch.last_row,
-            previous_in_profile=0,
-            step=branch.ran,
-            goal=choice.goal,
-            plan=choice.plan,
-            version=choice.version,
-            case=decision.case,
-            profile=0,
-            result=result,
-            global_reward=global_reward,
-            case_reward=case_reward,
-            reward_under=decision.reward_under,
-            steps_under=decision.steps_under,
-            probability=choice.probability,
-            value=decision.value,
-            explored=decision.explored,
-            private=decision.private,
-            observed=choice.observed,
-            among_options=choice.among_options,
-            baseline=choice.baseline,
-            departed=choice.departed,
-            opponent_action=self._log.code(action),
-            **(asdict(choice.trial) if choice.trial else {}),
-            overlap=min(self._state.decisions - decision.number, 1 << 30),
-        )
-        serial = self._log.add_decision(row, decision.profile, point, choice.offered, choice.options)
+        choice, ran = decision.choice, result != Result.CANCELLED
+        row = decision.logged()
+        row.match, row.previous_in_match = episode.match, episode.last_row
+        row.branch, row.previous_in_branch, row.step = branch.number, branch.last_row, branch.ran
+        row.result, row.global_reward, row.case_reward = result, global_reward, case_reward
+        row.opponent_action = self._log.code(action) if action else 0
+        row.overlap = min(self._state.decisions - decision.number, 1 << 30)
+        serial = self._log.add_decision(row, decision.profile, decision.point, choice.offered, choice.options)
         paid = episode.reward + global_reward + case_reward
         explored = episode.explored + (ran and row.explored)
         episode = replace(episode, last_row=serial, ran=episode.ran + ran, reward=paid, explored=explored)
         self.episodes.put(decision.episode, episode)
         self._decision_quota.take(episode.owner, -1)
-        still_open = tuple(name for name in branch.open if name != decision.id)
+        still_open = tuple([name for name in branch.open if name != decision.id])
         last_row = serial if ran else branch.last_row
         branch = replace(branch, open=still_open, ran=branch.ran + ran, last_row=last_row)
         return branch, self.open.drop(decision.id).preceded_by
@@ -307,7 +275,7 @@ class Episodes:
         """Closes a decision that ran. Its outcome waits."""
         case_base, usual = self._case_base, 0.0
         branch, preceded_by = self._close(
-            decision, Result.of(kind), global_reward, case_reward, opponent_action
+            decision, RESULTS[kind], global_reward, case_reward, opponent_action
         )
         if not decision.private:
             usual = case_base.learned.data.item(decision.case, IMMEDIATE)
@@ -320,10 +288,11 @@ class Episodes:
         )
         if decision.parent:
             self.credit(decision.parent, global_reward + case_reward)
-        for listener in self._listeners:
-            for outcomes in preceded_by:
-                listener.followed(case_base, outcomes, decision)
-            listener.finished(case_base, outcome)
+        for outcomes in preceded_by:
+            for hear in self._listeners["followed"]:
+                hear(case_base, outcomes, decision)
+        for hear in self._listeners["finished"]:
+            hear(case_base, outcome)
 
     def credit(self, name: str, reward: float, steps: int = 1, upward: bool = True) -> None:
         """Adds a reward earned under an open decision to it and, if `upward`, to each one above it."""
@@ -352,8 +321,8 @@ class Episodes:
         if not decision.private:
             self._case_base.learned.add(decision.case, OPEN_DECISIONS, -1)
             self._case_base.withdraw(decision.case)
-        for listener in self._listeners:
-            listener.cancelled(self._case_base, decision)
+        for hear in self._listeners["cancelled"]:
+            hear(self._case_base, decision)
         return bool(branch.waiting)
 
     def _find_successor(self, branch: Branch, orphans: Outcomes, after: int) -> Branch:
@@ -368,8 +337,8 @@ class Episodes:
             self._learning.values.precede(outcomes, successor, still_open=entry is not None)
             if entry:
                 self.open.put(successor.id, Open(successor, (*entry.preceded_by, outcomes)))
-            for listener in () if entry else self._listeners:
-                listener.followed(self._case_base, outcomes, successor)
+            for hear in () if entry else self._listeners["followed"]:
+                hear(self._case_base, outcomes, successor)
         return branch
 
     def end(self, name: str, final_reward: float, truncated: bool) -> None:
@@ -401,8 +370,8 @@ class Episodes:
                 handicap=math.nan if episode.handicap is None else episode.handicap,
             )
             self._log.add_match(match, episode.profile, name)
-            for listener in self._listeners:
-                listener.ended(self._case_base, name, final_reward, truncated)
+            for hear in self._listeners["ended"]:
+                hear(self._case_base, name, final_reward, truncated)
         for tidy in self.after_end:
             tidy(name)
 
@@ -414,8 +383,8 @@ class Episodes:
                 self.finish(self.open[open_id].decision, "", 0.0, 0.0)
         waiting = sorted(self._branches.drop(key).waiting, key=lambda each: each.decision.number)
         if outcomes := pooled(tuple(waiting)):
-            for listener in self._listeners:
-                listener.branch_ended(self._case_base, outcomes, final_reward, truncated)
+            for hear in self._listeners["branch_ended"]:
+                hear(self._case_base, outcomes, final_reward, truncated)
         self._learning.values.drop_branch(key)
 
     def _branch_keys(self, name: str) -> list[str]:

@@ -50,7 +50,7 @@ class Planner:
         self.retrieving = Retrieving(case_base, log, learning, chooser, episodes, answers)
         self.reporting = Reporting(case_base, learning, episodes, chooser.repeats, answers)
         self.snapshots = Snapshots(case_base, learning, episodes)
-        learning.listeners.append(sources.NewSource())
+        learning.listeners.add(sources.NewSource())
         episodes.after_end.append(chooser.repeats.forget)
 
     @classmethod

@@ -75,7 +75,7 @@ class Retrieving:
     def _answer(self, request: RetrieveCaseRequest, context: Context, marks: bool) -> Answer:
         case_base, values, power = self._case_base, self._learning.values, power_ratio(request.power)
         shared = not (request.frozen or context.private)
-        appraisal = self._chooser.appraise(request, context, codes=shared)
+        appraisal = self._chooser.appraise(request, context, retaining=shared)
         chosen = self._chooser.choose(request, context, appraisal)
         goal, slot = appraisal.query.goal, appraisal.offer.slots.item(chosen.position)
         estimates = appraisal.estimates.value.tolist()

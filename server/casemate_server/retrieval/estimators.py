@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from casemate_server.casebase.cases import CERTAINTY, EVIDENCE, ROW, CaseBase, Goal
 from casemate_server.casebase.features import Floats, Values
-from casemate_server.kernels import loop
+from casemate_server.kernels import kernel
 from casemate_server.retrieval.scan import Ints, Numbers
 from casemate_server.retrieval.similarity import Index, Neighbours
 
@@ -33,6 +33,8 @@ class Query(msgspec.Struct, gc=False):
     # If the candidates have features of their own: the values of each, and its point with those laid over.
     overlays: list[Values] | None = None
     points: Floats | None = None
+    # Nothing but retention will read the neighbours, so only those that could stand in need be found.
+    only_stand_ins: bool = False
 
     def only(self, position: int) -> "Query":
         """For one candidate alone, with its own features in the situation."""
@@ -94,7 +96,7 @@ class Estimator(Protocol):
         """Reads the case base, and changes nothing."""
 
 
-@loop
+@kernel
 def _read_case(
     case: int, similarity: float, learned: Floats, places: Numbers, row: int, initial: float
 ) -> tuple[float, float]:
@@ -105,7 +107,7 @@ def _read_case(
     return initial, 0.0
 
 
-@loop
+@kernel
 def _read_cases(
     read: Floats,
     candidates: Ints,

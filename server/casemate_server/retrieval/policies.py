@@ -1,6 +1,7 @@
 """Policies pick one of the candidates, given their values and evidence."""
 
 import math
+from functools import lru_cache
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -20,6 +21,11 @@ def _mix(bits: int) -> int:
     return bits ^ bits >> 31
 
 
+@lru_cache(64)
+def _stream(seed: int) -> int:
+    return _mix(seed * _GOLDEN & _MASK)
+
+
 class Chance:
     """Draws from [0, 1) by SplitMix64. The seed and the decision's number fix them all."""
 
@@ -30,11 +36,11 @@ class Chance:
 
     def seed(self) -> int:
         """A number for another generator, apart from the draws."""
-        return _mix(_mix(~self._seed * _GOLDEN & _MASK) + self._draws * _GOLDEN & _MASK) >> 2
+        return _mix(_stream(~self._seed) + self._draws * _GOLDEN & _MASK) >> 2
 
     def __call__(self) -> float:
         self._draws += 1
-        return (_mix(_mix(self._seed * _GOLDEN & _MASK) + self._draws * _GOLDEN & _MASK) >> 11) / (1 << 53)
+        return (_mix(_stream(self._seed) + self._draws * _GOLDEN & _MASK) >> 11) / (1 << 53)
 
 
 class Policy(Protocol):
@@ -76,13 +82,12 @@ def chances_of_best(scores: Floats, estimates: Estimates) -> Floats:
     return probabilities
 
 
-@kernel
 def sample(probabilities: Floats, draw: float) -> int:
     """The position in which a draw from [0, 1) falls."""
     last = 0
-    for position in range(len(probabilities)):
-        if probabilities[position] > 0:
-            last, draw = position, draw - probabilities[position]
+    for position, probability in enumerate(probabilities.tolist()):
+        if probability > 0:
+            last, draw = position, draw - probability
             if draw < 0:
                 break
     return last
@@ -99,8 +104,9 @@ def chances_of_highest(centre: Floats, spread: Floats, cells: int, reach: float)
         low = max(low, centre[each] - reach * spread[each])
         high = max(high, centre[each] + reach * spread[each])
     # Each one's distribution function at the cell's lower edge, and at its upper one.
-    chances, below, above = np.zeros(len(centre)), np.zeros(len(centre)), np.ones(len(centre))
+    chances, below, above = np.empty(len(centre)), np.empty(len(centre)), np.empty(len(centre))
     for each in range(len(centre)):
+        chances[each], below[each], above[each] = 0.0, 0.0, 1.0
         if centre[each] + reach * spread[each] < low:
             below[each] = 1.0
         elif spread[each]:

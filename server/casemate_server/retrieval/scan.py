@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from casemate_server.casebase.cases import PLAN, ROW
 from casemate_server.casebase.columns import IS_SYMBOL, LOW, PER_UNIT
 from casemate_server.casebase.features import Floats
-from casemate_server.kernels import kernel, loop
+from casemate_server.kernels import kernel
 
 Ints = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
@@ -34,7 +34,7 @@ _VALUES, _GAPS = 1, 2
 _UNIT = _LARGEST_BOUND * _STEPS / 256
 
 
-@loop
+@kernel
 def distance(
     points: Floats, row: int, point: Floats, scales: Floats, weights: Floats, extra: Floats
 ) -> float:
@@ -53,7 +53,7 @@ def distance(
     return apart / weighed if weighed else 0.0
 
 
-@loop
+@kernel
 def _byte(value: float, scales: Floats, column: int) -> Any:
     if value != value:
         return np.uint8(_MISSING)
@@ -63,7 +63,7 @@ def _byte(value: float, scales: Floats, column: int) -> Any:
     return np.uint8((min(share, 1.0) if share > 0 else 0.0) * _STEPS + 0.5)
 
 
-@loop
+@kernel
 def take_in(
     sketch: Bytes,
     used: Bytes,
@@ -96,7 +96,7 @@ def take_in(
     return rows
 
 
-@loop
+@kernel
 def _lower_bounds(
     bounds: Bounds, sketch: Bytes, used: Bytes, start: int, point: Floats, scales: Floats, shares: Bounds
 ) -> None:
@@ -119,13 +119,13 @@ def _lower_bounds(
                 bounds[row] += _gap(theirs[row], ours, share)
 
 
-@loop
+@kernel
 def _gap(one: Any, other: Any, share: Any) -> Any:
     steps = np.uint8(max(one, other) - min(one, other))
     return np.uint16(np.uint32(np.uint16(steps << 8)) * np.uint32(share) >> 16)
 
 
-@loop
+@kernel
 def _least_of_runs(bounds: Bounds, least: Bounds) -> int:
     """Also returns their mean."""
     total = 0
@@ -137,7 +137,7 @@ def _least_of_runs(bounds: Bounds, least: Bounds) -> int:
     return total // len(least)
 
 
-@loop
+@kernel
 def _between(picked: Bounds, bounds: Bounds, start: int, stop: int, floor: int, limit: int) -> int:
     """Lists the rows whose bound is above `floor` and at most `limit`, and counts them. It never branches."""
     count = np.uint32(0)
@@ -147,7 +147,7 @@ def _between(picked: Bounds, bounds: Bounds, start: int, stop: int, floor: int, 
     return int(count)
 
 
-@loop
+@kernel
 def _largest(numbers: Floats) -> float:
     largest = -1.0
     for number in numbers:
@@ -155,7 +155,7 @@ def _largest(numbers: Floats) -> float:
     return largest
 
 
-@loop
+@kernel
 def _share_out(
     shares: Bounds, point: Floats, used: Bytes, scales: Floats, weights: Floats, total: float
 ) -> tuple[float, float]:
@@ -191,18 +191,21 @@ def search(
     point: Floats,
     weights: Floats,
     extra: Floats,
+    extra_weight: float,
+    radius: float,
     cases: Ints,
     similarity: Floats,
 ) -> tuple[int, float]:
     """Fills in the arrays of `Neighbours`, and returns its other fields.
 
-    A group is a plan's cases or, further on, those of them that have `marks`.
+    A group is a plan's cases or, further on, those of them that have `marks`. `extra_weight` is the
+    largest weight in `extra`. With a `radius` of 0 or more, it is only sure to find the nearest situation
+    within that distance, and the cases there.
     """
     (groups, k), plans = cases.shape, len(counts)
     shares, bounds = np.empty(len(point), np.uint16), np.empty(_BLOCK, np.uint16)
     lowest, picked = np.empty(_BLOCK // RUN, np.uint16), np.empty(RUN, np.uint16)
-    own_weight = extra[1].max() if extra.shape[1] else 0.0
-    per_weight, slack = _share_out(shares, point, used, scales, weights, own_weight)
+    per_weight, slack = _share_out(shares, point, used, scales, weights, extra_weight)
     cases[:], similarity[:] = -1, np.inf
     # Distances, until the end.
     apart = similarity
@@ -226,7 +229,8 @@ def search(
                     widest, widest_marked, improved = _largest(reach[:plans]), _largest(reach), False
                 number = start // RUN + run
                 marked = number < len(marked_runs) and marked_runs[number] > 0
-                limit = int(min(widest_marked if marked else widest, ceiling))
+                widest_here = widest_marked if marked else widest
+                limit = int(min(widest_here if radius < 0 else min(radius, least) * _UNIT + slack, ceiling))
                 if lowest[run] > limit or limit <= floor:
                     continue
                 count = _between(picked, bounds, run * RUN, min((run + 1) * RUN, size), floor, limit)
@@ -251,7 +255,8 @@ def search(
                                 apart[plan, min(k, counts[plan]) - 1] * _UNIT + slack,
                                 True,
                             )
-                        if also and _admit(cases, apart, places, plans + plan, 1, case, found):
+                        # With a bare 1, Numba would compile `_admit` a second time.
+                        if also and _admit(cases, apart, places, plans + plan, min(k, 1), case, found):
                             reach[plans + plan], improved = found * _UNIT + slack, True
     for group in range(groups):
         for rank in range(k):
@@ -259,7 +264,7 @@ def search(
     return nearest, max(0.0, 1 - least)
 
 
-@loop
+@kernel
 def _admit(cases: Ints, apart: Floats, places: Numbers, group: int, k: int, case: int, found: float) -> bool:
     """Ranks a case among its group's `k` nearest. Of equals, the earlier row leads, then the older case."""
     rank = k

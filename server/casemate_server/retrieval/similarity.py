@@ -88,8 +88,12 @@ class Index:
         k: int = 1,
         weights: Floats | None = None,
         subset: Subset = _NO_SUBSET,
+        radius: float | None = None,
     ) -> Neighbours:
-        """`weights` has one number per column, and replaces those of the definition."""
+        """`weights` has one number per column, and replaces those of the definition.
+
+        With a `radius`, it finds only the most similar situation within that distance, and its cases.
+        """
         case_base, situations = self._case_base, self._goal.situations
         if self._members < self._goal.members.size:
             self._catch_up()
@@ -114,6 +118,8 @@ class Index:
             point,
             weights,
             extra,
+            extra[1].max() if extra.size else 0.0,
+            -1.0 if radius is None else radius,
             cases,
             similarities,
         )

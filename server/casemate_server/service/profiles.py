@@ -68,8 +68,8 @@ def import_profile(planner: Planner, message: Message) -> Message:
 
 
 def _forget(planner: Planner, name: str) -> bool:
-    for listener in planner.learning.listeners:
-        listener.profile_deleted(planner.case_base, name)
+    for hear in planner.learning.listeners.of["profile_deleted"]:
+        hear(planner.case_base, name)
     return planner.log.forget(name)
 
 

@@ -1,21 +1,25 @@
 """Tables whose columns have names and types."""
 
+import struct
 from bisect import bisect_left
-from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from casemate.errors import FailedPrecondition
 from casemate_server.state.state import Records, State
 
-R = TypeVar("R", bound=NamedTuple)
+R = TypeVar("R", bound=msgspec.Struct)
 
 _TYPES = {int: "<i8", float: "<f8", bool: "?"}
+# The same types, as the `struct` module writes them.
+_FORMATS = {"<i8": "q", "<i4": "i", "i1": "b", "<f8": "d", "?": "?"}
 Schema = list[tuple[str, str]]
 
 
-def schema_of(record: type[NamedTuple]) -> Schema:
+def schema_of(record: type[msgspec.Struct]) -> Schema:
     """A field may choose a narrower type, as in `Annotated[int, "<i4"]`."""
     hints = get_type_hints(record, include_extras=True)
     return [(name, _TYPES.get(hint) or hint.__metadata__[0]) for name, hint in hints.items()]
@@ -27,7 +31,7 @@ def taken(rows: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
 
 
 class RecordTable(Generic[R]):
-    """Rows of one named tuple, whose first field is a serial number that rises from 1.
+    """Rows of one struct, whose first field is a serial number that rises from 1.
 
     The schema is stored with the rows. Those of an older schema are converted by column name, and a
     column that they lack takes the field's default.
@@ -36,6 +40,7 @@ class RecordTable(Generic[R]):
     def __init__(self, state: State, name: str, record: type[R]) -> None:
         self._record, schema = record, schema_of(record)
         self.dtype = np.dtype(schema)
+        self._packed = struct.Struct("<" + "".join(_FORMATS[kind] for _, kind in schema))
         self.table = state.table(name, self.dtype.itemsize, np.uint8)
         self._viewed: NDArray[Any] | None = None
         schemas: Records[Schema] = state.records("schemas", Schema)
@@ -46,7 +51,7 @@ class RecordTable(Generic[R]):
 
     def _convert(self, stored: np.dtype[Any]) -> None:
         old, new = self.table.rows.view(stored)[:, 0], self.blank(self.table.size)
-        if unknown := set(stored.names or ()).difference(self._record._fields):
+        if unknown := set(stored.names or ()).difference(self._record.__struct_fields__):
             raise FailedPrecondition(f"{self.table.name} has the column {min(unknown)} of a newer release")
         for name in stored.names or ():
             new[name] = old[name]
@@ -55,15 +60,16 @@ class RecordTable(Generic[R]):
     def blank(self, count: int) -> NDArray[Any]:
         """New rows, with each field's default or else 0."""
         rows = np.zeros(count, self.dtype)
-        for name, default in self._record._field_defaults.items():
-            rows[name] = default
+        for field in msgspec.structs.fields(self._record):
+            if not field.required:
+                rows[field.name] = field.default
         return rows
 
     def __len__(self) -> int:
         return self.table.size
 
     def __getitem__(self, position: int) -> R:
-        return self._record._make(self._data().item(position))
+        return self._record(*self._packed.unpack_from(self.table.buffer, position * self._packed.size))
 
     def _data(self) -> NDArray[Any]:
         if self.table.data is not self._viewed:
@@ -96,7 +102,9 @@ class RecordTable(Generic[R]):
 
     def append(self, record: R) -> int:
         position = self.table.grow()
-        self._data()[position] = record
+        self._packed.pack_into(
+            self.table.buffer, position * self._packed.size, *msgspec.structs.astuple(record)
+        )
         return position
 
     def extend(self, rows: NDArray[Any]) -> None:

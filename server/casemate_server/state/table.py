@@ -38,11 +38,23 @@ def _type_of(data: NDArray[Any]) -> str:
 class Table:
     """A growing array of rows. Read `data` freely, up to `size`; call `touch` before writing to it."""
 
-    __slots__ = ("_kept", "_saved", "_state", "_touched", "data", "generation", "name", "size")
+    __slots__ = (
+        "_bytes",
+        "_kept",
+        "_saved",
+        "_state",
+        "_touched",
+        "_viewed",
+        "data",
+        "generation",
+        "name",
+        "size",
+    )
 
     def __init__(self, state: "State", name: str, width: int, dtype: DTypeLike) -> None:
         self._state, self.name = state, name
         self.data: NDArray[Any] = np.empty((0, width), dtype)
+        self._viewed: NDArray[Any] | None = None
         self.size = 0
         # Rows from here on are new since the last journal entry.
         self._saved = 0
@@ -54,6 +66,13 @@ class Table:
     @property
     def rows(self) -> NDArray[Any]:
         return self.data[: self.size]
+
+    @property
+    def buffer(self) -> memoryview:
+        """The bytes of `data`, through which one row is read or written sooner than through NumPy."""
+        if self._viewed is not self.data:
+            self._viewed, self._bytes = self.data, self.data.data.cast("B")
+        return self._bytes
 
     def touch(self, row: int) -> NDArray[Any]:
         """Announces a write to one row, and returns the row."""
@@ -96,6 +115,10 @@ class Table:
         self.data[position] = row
         return position
 
+    def append_bytes(self, row: bytes) -> None:
+        start = self.grow() * len(row)
+        self.buffer[start : start + len(row)] = row
+
     def extend(self, count: int, rows: Any) -> int:
         """Adds `count` rows, from an array or one value for all. Returns the first one's position."""
         position = self.grow(count)
@@ -105,7 +128,7 @@ class Table:
     def replace(self, rows: NDArray[Any]) -> None:
         """Swaps in other content, of any length and width."""
         self._state.undo.append((self._become, self.data, self.size))
-        self.data, self.size, self._saved = rows, len(rows), 0
+        self.data, self.size, self._saved = np.ascontiguousarray(rows), len(rows), 0
         if self._state.journaled:
             self._state.changed_tables[self.name] = self
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.kernels import kernel, loop
+from casemate_server.kernels import kernel
 from casemate_server.learning.protocol import Floats
 
 # The rows of what `judge` gives.
@@ -50,7 +50,7 @@ def _regress(prior: Belief, design: Floats, outcomes: Floats, precisions: Floats
     return Belief(covariance @ (known @ prior.mean + weighted @ outcomes), covariance)
 
 
-@loop
+@kernel
 def credibility(evidence: float, baseline_evidence: float, half: float) -> float:
     """Bühlmann's n / (n + k): how far to believe that a plan differs from the baseline as their values say.
 
@@ -61,7 +61,7 @@ def credibility(evidence: float, baseline_evidence: float, half: float) -> float
     return outcomes / (outcomes + half)
 
 
-@loop
+@kernel
 def affordable(cost: float, allowance: float) -> float:
     """The highest probability at which a departure's expected cost is within the allowance.
 
