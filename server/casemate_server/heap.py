@@ -37,6 +37,13 @@ def _collect() -> None:
     release()
 
 
+def settle() -> None:
+    """After a start: keeps later collections, which pause every call, away from all that was loaded."""
+    gc.collect()
+    gc.freeze()
+    release()
+
+
 def release() -> None:
     """Hands freed memory back to the system. Only glibc keeps it until it is asked."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -1,6 +1,5 @@
 """`casemate serve`"""
 
-import gc
 import json
 import logging
 import os
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from casemate.errors import InvalidArgument
-from casemate_server import heap, limits, progress
+from casemate_server import limits, progress
 from casemate_server.access import keys
 from casemate_server.access.revocations import RevocationFile
 from casemate_server.cli import logs
@@ -187,6 +186,7 @@ def command(
     )
 
     from casemate_server.formats import files
+    from casemate_server.service import warm_up
     from casemate_server.service.service import Service
     from casemate_server.service.sources import serve_files
     from casemate_server.storage import open_store
@@ -198,12 +198,8 @@ def command(
         with _notice("Loading. A large file takes a while, unless it is unchanged since the last start"):
             names = serve_files(service, paths or [files.bundled("wargus")])
         with progress.step("Compiling"):
-            service.warm_up(every_preset=True)
-        # A full collection would otherwise pause every call while it looks through all that was loaded.
-        gc.collect()
-        gc.freeze()
+            outer.enter_context(warm_up.while_serving(service))
         sys.setswitchinterval(_SWITCH_SECONDS)
-        heap.release()
         server.start(service)
         _announce(server, settings, names)
         lifetime.wait()

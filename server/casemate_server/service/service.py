@@ -11,26 +11,25 @@ from pathlib import Path
 from typing import Any, cast
 
 import msgspec
-import numpy as np
 
 from casemate.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from casemate_server import heap
 from casemate_server.access.callers import Caller, Role
-from casemate_server.definition.definition import Definition, define
+from casemate_server.definition.definition import Definition
 from casemate_server.definition.settings import PRESETS, Settings
 from casemate_server.execution.trees import Trees
 from casemate_server.history import slices
 from casemate_server.history.recorder import History
-from casemate_server.learning.players.maximin import maximin
 from casemate_server.names import quoted, unknown
 from casemate_server.planner.durable import DurablePlanner
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.requests import UNBOUND, Message
-from casemate_server.service import file_history
+from casemate_server.service import file_history, warm_up
 from casemate_server.service.file_history import FileHistory
 from casemate_server.service.methods import METHODS, admit
 from casemate_server.service.play import play
 from casemate_server.service.transfers import Transfers
+from casemate_server.service.warm_up import Learner, learner_of
 from casemate_server.state.state import State
 from casemate_server.storage import OwnedElsewhere, SharedStore, Store
 from casemate_server.storage.forks import ForkGuard
@@ -55,18 +54,13 @@ def _from_published(text: str) -> FileHistory:
     return FileHistory()
 
 
-def _learner(settings: Settings) -> tuple[str, str, str]:
-    return settings.estimator, settings.policy, settings.reviser
-
-
 class Service:
     """Holds any number of case bases. Safe to call from many threads."""
 
     def __init__(self, store: Store | None) -> None:
         self._store = store
         self.shared = store if isinstance(store, SharedStore) else None
-        # The estimators, policies and revisers that were defined.
-        self._learners: set[tuple[str, str, str]] = set()
+        self._learners: set[Learner] = set()
         self._planners: dict[str, DurablePlanner] = {}
         self._forks = ForkGuard(store is not None)
         self._defining = threading.Lock()
@@ -120,7 +114,7 @@ class Service:
 
     def note(self, definition: Definition) -> None:
         """Takes a definition that the store already has as one of this server's own."""
-        self._learners.add(_learner(definition.settings))
+        self._learners.add(learner_of(definition.settings))
         self.default = self.default or definition.name
 
     def _take(self, name: str) -> DurablePlanner:
@@ -262,39 +256,14 @@ class Service:
             Message, (planner.edit if entry.role is Role.ADMIN else planner.run)(entry.handler, request)
         )
 
-    def warm_up(self, every_preset: bool = False) -> None:
-        """Loads or compiles the kernels, by playing a throwaway case base, so that no call waits for that.
+    def warm_up(self, every_preset: bool = False, stopped: Callable[[], bool] = lambda: False) -> None:
+        """Loads or compiles the kernels of the learners that have been defined.
 
         `every_preset` is for a server, whose store and administrators may bring other case bases.
         """
-        # Short play is never exploited, and so never needs this one.
-        maximin(np.eye(2), np.ones(2, np.bool_))
-        presets = {_learner(Settings(**preset)) for preset in PRESETS.values() if every_preset}
-        for estimator, policy, reviser in self._learners | presets:
-            scratch = Service(None)
-            scratch.define(
-                define(
-                    {
-                        "features": {"x": {"type": "number", "range": [0, 1]}},
-                        "plans": {"a": {"goal": "g"}, "b": {"goal": "g"}},
-                        "cases": [{"plan": "a"}, {"plan": "b", "certainty": 0.1}],
-                        "learning": {"estimator": estimator, "policy": policy, "reviser": reviser},
-                    }
-                )
-            )
-            for turn in range(48):
-                asked = {"episode_id": "e", "goal": "g", "situation": {"x": turn % 3 / 2}, "explain": True}
-                asked |= {"profile": ("", "p", "", "q")[turn % 4], "win_rate": 0.5}
-                asked["baseline"] = "a" * (turn % 8 == 7)
-                scratch.call("RetrieveCase", asked | {"frozen": True})
-                decision = scratch.call("RetrieveCase", asked)["decision_id"]
-                report = {
-                    "outcome": "OUTCOME_SUCCEEDED",
-                    "case_reward": turn % 2,
-                    "opponent_action": "ab"[turn % 3 % 2],
-                    "end_episode": turn % 4 == 3,
-                }
-                scratch.call("ReportOutcome", report | {"decision_id": decision})
+        presets = [learner_of(Settings(**preset)) for preset in PRESETS.values() if every_preset]
+        for learner in dict.fromkeys([*self._learners, *presets]):
+            warm_up.play(Service(None), learner, stopped)
 
     def close(self) -> None:
         if self._forks.in_child:
