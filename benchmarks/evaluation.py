@@ -1,26 +1,30 @@
 """How often the interval of `casemate evaluate` covers the truth, and how wide it is.
 
-    python -m benchmarks.evaluation [--seeds 100] [--matches 300]
+    python -m benchmarks.evaluation [1] [3] [10] [boss] [--seeds 90] [--matches 300]
 
-Each seed makes a new game and log. The truth is the exact mean reward of frozen play after the whole log.
+Each seed makes a new log. A number is a random duel of so many decisions. The truth is the mean reward of
+frozen play after the whole log.
 """
 
 import argparse
-import itertools
 import random
-import time
-from contextlib import closing
-from functools import cache
+from contextlib import closing, contextmanager
+from functools import cache, partial
 
 import numpy as np
+from benchmarks.reporting import heading, mean_of, progress, row
 
 import casemate
+from casemate_games.boss import bosses, heroes, rules
 from casemate_server.evaluation.report import evaluate
 from casemate_server.formats import files
 from casemate_server.service.service import Service
 
 PLANS, STANCES = ("slash", "parry", "dodge"), ("high", "low", "wide")
+# Who made a log: a script that sometimes plays at random, with or without its probabilities, or Casemate.
 LOGS = ("stated", "unknown", "own")
+# The same for the boss: the script, or Casemate with no help, with a baseline, or told the player's actions.
+BOSS_LOGS, BOSS_EXPLORATION = ("watched", "own", "baseline", "actions"), 0.2
 # How a duel pays: for each exchange; for each, and more from a lead; or at the end, by a hidden lead.
 PAYMENTS = ("dense", "momentum", "final")
 
@@ -90,40 +94,77 @@ def own(match, situation):
     return match.retrieve("Fight", situation)
 
 
-def trial(seed, length, log, matches):
-    """The report on one log, and the truth."""
-    duel, draw = Duel(seed, length, PAYMENTS[seed % len(PAYMENTS)]), random.Random(seed)
+def duel_trial(length, seed, matches):
+    """The report on one log, and the truth. Seeds take each kind of log with each payment in turn."""
+    payment, log = PAYMENTS[seed % len(PAYMENTS)], LOGS[seed // len(PAYMENTS) % len(LOGS)]
+    duel, draw = Duel(seed, length, payment), random.Random(seed)
     choose = own if log == "own" else scripted(duel, draw, stated=log == "stated")
-    with closing(Service(None)) as service:
-        service.adopt(files.load(duel.case_base()).with_learning(seed=seed))
-        client = casemate.Planner(service)
+    with served(duel.case_base(), seed) as (client, planner):
         for _ in range(matches):
             duel.play(client.episode(), choose, draw)
         frozen = client.episode(frozen=True)
         truth = duel.mean_reward(lambda situation: frozen.retrieve("Fight", situation).plan.id)
-        return evaluate(service.planner("duel").run(lambda planner: planner)), truth
+        return evaluate(planner), truth
+
+
+def boss_fight(match, log, draw):
+    """Against a new player. Returns all that the boss was paid."""
+    hero, duel = next(heroes.crowd(1, draw)), rules.Duel(draw)
+    while not duel.over:
+        situation, legal, usual = duel.situation(), duel.legal(), bosses.scripted(duel)
+        if log == "watched":
+            move = draw.choice(legal) if draw.random() < BOSS_EXPLORATION else usual
+            probability = BOSS_EXPLORATION / len(legal) + (1 - BOSS_EXPLORATION) * (move == usual)
+            decision = match.observe("Move", situation, move, plan_ids=legal, probability=probability)
+        else:
+            baseline = usual if log == "baseline" else None
+            decision = match.retrieve("Move", situation, plan_ids=legal, baseline=baseline)
+        action = hero.act(duel)
+        hero.see(duel, decision.plan.id)
+        reward = duel.play(decision.plan.id, action).reward
+        decision.succeeded(case_reward=reward, opponent_action=action if log == "actions" else "")
+    match.end(final_reward := 1 if duel.boss_won else -1)
+    return final_reward + sum(turn.reward for turn in duel.turns)
+
+
+def boss_trial(seed, matches):
+    """The same, in matches of about 17 decisions. The truth is sampled, to within about 0.04."""
+    log, draw = BOSS_LOGS[seed % len(BOSS_LOGS)], random.Random(seed)
+    with served(files.bundled("boss"), seed) as (client, planner):
+        for _ in range(matches):
+            boss_fight(client.episode(), log, draw)
+        frozen_log = "baseline" if log == "baseline" else "own"
+        truth = np.mean([boss_fight(client.episode(frozen=True), frozen_log, draw) for _ in range(1_000)])
+        return evaluate(planner), truth
+
+
+@contextmanager
+def served(case_base, seed):
+    """A client, and the planner behind it."""
+    definition = files.load(case_base).with_learning(seed=seed)
+    with closing(Service(None)) as service:
+        service.adopt(definition)
+        yield casemate.Planner(service), service.planner(definition.name).run(lambda planner: planner)
+
+
+GAMES = {str(length): partial(duel_trial, length) for length in (1, 3, 10)} | {"boss": boss_trial}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seeds", type=int, default=100)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("games", nargs="*", metavar="GAME", help=", ".join(GAMES))
+    parser.add_argument("--seeds", type=int, default=90)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--matches", type=int, default=300)
-    parser.add_argument("--lengths", type=int, nargs="+", default=[1, 3, 10])
-    parser.add_argument("--logs", nargs="+", choices=LOGS, default=LOGS)
-    options = parser.parse_args()
-    print("decisions  log      answered  covered    bias  half-width  CPU s")
-    for length, log in itertools.product(options.lengths, options.logs):
-        started, seeds = time.process_time(), range(options.first_seed, options.first_seed + options.seeds)
-        trials = (trial(seed, length, log, options.matches) for seed in seeds)
+    given = parser.parse_args()
+    heading("game", "answered", "covered", "bias", "median half-width", title=f"{given.seeds} logs")
+    for game in given.games or GAMES:
+        seeds = progress(range(given.first_seed, given.first_seed + given.seeds), game)
+        trials = (GAMES[game](seed, given.matches) for seed in seeds)
         answers = [(*report.frozen.reward, truth) for report, truth in trials if report.frozen.reward]
         mean, low, high, truth = np.reshape(answers, (-1, 4)).T
-        print(
-            f"{length:9}  {log:7}  {len(answers):8}  {((low <= truth) & (truth <= high)).sum():7}"
-            f"  {(mean - truth).mean():+.3f}  {np.median(high - mean):10.3f}"
-            f"  {time.process_time() - started:5.0f}",
-            flush=True,
-        )
+        covered, bias = mean_of((low <= truth) & (truth <= high)), mean_of(mean - truth)
+        row(game, len(answers), f"{covered:.1%}", f"{bias:.3f}", f"{np.median(high - low) / 2:.3f}")
 
 
 if __name__ == "__main__":

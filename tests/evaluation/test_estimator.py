@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from casemate_server.evaluation import behaviour
+from casemate_server.evaluation import behaviour, markov
 from casemate_server.evaluation.doubly_robust import Decisions, estimate
 from casemate_server.evaluation.intervals import Mean
 
@@ -44,6 +44,26 @@ def test_the_interval_covers_the_truth_even_with_a_useless_model(length, at_the_
         _, low, high = found.mean.interval()
         covered.append(low < 0.7 * length < high)
     assert 0.9 <= np.mean(covered) <= 0.99
+
+
+def race(draw, shown):
+    """Coin tosses choose 20 steps, which score with chance 0.7 if judged and else 0.4. The end pays."""
+    agrees = draw.random((200, 20)) < 0.5
+    scored = draw.random(agrees.shape) < np.where(agrees, 0.7, 0.4)
+    rewards = np.pad(scored.sum(axis=1, keepdims=True), ((0, 0), (19, 0))).ravel().astype(float)
+    points = (scored.cumsum(axis=1) - scored).reshape(-1, 1) * float(shown)
+    steps = np.tile(np.arange(20), 200)
+    return Decisions(steps, rewards, 2.0 * agrees.ravel(), np.zeros(4_000), points, np.full(4_000, 0.5))
+
+
+def test_pooled_steps_cover_the_truth_where_the_situation_shows_the_score():
+    found = [markov.estimate(race(np.random.default_rng(seed), True))[0].interval() for seed in range(100)]
+    assert 0.9 <= np.mean([each.low < 14 < each.high for each in found]) <= 0.99
+    assert np.median([each.width for each in found]) < 1.5
+
+
+def test_steps_are_not_pooled_where_the_score_is_hidden():
+    assert markov.estimate(race(np.random.default_rng(0), False)) is None
 
 
 def test_a_script_is_grouped_by_its_conditions_and_chance_is_not():

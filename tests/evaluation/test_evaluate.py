@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from benchmarks.evaluation import Duel, own, scripted
+from benchmarks.evaluation import Duel, boss_trial, own, scripted
 
 import casemate
 from casemate_server.cli.evaluate import plain
@@ -46,6 +46,15 @@ def test_the_interval_holds_what_frozen_play_earns(opened, length, log):
     assert 0.2 < found["low"] < truth < found["high"]
     assert found["logged"] == pytest.approx(planner.log.matches.rows["reward"].mean())
     assert any("estimated" in each for each in found["assumptions"]) == (log == "unknown")
+
+
+@pytest.mark.parametrize("seed", [0, 1], ids=["watched", "own"])
+def test_a_few_hundred_long_matches_give_a_useful_interval(compiled, seed):
+    report, truth = boss_trial(seed, 200)
+    found = report.frozen.reward
+    # A fight's reward runs from about -2 to 2.
+    assert found.low < truth < found.high < found.low + 1.2
+    assert report.frozen.assumptions[-1].endswith("shows in the situation.")
 
 
 def test_no_match_is_judged_by_a_model_that_learned_from_it(opened):
@@ -108,7 +117,7 @@ def test_plan_trees_are_judged_as_whole_matches(opened):
     for _ in range(40):
         match = client.episode()
         [action] = match.advance("Win", {}).start
-        match.advance("Win", {}, finished=[action.succeeded(0.5 * (action.name == "b"))])
+        match.advance("Win", {}, finished=[action.succeeded(0.5 * (action.action == "b"))])
         match.end(0.25)
     report = evaluate(planner)
     assert report.matches.rewards.sum() == pytest.approx(report.matches.ends["reward"].sum())

@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casemate_server.evaluation import columns
+from casemate_server.evaluation.columns import standardised
 from casemate_server.evaluation.intervals import Mean
-from casemate_server.learning.protocol import Flags, Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints
 
 # The highest order of interaction that is tried, short of the whole product.
 _HIGHEST_ORDER = 3
@@ -21,8 +23,6 @@ _HIGHEST_ORDER = 3
 _AMPLE = 30.0
 # With so many, they can still show that those of a lower order are biased.
 _TELLING = 10.0
-# In a regression, each column that describes the situation needs so many rows.
-_ROWS_PER_COLUMN = 12
 # Calibration is shrunk, as if by so many decisions that needed none.
 _SHRINKAGE = 0.5
 
@@ -48,7 +48,7 @@ class Estimate(NamedTuple):
     mean: Mean
     # How many earlier choices may interact. 0: all of them, so that nothing is assumed.
     order: int
-    # Kish's (1965) effective sample size, of the weights at the matches' ends.
+    # The effective sample size of the weights at the matches' ends.
     effective_matches: float
 
 
@@ -75,8 +75,7 @@ def estimate(decisions: Decisions) -> Estimate:
         higher = found if found.effective_matches >= _TELLING and order != 1 else higher
     if higher and found.order:
         # Lepski's rule: a gap that chance cannot explain is the lower order's bias.
-        gap = higher.mean.minus(found.mean).interval()
-        return higher if gap.low > 0 or gap.high < 0 else found
+        return higher if higher.mean.differs_from(found.mean) else found
     return found
 
 
@@ -98,20 +97,22 @@ def with_order(decisions: Decisions, order: int) -> Estimate:
         onward[rows] = own if basis is None else basis @ (basis.T @ own)
         influence[match[rows]] += incoming * (own - onward[rows])
         left = residual[rows] - regressors @ (solver @ residual[rows])
-        unseen += _unseen(incoming, ratio[rows], frequency[rows], left)
+        unseen += unseen_variance(incoming, ratio[rows], frequency[rows], left)
     influence += onward[:-1][step == 0]
 
-    squares, count = weights[last] ** 2, len(first)
-    if not (squares.sum() > 0 and np.isfinite(influence).all()):
-        return Estimate(Mean(total, np.zeros(count)), order, 0.0)
-    # Weights that add up to less than the matches have lost some that the log never shows.
-    effective = min(weights[last].sum(), count) ** 2 / squares.sum()
-    return Estimate(
-        Mean(total, Mean.of(influence).errors, max(unseen, 0.0) / count**2), order, float(effective)
-    )
+    if not np.isfinite(influence).all():
+        return Estimate(Mean(total, np.zeros(len(first))), order, 0.0)
+    mean = Mean(total, Mean.of(influence).errors, max(unseen, 0.0) / len(first) ** 2)
+    return Estimate(mean, order, effective_sample(weights[last]))
 
 
-def _unseen(incoming: Floats, ratio: Floats, frequency: Floats, residual: Floats) -> float:
+def effective_sample(weights: Floats) -> float:
+    """Kish's (1965). Weights that add up to less than their count have lost some that the log never shows."""
+    squares = float(weights @ weights)
+    return min(float(weights.sum()), len(weights)) ** 2 / squares if squares > 0 else 0.0
+
+
+def unseen_variance(incoming: Floats, ratio: Floats, frequency: Floats, residual: Floats) -> float:
     """A step's variance if its residuals were all of the usual size, less the variance that they show.
 
     The few decisions with a large ratio may all have gone alike, or be missing, by luck.
@@ -138,9 +139,9 @@ def _weigh(decisions: Decisions, order: int) -> tuple[list[_Step], Floats]:
             if len(steps) > order:
                 basis = _basis(terms[rows, 1:], value[rows], description[rows])
                 incoming = basis @ (basis.T @ incoming)
-        regressors = np.hstack([np.ones((len(rows), 1)), _standardised(value[rows, None])])
+        regressors = np.hstack([np.ones((len(rows), 1)), standardised(value[rows, None])])
         if order and steps:
-            regressors = np.hstack([regressors, _standardised(terms[rows, 1:2])])
+            regressors = np.hstack([regressors, standardised(terms[rows, 1:2])])
         solver = _solver(regressors, ratio[rows] * np.abs(incoming))
         raw = ratio[rows] * incoming
         weights[rows] = raw + (incoming - raw) @ regressors @ solver
@@ -156,22 +157,7 @@ def _solver(regressors: Floats, weights: Floats) -> Floats:
     return np.linalg.solve(weighted @ regressors + ridge, weighted)  # type: ignore[return-value]
 
 
-def _standardised(columns: Floats) -> Floats:
-    """Without those that are constant."""
-    spread = columns.std(axis=0)
-    varied: Flags = spread > 1e-9 * np.abs(columns).max(axis=0, initial=0)
-    return (columns[:, varied] - columns[:, varied].mean(axis=0)) / spread[varied]  # type: ignore[no-any-return]
-
-
 def _basis(terms: Floats, value: Floats, description: Floats) -> Floats:
-    situation = _principal(_standardised(description))[:, : len(value) // _ROWS_PER_COLUMN]
-    worth = _standardised(value[:, None])
-    columns = _standardised(np.hstack([terms, worth, worth**2, situation]))
-    return np.hstack([np.full((len(value), 1), len(value) ** -0.5), _principal(columns)])
-
-
-def _principal(columns: Floats) -> Floats:
-    """Orthonormal columns with the same span, those with the most variance first."""
-    variances, directions = np.linalg.eigh(columns.T @ columns)
-    kept = np.flatnonzero(variances > 1e-9 * variances.max(initial=0))[::-1]
-    return columns @ (directions[:, kept] / np.sqrt(variances[kept]))  # type: ignore[no-any-return]
+    situation = columns.principal(description)[:, : len(value) // columns.ROWS_PER_COLUMN]
+    worth = standardised(value[:, None])
+    return columns.basis(terms, worth, worth**2, situation)

@@ -20,6 +20,10 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
 
 class Mean(NamedTuple):
     """An estimate, with each match's share of its error: the influence function, over the count."""
@@ -38,6 +42,11 @@ class Mean(NamedTuple):
 
     def minus(self, other: "Mean") -> "Mean":
         return Mean(self.value - other.value, self.errors - other.errors, self.unseen + other.unseen)
+
+    def differs_from(self, other: "Mean") -> bool:
+        """By more than chance explains."""
+        gap = self.minus(other).interval()
+        return gap.low > 0 or gap.high < 0
 
     def interval(self, clusters: Ints | None = None) -> Interval:
         """Student's t, with cluster-robust errors (Liang and Zeger, 1986).

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from casemate_server.casebase.columns import Column
+from casemate_server.evaluation.columns import VALUES, indicators
 from casemate_server.evaluation.intervals import Interval, Mean, clusters_of
 from casemate_server.learning.protocol import Flags, Floats, Ints
 from casemate_server.log.joining import Rows, lookup
@@ -16,8 +17,10 @@ from casemate_server.messages import Option
 from casemate_server.planner.planner import Planner
 from casemate_server.state.columns import taken
 
-# A description has at most so many columns: in all, for a symbol's commonest values, and for a vector.
-_COLUMNS, _VALUES = 256, 24
+# A description has at most so many columns.
+_COLUMNS = 256
+# In a player's recent habits, each action counts for so much less than the next.
+_HABIT_MEMORY = 0.85
 
 
 class Offered(NamedTuple):
@@ -113,6 +116,11 @@ class Matches:
             case_base.settings.reward_range,
         )
 
+    @property
+    def length(self) -> float:
+        """The mean number of decisions in a match."""
+        return len(self.decisions) / len(self.ends)
+
     @cached_property
     def step(self) -> Ints:
         """How many decisions each one's match had made before it, over all of its agents."""
@@ -147,19 +155,32 @@ class Matches:
 
     @cached_property
     def description(self) -> Floats:
-        """By decision, its goal and situation as numbers. A feature with few values has a column for each."""
-        parts = [indicators(self.decisions["goal"])]
+        """By decision, what was known when it was made. A feature with few values has a column for each."""
+        offers = np.unique(self.offers, axis=0, return_inverse=True)[1].ravel()
+        parts = [indicators(self.decisions["goal"]), indicators(offers), self._habits()]
         for column in self.columns:
-            for cells in self.points[:, column.start : column.start + min(column.width, _VALUES)].T:
+            for cells in self.points[:, column.start : column.start + min(column.width, VALUES)].T:
                 missing = np.isnan(cells)
                 if missing.all() or sum(part.shape[1] for part in parts) >= _COLUMNS:
                     continue
                 if column.numeric:
                     parts.append(np.column_stack([np.where(missing, np.nanmean(cells), cells), missing]))
-                if column.symbols or 2 < len(np.unique(cells)) <= _VALUES:
+                if column.symbols or 2 < len(np.unique(cells)) <= VALUES:
                     parts.append(indicators(cells))
         columns = np.hstack(parts)
         return columns[:, (columns != columns[:1]).any(axis=0)]
+
+    def _habits(self) -> Floats:
+        """By decision, a moving average of its player's earlier actions, which Casemate chooses by too."""
+        rows = self.decisions
+        if not rows["opponent_action"].any():
+            return np.zeros((len(rows), 0))
+        taken = indicators(rows["opponent_action"])
+        habits, latest = np.zeros_like(taken), dict[int, Floats]()
+        for place, player in enumerate(rows["player"].tolist()):
+            habits[place] = latest.get(player, 0.0)
+            latest[player] = _HABIT_MEMORY * habits[place] + (1 - _HABIT_MEMORY) * taken[place]
+        return habits
 
     def interval(self, mean: Mean, among: Flags | None = None) -> Interval:
         """For a mean that rests on all the matches, or on some."""
@@ -168,9 +189,3 @@ class Matches:
         # Results that have all been alike may yet differ: the rule of three (Hanley and Lippman-Hand, 1983).
         reach = max(found.high - found.mean, 3 * float(np.ptp(self.ends["reward"])) / 2 / int(picked.sum()))
         return Interval(found.mean, found.mean - reach, found.mean + reach)
-
-
-def indicators(values: Rows) -> Floats:
-    """A column for each of the commonest values."""
-    distinct, counts = np.unique(values, return_counts=True)
-    return (values[:, None] == distinct[np.argsort(-counts, kind="stable")[:_VALUES]]).astype(float)  # type: ignore[no-any-return]

@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.evaluation import doubly_robust
+from casemate_server.evaluation import doubly_robust, markov
 from casemate_server.evaluation.intervals import Interval, Mean
 from casemate_server.evaluation.matches import Matches
-from casemate_server.evaluation.propensities import CERTAIN, propensities
+from casemate_server.evaluation.propensities import CERTAIN, Propensities, propensities
 from casemate_server.learning.protocol import Flags, Floats, Ints
 
 FEWEST_MATCHES = 20
-# The share of decisions in which the judged choice may be one that was never tried, or seldom.
+# A share of the decisions that is not worth a mention.
 _NEGLIGIBLE = 0.03
+# Up to this share, choices that were never or seldom tried only widen the interval.
+_UNTRIED = 0.1
 # A choice is seldom tried below this frequency, and such choices must have been tried so often in all.
 _SELDOM, _TRIALS = 0.25, 3
 # The folds' models learn from mostly the same matches, so they all favour a plan that was lucky in a few
@@ -20,8 +22,19 @@ _SELDOM, _TRIALS = 0.25, 3
 _LUCKY = 9.0
 # In standard errors, how far apart two plans may be that the models cannot agree on.
 _DOUBT = 2.0
-# The least effective sample if the weights are whole products.
+# The least effective sample, in matches.
 _EFFECTIVE = 10.0
+# The Markov assumption is made only if it narrows the interval by this factor.
+_NARROWER = 1.5
+
+_ESTIMATED = (
+    "For {:.0%} of the choices, the probability was estimated from like decisions."
+    " This is right only if the AI chose by nothing but what the log shows."
+)
+_PIECED = (
+    "Few matches went wholly as {} would play, so parts of matches were pieced together."
+    " This assumes that what earlier choices leave behind shows in the situation"
+)
 
 
 class Choices(NamedTuple):
@@ -49,11 +62,18 @@ class Judgement(NamedTuple):
     assumptions: tuple[str, ...] = ()
 
 
+class _Estimate(NamedTuple):
+    mean: Mean
+    effective_matches: float
+    # What it rests on, in a sentence, or else empty.
+    assumption: str
+
+
 def too_few(matches: Matches) -> str:
     count = len(matches.ends)
-    return f"it has {count} whole matches, and at least {FEWEST_MATCHES} are needed" * (
-        count < FEWEST_MATCHES
-    )
+    if count >= FEWEST_MATCHES:
+        return ""
+    return f"it has {count} whole matches, and at least {FEWEST_MATCHES} are needed"
 
 
 def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
@@ -68,58 +88,67 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
             reason="decisions among options came without their probability, which cannot be estimated."
             " Give `probability` to `observe`"
         )
-    probability, of_judged, trials, shipped_trials, estimated = propensities(
-        matches, choices.plan, choices.shipped, judged, differs
-    )
-    if reason := _lack_of_overlap(judged, differs, probability, of_judged, policy):
+    chances = propensities(matches, choices.plan, choices.shipped, judged, differs)
+    if reason := _lack_of_overlap(judged, differs, chances.probability, chances.of_judged, policy):
         return refusal._replace(reason=reason)
 
-    ratio = np.where(judged, choices.agrees / probability, 1.0)
-    frequency = np.where(
-        judged, np.maximum(of_judged * trials**2 / (trials**2 + _LUCKY**2), 1 - CERTAIN), 1.0
+    mean, effective, assumption = _estimate(matches, _decisions(matches, choices, chances, judged), policy)
+    refusal = refusal._replace(effective_matches=effective)
+    instability = _instability(
+        matches, choices, chances.alike * np.minimum(chances.of_judged, chances.of_shipped)
     )
-    found = doubly_robust.estimate(
-        doubly_robust.Decisions(
-            matches.step, matches.rewards, ratio, choices.value, matches.description, frequency
-        )
-    )
-    refusal = refusal._replace(effective_matches=found.effective_matches)
-    instability = _instability(matches, choices, np.minimum(trials, shipped_trials))
-    mean = found.mean._replace(unseen=found.mean.unseen + instability)
+    mean = mean._replace(unseen=mean.unseen + instability)
     reward, earned = matches.interval(mean), matches.ends["reward"]
-    few = not found.effective_matches or (not found.order and found.effective_matches < _EFFECTIVE)
+    few = not effective or (not assumption and effective < _EFFECTIVE)
     # An interval that holds every result ever seen says nothing.
     if few or (np.ptp(earned) and reward.low < earned.min() and reward.high > earned.max()):
         return refusal._replace(
             reason=f"too few of its matches went as {policy} would have played them: they count for about"
-            f" {max(found.effective_matches, 1):.0f} of {len(earned):,}."
-            " Log more matches, with more random choices"
-        )
-    assumptions = []
-    if (share := estimated.sum() / max(judged.sum(), 1)) > _NEGLIGIBLE:
-        assumptions.append(
-            f"For {share:.0%} of the choices, the probability was estimated from like decisions."
-            " This is right only if the AI chose by nothing but what the situation shows."
-        )
-    if found.order:
-        assumptions.append(
-            f"Few matches went wholly as {policy} would play, so parts of matches were pieced together. This"
-            " assumes that what earlier choices leave behind shows in the situation, or adds up."
+            f" {max(effective, 1):.0f} of {len(earned):,}. Log more matches, with more random choices"
         )
     gain = matches.interval(mean.minus(Mean.of(earned)))
     if not matches.rewards[:-1][matches.step[1:] > 0].any():
         reward, gain = _within(reward, gain, earned, matches.reward_range)
-    return refusal._replace(reward=reward, gain=gain, assumptions=tuple(assumptions))
+    doubtful = chances.assumed.sum() / max(judged.sum(), 1)
+    assumptions = [_ESTIMATED.format(doubtful) if doubtful > _NEGLIGIBLE else "", assumption]
+    return refusal._replace(reward=reward, gain=gain, assumptions=tuple(filter(None, assumptions)))
+
+
+def _decisions(
+    matches: Matches, choices: Choices, chances: Propensities, judged: Flags
+) -> doubly_robust.Decisions:
+    trials = chances.alike * chances.of_judged
+    unlucky = chances.of_judged * trials**2 / (trials**2 + _LUCKY**2)
+    # An untried choice is in doubt by its share of a match, as if it had had a match's length in trials.
+    least = np.clip(matches.length / chances.alike, 1 - CERTAIN, 1)
+    frequency = np.where(judged, np.maximum(unlucky, least), 1.0)
+    return doubly_robust.Decisions(
+        matches.step, matches.rewards, chances.ratio, choices.value, matches.description, frequency
+    )
+
+
+def _estimate(matches: Matches, decisions: doubly_robust.Decisions, policy: str) -> _Estimate:
+    """By the estimator that assumes the least, unless the log is too short for it."""
+    mean, order, effective = doubly_robust.estimate(decisions)
+    cautious = _Estimate(mean, effective, f"{_PIECED.format(policy)}, or adds up." if order else "")
+    if not (found := markov.estimate(decisions)):
+        return cautious
+    pooled = _Estimate(*found, f"{_PIECED.format(policy)}.")
+    if pooled.effective_matches < _EFFECTIVE:
+        return cautious
+    narrower = _NARROWER * matches.interval(pooled.mean).width < matches.interval(mean).width
+    return pooled if effective < _EFFECTIVE or (narrower and not mean.differs_from(pooled.mean)) else cautious
 
 
 def _instability(matches: Matches, choices: Choices, trials: Floats) -> float:
     """How far the model that would ship may be from the judged ones, as a variance of reward per match.
 
     Where two of them choose differently, either plan may be better by as much as its trials leave in doubt.
+    Before any trial, that is one decision's share of the spread of a match's reward.
     """
     differ = (choices.plan != choices.shipped) & matches.contested
-    noise = float(matches.ends["reward"].std()) * (len(matches.ends) / len(differ)) ** 0.5
-    doubt = _DOUBT * noise / np.sqrt(trials[differ] + 1) / len(matches.ends)
+    noise = float(matches.ends["reward"].std()) / matches.length**0.5
+    doubt = _DOUBT * noise / np.sqrt(trials[differ] + matches.length) / len(matches.ends)
     pairs = np.column_stack([matches.decisions["goal"], choices.plan, choices.shipped])[differ]
     return float((np.bincount(np.unique(pairs, axis=0, return_inverse=True)[1].ravel(), doubt) ** 2).sum())
 
@@ -147,14 +176,14 @@ def _lack_of_overlap(
             "the AI that played never tried another plan in the same situation, so nothing shows what another"
             f" would have earned. {remedy}"
         )
-    if (share := (differs & certain & (of_judged == 0)).sum() / judged.sum()) > _NEGLIGIBLE:
+    if (share := (differs & certain & (of_judged == 0)).sum() / judged.sum()) > _UNTRIED:
         return (
             f"in {share:.0%} of the decisions, {policy} would choose a plan that the AI that played"
             f" never tried in such a situation. {remedy}"
         )
     seldom = judged & (of_judged < _SELDOM)
     share, tried = seldom.sum() / judged.sum(), of_judged[seldom].sum()
-    if share > 3 * _NEGLIGIBLE and tried < _TRIALS:
+    if share > _UNTRIED and tried < _TRIALS:
         return (
             f"in {share:.0%} of the decisions, {policy} would choose a plan that was seldom tried in such a"
             f" situation: about {tried:.0f} of {seldom.sum():,} times."

@@ -1,0 +1,69 @@
+"""Estimates a policy's reward per match from single steps, pooled over all places in a match.
+
+It assumes that the situation shows all that earlier choices leave behind. In return its variance does not
+grow exponentially with a match's length. The values are fitted by off-policy LSTD (Bradtke and Barto, 1996),
+which is also doubly robust with linear marginalised importance weights (Uehara, Huang and Jiang, 2020).
+"""
+
+import numpy as np
+
+from casemate_server.evaluation import columns
+from casemate_server.evaluation.doubly_robust import Decisions, effective_sample, unseen_variance
+from casemate_server.evaluation.intervals import Mean
+from casemate_server.learning.protocol import Floats, Ints
+
+# Of the situation's principal components, at most so many are used.
+_COMPONENTS = 64
+# The quantiles at which the values may bend.
+_KNOTS = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
+# Off-policy, the system may be nearly singular, so the fit is shrunk to the logged play's values (Tikhonov).
+# This is a share of the least that a singular value should be, which is 1 over a match's length.
+_SHRINKAGE = 0.05
+# If more than this share of the surprise comes with a match's last decision, the situation hid its course.
+_HIDDEN = 0.5
+
+
+def estimate(decisions: Decisions) -> tuple[Mean, float] | None:
+    """The reward per match, and its effective sample in matches. None if the log belies the assumption."""
+    step, reward, ratio, _, _, frequency = decisions
+    first, last = step == 0, np.append(step[1:] == 0, True)
+    match, earned = np.cumsum(first) - 1, _earlier_sum(reward, step)
+    remaining = np.bincount(match, reward)[match] - earned
+    features = _features(decisions, earned, remaining)
+    # By row, the features less the next situation's. A match ends with a value of 0.
+    differences = features - np.roll(features, -1, axis=0) * ~last[:, None]
+    logged = features.T @ remaining
+    surprise = reward - differences @ logged
+    if surprise[last] @ surprise[last] >= _HIDDEN * (surprise @ surprise):
+        return None
+
+    weighted = features.T * ratio
+    system, ridge = weighted @ differences, (_SHRINKAGE * first.mean()) ** 2 * np.eye(len(logged))
+    inverse = np.linalg.solve(system.T @ system + ridge, system.T)
+    coefficients = logged + inverse @ (weighted @ surprise)
+    residual = reward - differences @ coefficients
+    # How much more often the judged policy meets each situation than the logged play did.
+    density = features @ (features[first].sum(axis=0) @ inverse)
+    weights, starts = density * ratio, features[first] @ coefficients
+    errors = Mean.of(starts + np.bincount(match, weights * residual)).errors
+    unseen = max(unseen_variance(density, ratio, frequency, residual), 0.0) / len(starts) ** 2
+    return Mean(float(starts.mean()), errors, unseen), effective_sample(weights[last])
+
+
+def _earlier_sum(values: Floats, step: Ints) -> Floats:
+    """For each row, over the rows before it in its match."""
+    sums = np.cumsum(values) - values
+    return np.asarray(sums - sums[np.arange(len(step)) - step])
+
+
+def _features(decisions: Decisions, earned: Floats, remaining: Floats) -> Floats:
+    """Orthonormal columns: the situation, and a spline of what a linear fit expects from it.
+
+    The spline is for results such as a win, which level off once a side is far ahead.
+    """
+    step, _, ratio, value, description, _ = decisions
+    count = min(np.count_nonzero(ratio) // columns.ROWS_PER_COLUMN, _COMPONENTS)
+    linear = columns.basis(columns.principal(description)[:, :count], value, earned, step.astype(float))
+    outlook = linear @ (linear.T @ remaining)
+    spline = np.column_stack([outlook, np.maximum(outlook[:, None] - np.quantile(outlook, _KNOTS), 0)])
+    return columns.basis(linear, spline, spline * step[:, None])
