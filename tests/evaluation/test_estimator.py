@@ -46,20 +46,28 @@ def test_the_interval_covers_the_truth_even_with_a_useless_model(length, at_the_
     assert 0.9 <= np.mean(covered) <= 0.99
 
 
-def race(draw, shown):
+def race(draw, shown, matches=200, skill=0.0):
     """Coin tosses choose 20 steps, which score with chance 0.7 if judged and else 0.4. The end pays."""
-    agrees = draw.random((200, 20)) < 0.5
-    scored = draw.random(agrees.shape) < np.where(agrees, 0.7, 0.4)
+    agrees = draw.random((matches, 20)) < 0.5
+    scored = draw.random(agrees.shape) < np.where(agrees, 0.7, 0.4) + draw.uniform(
+        -skill, skill, (matches, 1)
+    )
     rewards = np.pad(scored.sum(axis=1, keepdims=True), ((0, 0), (19, 0))).ravel().astype(float)
     points = (scored.cumsum(axis=1) - scored).reshape(-1, 1) * float(shown)
-    steps = np.tile(np.arange(20), 200)
-    return Decisions(steps, rewards, 2.0 * agrees.ravel(), np.zeros(4_000), points, np.full(4_000, 0.5))
+    steps, zeros = np.tile(np.arange(20), matches), np.zeros(agrees.size)
+    return Decisions(steps, rewards, 2.0 * agrees.ravel(), zeros, points, zeros + 0.5)
 
 
 def test_pooled_steps_cover_the_truth_where_the_situation_shows_the_score():
     found = [markov.estimate(race(np.random.default_rng(seed), True))[0].interval() for seed in range(100)]
     assert 0.9 <= np.mean([each.low < 14 < each.high for each in found]) <= 0.99
-    assert np.median([each.width for each in found]) < 1.5
+    assert np.median([each.width for each in found]) < 2
+
+
+def test_pooled_steps_tell_a_bad_choice_from_a_strong_player():
+    """A hidden skill sets the chance to score, which the judged choice raises by 0.3."""
+    found = markov.estimate(race(np.random.default_rng(0), True, matches=4_000, skill=0.25))[0].interval()
+    assert found.low < 14 < found.high < found.low + 1.5
 
 
 def test_steps_are_not_pooled_where_the_score_is_hidden():

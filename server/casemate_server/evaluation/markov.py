@@ -10,7 +10,7 @@ import numpy as np
 from casemate_server.evaluation import columns
 from casemate_server.evaluation.doubly_robust import Decisions, effective_sample, unseen_variance
 from casemate_server.evaluation.intervals import Mean
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Flags, Floats, Ints
 
 # Of the situation's principal components, at most so many are used.
 _COMPONENTS = 64
@@ -21,33 +21,63 @@ _KNOTS = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
 _SHRINKAGE = 0.05
 # If more than this share of the surprise comes with a match's last decision, the situation hid its course.
 _HIDDEN = 0.5
+# The prior standard deviation of the bias from what the situation hides, as a share of a match's reward's.
+_BIAS = 0.07
 
 
 def estimate(decisions: Decisions) -> tuple[Mean, float] | None:
     """The reward per match, and its effective sample in matches. None if the log belies the assumption."""
-    step, reward, ratio, _, _, frequency = decisions
-    first, last = step == 0, np.append(step[1:] == 0, True)
-    match, earned = np.cumsum(first) - 1, _earlier_sum(reward, step)
-    remaining = np.bincount(match, reward)[match] - earned
+    step, reward, ratio, *_ = decisions
+    match, earned = np.cumsum(step == 0) - 1, _earlier_sum(reward, step)
+    totals = np.bincount(match, reward)
+    remaining = totals[match] - earned
     features = _features(decisions, earned, remaining)
-    # By row, the features less the next situation's. A match ends with a value of 0.
-    differences = features - np.roll(features, -1, axis=0) * ~last[:, None]
-    logged = features.T @ remaining
-    surprise = reward - differences @ logged
-    if surprise[last] @ surprise[last] >= _HIDDEN * (surprise @ surprise):
+    surprise = reward - _differences(features, step) @ (features.T @ remaining)
+    if (surprise[_ends(step)] ** 2).sum() >= _HIDDEN * (surprise**2).sum():
         return None
+    plain, effective = _fit(decisions, features, remaining)
+    # Health lost by a departure from the judged policy does not show a strong player, as other losses do.
+    # Counting departures removes most of such bias, and adds noise, so it is believed as the log allows.
+    departures = _earlier_sum(1.0 * (ratio == 0), step)
+    corrected, _ = _fit(decisions, columns.basis(features, departures), remaining)
+    return _shrunk(plain, corrected, _BIAS**2 * float(totals.var())), effective
 
-    weighted = features.T * ratio
-    system, ridge = weighted @ differences, (_SHRINKAGE * first.mean()) ** 2 * np.eye(len(logged))
-    inverse = np.linalg.solve(system.T @ system + ridge, system.T)
-    coefficients = logged + inverse @ (weighted @ surprise)
+
+def _fit(decisions: Decisions, features: Floats, remaining: Floats) -> tuple[Mean, float]:
+    step, reward, ratio, _, _, frequency = decisions
+    first, differences, weighted = step == 0, _differences(features, step), features.T * ratio
+    system, ridge = weighted @ differences, (_SHRINKAGE * first.mean()) ** 2 * np.eye(len(weighted))
+    inverse, logged = np.linalg.solve(system.T @ system + ridge, system.T), features.T @ remaining
+    coefficients = logged + inverse @ (weighted @ (reward - differences @ logged))
     residual = reward - differences @ coefficients
     # How much more often the judged policy meets each situation than the logged play did.
     density = features @ (features[first].sum(axis=0) @ inverse)
     weights, starts = density * ratio, features[first] @ coefficients
-    errors = Mean.of(starts + np.bincount(match, weights * residual)).errors
+    errors = Mean.of(starts + np.bincount(np.cumsum(first) - 1, weights * residual)).errors
     unseen = max(unseen_variance(density, ratio, frequency, residual), 0.0) / len(starts) ** 2
-    return Mean(float(starts.mean()), errors, unseen), effective_sample(weights[last])
+    return Mean(float(starts.mean()), errors, unseen), effective_sample(weights[_ends(step)])
+
+
+def _shrunk(biased: Mean, noisy: Mean, prior: float) -> Mean:
+    """The posterior mean, if the first one's bias has this `prior` variance, or more if their gap shows it.
+
+    What is left of the bias counts as unseen variance.
+    """
+    gap, added = noisy.minus(biased), max(noisy.unseen - biased.unseen, 0.0)
+    noise = float(gap.errors @ gap.errors) + added
+    prior = max(prior, gap.value**2 - 2 * noise)
+    share = prior / (prior + noise) if prior else 0.0
+    unseen = biased.unseen + share**2 * added + (1 - share) ** 2 * prior
+    return Mean(biased.value + share * gap.value, biased.errors + share * gap.errors, unseen)
+
+
+def _ends(step: Ints) -> Flags:
+    return np.append(step[1:] == 0, True)
+
+
+def _differences(features: Floats, step: Ints) -> Floats:
+    """By row, its features less the next situation's. A match ends with a value of 0."""
+    return features - np.roll(features, -1, axis=0) * ~_ends(step)[:, None]
 
 
 def _earlier_sum(values: Floats, step: Ints) -> Floats:
