@@ -29,13 +29,21 @@ def _cpp(folder, program, compiler):
     return [folder / "program"]
 
 
-def _csharp(folder, program, dotnet):
+def csharp(folder, program, dotnet, with_client=False):
     """Calls the SDK's compiler itself, which takes a fraction of the time of `dotnet build`."""
     version, _, sdks = run(dotnet, "--list-sdks").splitlines()[-1].partition(" ")
     sdk = Path(sdks.strip("[]")) / version
     libraries = max(sdk.parents[1].glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
     references = [f"-r:{each}" for each in libraries.glob("*.dll")]
     options = ["-nologo", "-optimize", "-warnaserror", "-checked", "-langversion:7.3", "-out:program.dll"]
+    if with_client:
+        references.append(f"-r:{shutil.copy(sdk / 'Newtonsoft.Json.dll', folder)}")
+        # The SDK's Json.NET was built for an earlier runtime.
+        options += [
+            "-langversion:9",
+            "-nowarn:1701",
+            *toolchains.CLIENTS.glob("csharp/Casemate/Runtime/*.cs"),
+        ]
     run(dotnet, sdk / "Roslyn/bincore/csc.dll", *options, *references, "compiled.cs", program, cwd=folder)
     framework = {"name": "Microsoft.NETCore.App", "version": f"{libraries.name[3:]}.0"}
     settings = {"framework": framework, "configProperties": {"System.Globalization.Invariant": True}}
@@ -90,7 +98,7 @@ def built(opponent, language, program, folder, compiler):
     build = {
         "python": _python,
         "cpp": _cpp,
-        "csharp": _csharp,
+        "csharp": csharp,
         "typescript": _typescript,
         "gdscript": _gdscript,
     }

@@ -4,17 +4,23 @@ import enum
 import runpy
 import socket
 from dataclasses import dataclass
+from pathlib import Path
 
 import compiled_scenarios as scenarios
 import numpy as np
 import pytest
+from compiled_toolchains import csharp, run
 
 import casemate
 import casemate_server
 from casemate_server.compiling.source import source
 
 GAME = {
-    "features": {"hp": {"type": "number", "range": [0, 100]}, "stance": {"type": "symbol"}},
+    "features": {
+        "hp": {"type": "number", "range": [0, 100]},
+        "stance": {"type": "symbol"},
+        "at": {"type": "position", "range": [[0, 9], [0, 9]]},
+    },
     "plans": {
         "heal": {"goal": "Act", "cooldown": 1},
         "hit": {"goal": "Act"},
@@ -40,19 +46,29 @@ class Seen:
 
 
 @pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    path = tmp_path_factory.mktemp("compiled") / "boss.py"
+def opponent():
     with casemate_server.embed(GAME) as planner:
-        path.write_text(source(scenarios.compiled(planner).opponent, "python"), "utf-8")
+        return scenarios.compiled(planner).opponent
+
+
+@pytest.fixture(scope="module")
+def compiled(opponent, tmp_path_factory):
+    path = tmp_path_factory.mktemp("compiled") / "boss.py"
+    path.write_text(source(opponent, "python"), "utf-8")
     return runpy.run_path(str(path))
 
 
 @pytest.fixture(scope="module")
-def away():
-    with socket.socket() as nobody:
-        nobody.bind(("127.0.0.1", 0))
-        with casemate.connect(f"127.0.0.1:{nobody.getsockname()[1]}", timeout=0.2) as planner:
-            yield planner
+def nobody():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(scope="module")
+def away(nobody):
+    with casemate.connect(nobody, timeout=0.2) as planner:
+        yield planner
 
 
 @pytest.mark.parametrize(
@@ -76,6 +92,13 @@ def test_it_chooses_as_the_file_does(compiled, away, goal, situation, more, plan
     with away.episode() as match:
         decision = match.retrieve(goal, situation, fallback=compiled["Opponent"](), **more)
     assert (decision.is_fallback, decision.plan.id, decision.option_id) == (True, plan, option)
+
+
+def test_in_csharp_it_takes_the_values_that_the_client_does(require, opponent, nobody, tmp_path):
+    (tmp_path / "compiled.cs").write_text(source(opponent, "csharp", "tested"), "utf-8")
+    program = Path(__file__).parent / "drivers/fallback.cs"
+    command = csharp(tmp_path, program, require("dotnet"), with_client=True)
+    assert run(*command, f"http://{nobody}").split() == ["parry", "heal", "hit"]
 
 
 def test_its_cooldowns_hold(compiled, away):

@@ -56,10 +56,10 @@ namespace Casemate
             var offer = new Offer(planIds, options, baseline);
             var request = Request(goal, situation, offer, agentId, power, deep);
             request["explain"] = explain;
-            // The game may change its own before the answer is due.
+            // As the server would see it: a compiled opponent knows no engine's types, and the game may change its own.
             var seen = new Situation();
-            if (opponent != null && situation != null)
-                foreach (var (name, value) in situation) seen[name] = value;
+            if (opponent != null && request["situation"] is JObject sent)
+                foreach (var field in sent.Properties()) seen[field.Name] = Wire.Decode(field.Value);
             return DecideAsync(request, deep, () => offer.ChooseLocally(goal, seen, fallback, opponent));
         });
 

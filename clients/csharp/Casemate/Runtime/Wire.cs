@@ -58,6 +58,14 @@ namespace Casemate
             ? new JObject { ["own"] = Encode("power", sides.Own), ["enemy"] = Encode("power", sides.Enemy) }
             : JValue.CreateNull();
 
+        /// <summary>A number, string or boolean, or an array of those.</summary>
+        public static object? Decode(JToken token) => token switch
+        {
+            JValue value => value.Value,
+            JArray items => items.Select(Decode).ToArray(),
+            _ => token,
+        };
+
         /// <summary>True for the methods that a batch cannot hold.</summary>
         public static bool GoesAlone(string method) => method is "ExportProfile" or "ImportProfile";
 
