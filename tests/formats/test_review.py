@@ -32,6 +32,12 @@ def test_names_that_only_look_the_same_are_named():
     assert r"goals 'Win now' and 'Win\xa0now'" in goals and r"actions '\xe9' and 'e\u0301'" in actions
 
 
+@pytest.mark.parametrize("slip", ["WIN", "Win.", "Ｗin"])
+def test_a_goal_that_is_spelt_in_two_ways_is_named(slip):
+    [warning] = review.warnings(files.load({"plans": {"a": {"goal": "Win"}, "b": {"goal": slip}}}))
+    assert f"'Win' and {slip!a} are two" in warning
+
+
 def test_check_and_serve_give_the_warnings(cli, serve, tmp_path):
     writing.write(path := tmp_path / "game.yaml", PLANS | {"learning": {"exploration": 0.5}})
     checked = cli("check", path)
@@ -47,6 +53,8 @@ def test_a_name_alone_is_a_step_with_that_action():
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
+        ("a.yaml", "```yaml\nplans: {}\n```\n", "line 1 is a Markdown code fence"),
+        ("a.yaml", "name:\xa0a\n\n# Plans\nplans: {}\n", "line 1 has a no-break space"),
         ("a.json", '{"plans": {},\n}', "a.json:2:1: JSON allows no comma before }|trailing comma"),
         ("a.json", "// mine\n{}", "a.json:1:1: JSON has no comments"),
         ("a.json", "{“plans”: {}}", r"but found '\\u201c'"),

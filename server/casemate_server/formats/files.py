@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 # Finding a fault's line takes a second, slower parse.
 _LINES_UP_TO = 4 << 20
+# Where YAML needs a plain one: in an indent, or after a key, a dash or a comma.
+_NO_BREAK_SPACE = re.compile(r"(^ *|[-:,])\xa0")
 _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 
 
@@ -85,6 +87,18 @@ def text_of(path: Path, file: IO[bytes], encoding: str | None = None) -> str:
         raise InvalidArgument(f"{path}: {error}; save it as UTF-8{option}") from None
 
 
+def _plainer(cause: str, lines: list[str], column: int) -> str:
+    """The parser's message, or what people often paste in. `lines` end with that of the fault."""
+    if "\t" in lines[-1][: column + 1]:
+        return "YAML is indented with spaces, and this line has a tab"
+    for number, line in enumerate(lines, 1):
+        if line.startswith("```"):
+            return f"line {number} is a Markdown code fence; delete it"
+        if _NO_BREAK_SPACE.search(line):
+            return f"{cause}; line {number} has a no-break space, which YAML takes for text"
+    return cause
+
+
 def _parse(path: Path, text: str, collect: json_text.Collect, advance: Callable[[float], None]) -> Any:
     try:
         if path.suffix.lower() == ".json":
@@ -102,11 +116,7 @@ def _parse(path: Path, text: str, collect: json_text.Collect, advance: Callable[
         mark, opened = error.problem_mark, error.context_mark
         assert mark is not None
         cause = f"{error.problem} ({error.context} from line {opened.line + 1})" if opened else error.problem
-        above, line = ["", *text.split("\n", mark.line + 1), ""][mark.line : mark.line + 2]
-        if "\t" in line[: mark.column + 1]:
-            cause = "YAML is indented with spaces, and this line has a tab"
-        elif "\xa0" in above + line:
-            cause = f"{cause}; this line or the one above has a no-break space, which YAML takes for text"
+        cause = _plainer(str(cause), [*text.split("\n", mark.line + 1), ""][: mark.line + 1], mark.column)
         raise InvalidArgument(f"{path}:{mark.line + 1}:{mark.column + 1}: {cause}") from None
     except RecursionError:
         raise InvalidArgument(f"{path}: nested more than {limits.NESTING} deep") from None

@@ -2,7 +2,7 @@
 
 from casemate_server.definition.definition import Definition
 from casemate_server.definition.settings import PRESETS, Learning
-from casemate_server.formats.spelling import lookalikes
+from casemate_server.formats.spelling import lookalikes, loosely
 
 _DEFAULT = PRESETS[Learning().preset]
 # By setting: the part that would read it, the built-in choices that do not, and one that does.
@@ -14,7 +14,7 @@ _READERS = {
 
 
 def warnings(definition: Definition) -> list[str]:
-    return [*_without_effect(definition), *_alike(definition)]
+    return [*_without_effect(definition), *_alike(definition), *_goals_spelt_twice(definition)]
 
 
 def _without_effect(definition: Definition) -> list[str]:
@@ -25,6 +25,16 @@ def _without_effect(definition: Definition) -> list[str]:
         if getattr(definition.learning, setting) is not None
         and (chosen := getattr(definition.settings, part)) in ignoring
     ]
+
+
+def _goals_spelt_twice(definition: Definition) -> list[str]:
+    """A goal exists once a plan names it, so a slip would take that plan out of play unseen."""
+    firsts: dict[str, str] = {}
+    return [
+        f"the goals {first!a} and {goal!a} are two, each with its own plans"
+        for goal in definition.plans_by_goal
+        if (first := firsts.setdefault(loosely(goal), goal)) != goal and not lookalikes([first, goal])
+    ][:3]
 
 
 def _alike(definition: Definition) -> list[str]:
