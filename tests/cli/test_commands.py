@@ -1,7 +1,9 @@
 import json
+import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer
@@ -18,9 +20,16 @@ def test_help_lists_every_command_and_loads_nothing_heavy():
         text=True,
     )
     assert all(name in run.stdout for name in COMMANDS)
-    assert "..." not in run.stdout.partition("Commands:")[2]
+    assert "..." not in run.stdout.partition("Options:")[2]
     loaded = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in loaded and not loaded & {"numpy", "grpc", "pydantic", "starlette"}
+
+
+def test_the_manual_lists_every_command():
+    table = (Path(__file__).parents[2] / "docs/commands.md").read_text("utf-8").partition("## ")[0]
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        [row] = [line for line in table.splitlines() if f"`{name}`" in "".join(re.findall(r"\[.*?\]", line))]
+        assert all(f"`{each}" in row for each in getattr(command, "commands", ())), name
 
 
 def test_every_serve_flag_has_its_variable():

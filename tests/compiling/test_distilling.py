@@ -17,7 +17,7 @@ from casemate_server.compiling import description as d
 from casemate_server.compiling import trees
 from casemate_server.compiling.distilling import Examples, distill
 from casemate_server.compiling.examples import examples_of
-from casemate_server.compiling.rules import Evidence
+from casemate_server.compiling.rules import Evidence, in_words
 from casemate_server.compiling.source import source
 from casemate_server.compiling.splits import round_number_between, telling_directions
 from casemate_server.compiling.subset import OutsideSubset, Runtime
@@ -57,6 +57,17 @@ def played(definition, situation, reward, decisions=600, **asked):
 )
 def test_thresholds_are_round(low, high, between):
     assert round_number_between(low, high) == between
+
+
+def test_a_path_of_tests_reads_as_plain_conditions():
+    features = {"act": d.Feature("act", d.Kind.SYMBOL), "hp": d.Feature("hp", d.Kind.NUMBER)}
+    failed = [(d.OneOf("act", (each,)), False) for each in ("cast", "hit")]
+    bounds = [(d.Compare(d.Quantity("hp"), ">", limit), limit < 50) for limit in (20.0, 80.0)]
+    assert in_words(failed[:1], features) == ["act is not cast"]
+    assert in_words(failed + bounds, features) == [
+        "act is neither cast nor hit",
+        "hp is above 20 and at most 80",
+    ]
 
 
 def test_a_direction_is_where_the_target_changes():

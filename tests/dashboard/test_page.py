@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 import jwt
 import pytest
 from benchmarks.page_calls import CASES_PER_PAGE, VIEWS, refresh_calls
-from dashboard_support import duel, play_duels, play_skirmish, play_wargus
+from dashboard_support import duel, play_duels, play_habits, play_skirmish, play_wargus
 from page_support import downloaded, settled, show, table
 from playwright.sync_api import expect
 
@@ -97,6 +97,14 @@ def test_the_keyboard_reaches_the_map_and_the_reason_for_a_cell(taught, visit):
     expect(page.locator("#verdict")).to_contain_text("turtle leads rush")
     expect(page.get_by_label("distance", exact=True)).to_have_value("10")
     expect(table(page, "Nearest cases").first).to_contain_text("rain · 100%")
+
+
+def test_why_says_what_the_player_is_expected_to_do(host, visit):
+    server = host({"name": "two", "plans": {name: {"goal": "G"} for name in "ab"}})
+    with casemate.connect(server.address, timeout=120) as planner:
+        play_habits(planner, 20)
+    page = visit(f"{server.url}/#view=why&profile=ann")
+    expect(page.locator("#expected")).to_have_text(re.compile(r"choose left \([6-9]\d%\) or right"))
 
 
 def test_a_match_is_shown_live_and_after_its_end(taught, visit):

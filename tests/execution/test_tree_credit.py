@@ -84,6 +84,17 @@ def test_a_reward_after_a_tree_goes_to_its_root_plan(then):
     assert game.certainties() == {"a": 0.875} | followed
 
 
+def test_a_plan_that_has_ended_is_still_paid_after_a_restart(tmp_path):
+    with casemate_server.embed(case_base(SINGLE), data=tmp_path) as planner:
+        game = Game(planner, id="match")
+        game.tick(global_reward=0), game.tick("a", rewards={"a": 0.25})
+    with casemate_server.embed(case_base(SINGLE), data=tmp_path) as planner:
+        game = Game(planner, id="match")
+        game.match.advance(global_reward=0.5)
+        game.match.end()
+        assert game.certainties() == {"a": 0.75}
+
+
 def test_a_first_reward_between_two_trees_reaches_the_earlier_plan_through_the_later():
     game = Game(case_base(SINGLE, learning={"trace_decay": 1}))
     game.tick(), game.tick("a")

@@ -4,41 +4,35 @@ import importlib
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from casemate.errors import CasemateError
 from casemate_server import progress
 
-# Each module's `command` is a function, or a Typer app of subcommands. It imports what is heavy
-# inside that function, so that --help stays quick.
-COMMANDS = {
-    "demo": "demo",
-    "serve": "serve",
-    "init": "init",
-    "check": "check",
-    "snapshot": "snapshot",
-    "explain": "explain",
-    "tree": "tree",
-    "report": "report",
-    "case-base": "case_base",
-    "cases": "cases",
-    "profiles": "profiles",
-    "export": "export",
-    "merge": "merge",
-    "backup": "backup",
-    "restore": "restore",
-    "token": "token",
-    "play": "play",
-    "solve": "solve",
-    "learn": "learn",
-    "import": "import_table",
-    "compare": "compare",
-    "evaluate": "evaluate",
-    "test": "test",
-    "compile": "compile",
+# Each has a module of its name, whose `command` is a function or a Typer app of subcommands. It imports
+# what is heavy inside that function, so that --help stays quick.
+_SECTIONS = {
+    "Try it": ["demo", "play"],
+    "Make a case base": ["init", "check", "import", "solve", "learn"],
+    "Run it": ["serve", "compile", "token"],
+    "See what it has learned": ["snapshot", "explain", "tree", "report", "evaluate", "test", "compare"],
+    "Manage a server": ["case-base", "cases", "profiles", "export", "merge", "backup", "restore"],
 }
+COMMANDS = [name for names in _SECTIONS.values() for name in names]
+_OTHER_MODULES = {"case-base": "case_base", "import": "import_table"}
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names]
+                )
 
 
 def _show_version(wanted: bool) -> None:
@@ -59,6 +53,7 @@ def _root(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_InSections,
         callback=_root,
         no_args_is_help=True,
         add_completion=False,
@@ -66,8 +61,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name, module in COMMANDS.items():
-        command = importlib.import_module(f"{__name__}.{module}").command
+    for name in COMMANDS:
+        command = importlib.import_module(f"{__name__}.{_OTHER_MODULES.get(name, name)}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

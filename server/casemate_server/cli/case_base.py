@@ -88,7 +88,9 @@ def reload(
 
 @command.command()
 @managing_by_name
-def delete(planner: casemate.Planner, name: str, yes: Yes = False) -> None:
+def delete(
+    planner: casemate.Planner, name: Annotated[str, typer.Argument(metavar="NAME")], yes: Yes = False
+) -> None:
     """Delete a case base with all that it has learned."""
     confirm(f"delete {described(_summary(planner, name))}", yes)
     with_file = name in planner.call("ListCaseBases").get("names_with_files", ())

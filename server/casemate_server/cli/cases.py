@@ -76,7 +76,9 @@ def retire(
 
 @command.command()
 @managing
-def reset(planner: casemate.Planner, plan: str, yes: Yes = False) -> None:
+def reset(
+    planner: casemate.Planner, plan: Annotated[str, typer.Argument(metavar="PLAN")], yes: Yes = False
+) -> None:
     """Forget what a plan has learned, as after a balance patch."""
     name = planner.call("GetCaseBase")["summary"]["name"]
     confirm(f"forget all that the plan {plan!r} of {name!r} has learned", yes)

@@ -8,16 +8,16 @@ import typer
 
 from casemate_server.cli.printing import counted, pairs, shown, table
 
-File = Annotated[Path, typer.Argument(help="An export, a case base, or the output of `snapshot --json`.")]
-
 
 def command(
-    before: File,
-    after: File,
+    before: Annotated[
+        Path, typer.Argument(metavar="BEFORE", help="An export, or what `snapshot --json` printed.")
+    ],
+    after: Annotated[Path, typer.Argument(metavar="AFTER", help="Another.")],
     top: Annotated[int, typer.Option(metavar="N", min=1, help="The flips to show for each goal.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print every flip, as JSON.")] = False,
 ) -> None:
-    """Set two snapshots or exports side by side: which preferences flipped, and on how much evidence."""
+    """Show where the best plan differs between two exports, and on how much evidence."""
     from casemate_server import progress
     from casemate_server.tables import comparing
 

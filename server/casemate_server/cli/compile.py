@@ -60,9 +60,11 @@ def command(
     ] = "",
     tolerance: Annotated[
         float,
-        typer.Option(min=0, max=1, help="The share of the gain over chance to give up for a smaller file."),
+        typer.Option(
+            min=0, max=1, metavar="SHARE", help="Of the gain over chance, to give up for a smaller file."
+        ),
     ] = TOLERANCE,
-    max_rules: Annotated[int, typer.Option(min=1, max=4096, help="For each goal.")] = MOST_RULES,
+    max_rules: Annotated[int, typer.Option(min=1, max=4096, metavar="N", help="For each goal.")] = MOST_RULES,
     name: Annotated[
         str, typer.Option(help="For the namespace in C# and C++. By default, the case base's.")
     ] = "",

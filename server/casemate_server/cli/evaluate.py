@@ -22,7 +22,7 @@ def command(
     file: Export = None,
     as_json: AsJson = False,
 ) -> None:
-    """Estimate from the log what frozen play would have earned, and compare the variants of an A/B test."""
+    """Estimate from the log what frozen play would earn, and compare an A/B test's variants."""
     from casemate_server.evaluation.report import evaluate
 
     with opened(file, server) as planner:

@@ -14,9 +14,11 @@ from casemate_server.cli.printing import pairs, shown, table
 @connected
 def command(
     planner: casemate.Planner,
-    goal: Annotated[str, typer.Argument(metavar="GOAL")],
-    features: Annotated[list[str] | None, typer.Argument(metavar="FEATURE=VALUE")] = None,
-    profile: Annotated[str, typer.Option(help="As adapted to this profile.")] = "",
+    goal: Annotated[str, typer.Argument(metavar="GOAL", help="As in the case base.")],
+    features: Annotated[
+        list[str] | None, typer.Argument(metavar="FEATURE=VALUE", help="The situation.")
+    ] = None,
+    profile: Annotated[str, typer.Option(metavar="NAME", help="As adapted to this profile.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Show which plan is best in a situation, and why. It changes nothing."""

@@ -14,7 +14,7 @@ TRACE_SUFFIXES = (".jsonl", ".ndjson")
 
 def command(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="TRACES...", help="JSON Lines files, or folders of them.")
+        list[Path], typer.Argument(metavar="TRACES", help="JSON Lines files, or folders of them.")
     ],
     domain: Annotated[
         Path | None,

@@ -13,7 +13,7 @@ Encoding = Annotated[
 ]
 Export = Annotated[
     Path | None,
-    typer.Argument(metavar="[FILE]", dir_okay=False, help="An export. Left out: the running server's."),
+    typer.Argument(metavar="FILE", dir_okay=False, help="An export. Left out: the running server's."),
 ]
 
 

@@ -14,6 +14,8 @@ from casemate_server.cli.printing import counted, table
 
 command = typer.Typer(help="List, export, import and delete a server's profiles.", no_args_is_help=True)
 
+Profile = Annotated[str, typer.Argument(metavar="PROFILE")]
+
 
 @command.command("list")
 @managing
@@ -33,7 +35,7 @@ def list_profiles(
 
 @command.command()
 @managing
-def export(planner: casemate.Planner, name: str) -> None:
+def export(planner: casemate.Planner, name: Profile) -> None:
     """Print what has been learned about one profile, as JSON."""
     typer.echo(json.dumps(planner.export_profile(name).to_dict(), indent=2))
 
@@ -43,7 +45,8 @@ def export(planner: casemate.Planner, name: str) -> None:
 def import_profile(
     planner: casemate.Planner,
     file: Annotated[
-        Path, typer.Argument(exists=True, dir_okay=False, help="What `profiles export` printed.")
+        Path,
+        typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="What `profiles export` printed."),
     ],
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="In place of the exported one.")] = "",
 ) -> None:
@@ -59,7 +62,7 @@ def import_profile(
 
 @command.command()
 @managing
-def delete(planner: casemate.Planner, name: str, yes: Yes = False) -> None:
+def delete(planner: casemate.Planner, name: Profile, yes: Yes = False) -> None:
     """Forget a profile. What it has taught everyone stays."""
     confirm(f"forget the profile {name!r}", yes)
     if not planner.delete_profile(name):

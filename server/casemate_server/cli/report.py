@@ -15,10 +15,15 @@ from casemate_server.cli.options import Force
 @managing
 def command(
     planner: casemate.Planner,
-    file: Annotated[Path, typer.Argument(dir_okay=False, help="Such as report.html.")] = Path("report.html"),
-    profile: Annotated[str, typer.Option(help="As adapted to this profile, with its matches alone.")] = "",
+    file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="Such as report.html.")] = Path(
+        "report.html"
+    ),
+    profile: Annotated[
+        str, typer.Option(metavar="NAME", help="As adapted to this profile, with its matches alone.")
+    ] = "",
     goal: Annotated[
-        list[str] | None, typer.Option(help="A goal to show. Repeatable. By default, the first 20.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A goal to show. Repeatable. By default, the first 20."),
     ] = None,
     force: Force = False,
 ) -> None:

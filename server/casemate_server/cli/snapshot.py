@@ -20,8 +20,8 @@ from casemate_server.names import unknown
 @connected
 def command(
     planner: casemate.Planner,
-    goal: Annotated[str, typer.Option(help="Only this goal's cases.")] = "",
-    plan: Annotated[str, typer.Option(help="Only this plan's cases.")] = "",
+    goal: Annotated[str, typer.Option(metavar="NAME", help="Only this goal's cases.")] = "",
+    plan: Annotated[str, typer.Option(metavar="ID", help="Only this plan's cases.")] = "",
     where: Annotated[
         list[str] | None,
         typer.Option(metavar="FEATURE=VALUE", help="Only cases with this value. Repeatable."),
@@ -30,7 +30,9 @@ def command(
     top: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only each goal's N most certain cases.")
     ] = None,
-    profile: Annotated[str, typer.Option(help="The certainties as adapted to this profile.")] = "",
+    profile: Annotated[
+        str, typer.Option(metavar="NAME", help="The certainties as adapted to this profile.")
+    ] = "",
     episode: Annotated[str, typer.Option(metavar="ID", help="Add this episode's eligibilities.")] = "",
     plans: Annotated[
         bool,

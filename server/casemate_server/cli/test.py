@@ -26,7 +26,10 @@ def command(
     ] = 2_000,
     seed: Annotated[int, typer.Option(help="For the random situations.")] = 0,
 ) -> None:
-    """Check frozen play against rules, such as "never heal at full health". It exits 1 if one is broken."""
+    """Check frozen play against rules, such as "never heal at full health".
+
+    It exits 1 if one is broken.
+    """
     from casemate_server.evaluation.rules import check
     from casemate_server.formats import files
 

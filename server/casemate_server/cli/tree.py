@@ -13,7 +13,7 @@ from casemate_server.cli.options import AsJson
 @connected
 def command(
     planner: casemate.Planner,
-    episode: Annotated[str, typer.Argument(help="The id of an open episode.")],
+    episode: Annotated[str, typer.Argument(metavar="EPISODE", help="The id of an open episode.")],
     agent: Annotated[
         str, typer.Option(metavar="ID", help="This agent's tree, in place of the main one.")
     ] = "",

@@ -50,6 +50,10 @@ def _either(symbols: list[str]) -> str:
     return " or ".join([", ".join(symbols[:-1]), symbols[-1]] if len(symbols) > 1 else symbols)
 
 
+def _neither(symbols: list[str]) -> str:
+    return f"neither {' nor '.join(symbols)}" if len(symbols) > 1 else f"not {symbols[0]}"
+
+
 def _named(quantity: d.Quantity, features: Mapping[str, d.Feature]) -> str:
     name, kind = quantity.feature, features[quantity.feature].kind
     if kind == Kind.VECTOR:
@@ -87,7 +91,7 @@ def in_words(path: Path, features: Mapping[str, d.Feature]) -> list[str]:
         excluded = list(dict.fromkeys(outside.get(name, ())))
         kept = [each for each in within.get(name, features[name].symbols) if each not in excluded]
         listed = kept and (name in within or len(kept) <= len(excluded))
-        words.append(f"{name} is {_either(kept)}" if listed else f"{name} is not {_either(excluded)}")
+        words.append(f"{name} is {_either(kept) if listed else _neither(excluded)}")
     for quantity, (low, high) in bounds.items():
         sides = [
             f"{side} {whole(end)}" for side, end in (("above", low), ("at most", high)) if math.isfinite(end)

@@ -26,7 +26,7 @@ class _Games(TyperGroup):
 
 command = typer.Typer(
     cls=_Games,
-    help="Watch Casemate learn a game. It may be an example, or like gymnasium:Acrobot-v1 or openspiel:pig.",
+    help="Fight a boss, or watch Casemate learn a game such as gymnasium:Acrobot-v1.",
     no_args_is_help=True,
 )
 for game in (*GAMES, *LIBRARIES):

@@ -26,7 +26,7 @@ function create(body) {
     const byKind = Map.groupBy(findings, (each) => each.kind);
     const finding = ({ seen, advice }) => el("li", null, el("div", null, seen), el("div", { class: "note" }, el("strong", null, "What to do: "), advice));
     const clear = Object.entries(TITLES).filter(([kind]) => !byKind.has(kind));
-    const hint = `In the last ${counted(decisions, "decision")}.${decisions < ENOUGH ? ` Most checks need ${ENOUGH}.` : ""}`;
+    const hint = `${decisions < ENOUGH ? `Most checks need ${ENOUGH} decisions. ` : ""}In the last ${counted(decisions, "decision")}, it looked for:`;
     fill(
       body,
       [...byKind].map(([kind, own]) => el("div", { class: "finding" }, card(TITLES[kind], null, el("ul", { class: "rules" }, own.map(finding))))),

@@ -38,7 +38,7 @@ function rule({ conditions, planId, runnerUp, margin, share, decisions, followed
 export function learned(plans, { rules = [], agreement }, context) {
   const known = plans.some((plan) => plan.bestShare) && rules.length > 0;
   const hint = [
-    "These are the rules that ", el("code", null, "casemate compile --max-rules 6"), ` would write${context.profile ? ", for everybody" : ""}. `,
+    "These are like the rules that ", el("code", null, "casemate compile --max-rules 6"), ` would write${context.profile ? ", for everybody" : ""}. `,
     `They choose as Casemate does ${percent(agreement)} of the time.`,
   ];
   return card(null, null, el("p", { class: "lead" }, sentence(plans, context)), known && [el("ol", { class: "rules" }, rules.map((each) => rule(each, plans, context.goal))), note(hint)]);

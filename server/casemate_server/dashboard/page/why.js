@@ -22,7 +22,7 @@ function ranking(candidates) {
   return [el("div", { class: "tall" }, table("Candidates", columns, candidates)), meanings(columns)];
 }
 
-function comparison(candidates, situation, features) {
+function comparison(candidates, situation, features, readsPlayer) {
   const compared = candidates.filter((each) => each.nearestCase).slice(0, COMPARED);
   const names = features.map(({ name }) => name).filter((name) => compared.some((each) => own(each.featureSimilarities, name) !== undefined));
   const cell = ({ nearestCase, featureSimilarities }, name) => {
@@ -36,7 +36,8 @@ function comparison(candidates, situation, features) {
     [el("strong", null, "Case's visits"), "", ...compared.map((each) => count(each.nearestCase.visits))],
   ];
   const columns = ["Feature", "This situation", ...compared.map((each) => each.planId)].map((title, at) => [title, (row) => row[at], !at && "name"]);
-  const hint = "For the leading plans: each feature's value in the most similar case, and how similar that is.";
+  const apart = readsPlayer ? " Unlike the values above, a case's certainty does not allow for what the player is expected to do." : "";
+  const hint = `For the leading plans: each feature's value in the most similar case, and how similar that is.${apart}`;
   return compared.length > 0 && card("Nearest cases", hint, table("Nearest cases", columns, rows));
 }
 
@@ -65,7 +66,7 @@ function account({ plan, explanation: { candidates, excluded, expectedActions } 
       ranking(candidates.slice(0, LISTED)),
       candidates.length > LISTED && note(`The best ${LISTED} of ${count(candidates.length)}.`),
     ),
-    comparison(candidates, situation, features),
+    comparison(candidates, situation, features, Boolean(expectedActions)),
     excluded && card("Not on offer", null, el("div", { class: "tall" }, table("Plans not on offer", reasons, excluded.slice(0, LISTED)))),
   ];
 }
