@@ -8,11 +8,11 @@ import rts.units.UnitTypeTable;
 /**
  * The args of a {@code build} step.
  *
- * @param harvesters workers that gather
- * @param guards further workers, which fight
- * @param barracks how many to build
- * @param army the soldiers to train, in these proportions
- * @param attackAt the number of fighters at which they leave home
+ * @param harvesters workers that gather; by default 2
+ * @param guards further workers, which fight; by default none
+ * @param barracks how many to build; by default 1 if there is an army
+ * @param army the soldiers to train, in these proportions, such as [Ranged, Ranged, Heavy]
+ * @param attackAt {@code attack_at}: the number of fighters at which they leave home; by default 1
  */
 record BuildOrder(int harvesters, int guards, int barracks, List<UnitType> army, int attackAt) {
     private static final List<String> ARGS = List.of("harvesters", "guards", "barracks", "army", "attack_at");
