@@ -2,7 +2,6 @@
 
 import argparse
 import subprocess
-import sys
 import tempfile
 from importlib import metadata
 from pathlib import Path
@@ -59,18 +58,6 @@ def freeze(output: Path, plugins: list[str], scratch: Path) -> Path:
     return output / "casemate"
 
 
-def compile_kernels(folder: Path, case_bases: list[Path], scratch: Path) -> None:
-    """A server has compiled all that it needs by the time it says that it is ready."""
-    options = ["--data", scratch / "data", "--port=0", "--http-port=0", "--exit-with-parent"]
-    with subprocess.Popen(
-        [folder / "casemate", "serve", *case_bases, *options], stdout=subprocess.PIPE
-    ) as server:
-        ready = server.stdout.readline()
-        server.terminate()
-    if not ready:
-        sys.exit("The frozen server did not start.")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="where the folder `casemate` is made")
@@ -79,7 +66,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = freeze(options.output.resolve(), options.plugin, Path(scratch))
-        compile_kernels(folder, options.case_bases, Path(scratch))
+    subprocess.run([folder / "casemate", "--compile-kernels", *options.case_bases], check=True)
     size = sum(path.lstat().st_size for path in folder.rglob("*"))
     print(f"Made {folder}: {size / 1e6:.0f} MB")
 

@@ -50,12 +50,26 @@ class ShippedCache:
         return str(self._line)
 
 
+def compile_kernels(paths: list[str]) -> None:
+    """For build.py. A server is ready before it has compiled everything."""
+    from casemate_server.formats import files
+    from casemate_server.service.service import Service
+
+    service = Service(None)
+    for path in paths or [files.bundled("wargus")]:
+        service.define(files.load(path))
+    service.warm_up(every_preset=True)
+
+
 if __name__ == "__main__":
     os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "__main__.ShippedCache"
     # The baseline instructions of the architecture, which every player's processor has.
     os.environ["NUMBA_CPU_NAME"], os.environ["NUMBA_CPU_FEATURES"] = "generic", ""
     multiprocessing.freeze_support()
 
-    from casemate_server.cli import main
+    if sys.argv[1:2] == ["--compile-kernels"]:
+        compile_kernels(sys.argv[2:])
+    else:
+        from casemate_server.cli import main
 
-    sys.exit(main())
+        main()

@@ -5,4 +5,4 @@ from casemate_server.service.service import Service
 
 service = Service(None)
 service.define(files.load(files.bundled("wargus")))
-service.warm_up()
+service.warm_up(every_preset=True)
