@@ -3,6 +3,7 @@ import os
 import random
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -182,3 +183,11 @@ def cli(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def nobody():
+    """An address of ours at which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"

@@ -3,12 +3,14 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 from demonstrations import DOMAIN, act, learn, rush, text_of
 
 import casemate
 from casemate_server import acquisition
 from casemate_server.acquisition.domain import Domain
 from casemate_server.acquisition.lines import Trace
+from casemate_server.cli.learn import command as learn_command
 from casemate_server.formats import files, writing, yaml_text
 
 LINES = rush()
@@ -138,6 +140,17 @@ def test_the_command(cli, tmp_path):
     assert cli("learn", "two.jsonl", "-d", "learned.yaml", "--force").returncode == 0
     assert len(files.load(output).learned_from) == 2
     assert "# Ann's notes\n" in output.read_text("utf-8")
+
+
+def test_a_large_file_is_json_unless_that_would_destroy_its_comments(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_READABLE_BYTES", 10)
+    domain, trace, other = tmp_path / "domain.yaml", tmp_path / "one.jsonl", tmp_path / "other.yaml"
+    domain.write_text(f"# Ann's notes\n{yaml.safe_dump(DOMAIN)}", "utf-8")
+    trace.write_text(TEXT, "utf-8")
+    for output in (other, domain):
+        learn_command([trace], domain, output, force=True)
+    assert json.loads(other.read_bytes())["plans"] == files.read(domain, dict)["plans"]
+    assert "# Ann's notes\n" in domain.read_text("utf-8")
 
 
 def test_the_rpc_gives_a_file_that_the_server_takes(host):

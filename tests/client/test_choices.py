@@ -1,7 +1,6 @@
 """Options, baselines, watched choices and profiles, with a server and while it is away."""
 
 import asyncio
-import socket
 
 import pytest
 
@@ -42,13 +41,6 @@ def planner(request, host):
         planner = casemate.connect(host(GAME).address, timeout=60)
     with planner:
         yield planner
-
-
-@pytest.fixture(scope="module")
-def nobody():
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture(scope="module")

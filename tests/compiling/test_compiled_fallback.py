@@ -2,7 +2,6 @@
 
 import enum
 import runpy
-import socket
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,13 +55,6 @@ def compiled(opponent, tmp_path_factory):
     path = tmp_path_factory.mktemp("compiled") / "boss.py"
     path.write_text(source(opponent, "python"), "utf-8")
     return runpy.run_path(str(path))
-
-
-@pytest.fixture(scope="module")
-def nobody():
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture(scope="module")

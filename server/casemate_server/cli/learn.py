@@ -65,7 +65,9 @@ def command(
 
     adding = bool(domain and output.exists() and output.samefile(domain))
     if learned.matches or not adding:
-        writing.write(output, learned.document, replace=force, comments=comments.found_in(text))
+        kept = comments.found_in(text)
+        # A large file is written as JSON, unless that would destroy the only copy of the comments.
+        writing.write(output, learned.document, force, kept, always_yaml=adding and bool(kept))
     for note in learned.notes:
         typer.echo(f"Note: {note}", err=True)
     repeats = f", and skipped {learned.repeats:,} seen before" if learned.repeats else ""

@@ -38,11 +38,15 @@ class InPieces:
 
 
 def write(
-    path: Path, document: Mapping[str, Any], replace: bool = False, comments: Sequence[Comment] = ()
+    path: Path,
+    document: Mapping[str, Any],
+    replace: bool = False,
+    comments: Sequence[Comment] = (),
+    always_yaml: bool = False,
 ) -> None:
-    """JSON if the name ends in .json, else YAML. A file with other content stays, unless `replace`."""
+    """JSON if the name ends in .json, else as `dump` has it. Other content stays, unless `replace`."""
     with replacing(path) as file:
-        dump(file, document, path.suffix.lower() == ".json", comments)
+        dump(file, document, path.suffix.lower() == ".json", comments, always_yaml)
         file.flush()
         if not replace and path.exists() and not filecmp.cmp(path, file.name, shallow=False):
             refuse_existing(path)
@@ -77,15 +81,19 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def dump(
-    file: IO[bytes], document: Mapping[str, Any], as_json: bool = False, comments: Sequence[Comment] = ()
+    file: IO[bytes],
+    document: Mapping[str, Any],
+    as_json: bool = False,
+    comments: Sequence[Comment] = (),
+    always_yaml: bool = False,
 ) -> None:
-    """A list may be an array or any iterable, which is never all in memory, and a value may be `Raw`.
+    """YAML with the `comments`, but a large file is JSON without them, unless `always_yaml`.
 
-    JSON cannot hold `comments`, so a file that has them stays YAML at any size.
+    A list may be an array or any iterable, which is never all in memory, and a value may be `Raw`.
     """
     pieces, head = _json(dict(document)), bytearray()
     if not as_json:
-        most = math.inf if comments else _READABLE_BYTES + len(_encode(document.get("plans")))
+        most = math.inf if always_yaml else _READABLE_BYTES + len(_encode(document.get("plans")))
         while len(head) <= most and (piece := next(pieces, None)) is not None:
             head += piece
         if len(head) <= most:
