@@ -50,12 +50,15 @@ def random_case_base(chance):
     }
 
 
-def check(tree, running, outcome, open_decisions):
+def check(tree, running, outcome, open_decisions, root_plans):
     nodes = {node.id: node for node in tree.nodes}
     assert {node.id for node in tree.nodes if (node.kind, node.state) == ("action", "running")} == running
-    assert {
-        node.decision_id for node in tree.nodes if (node.kind, node.state) == ("plan", "running")
-    } == open_decisions
+    if outcome:
+        # The game sends power, so the last root plan may stay open for what comes before the next tree.
+        assert open_decisions <= set(root_plans[-1:])
+    else:
+        plans = {node.decision_id for node in tree.nodes if (node.kind, node.state) == ("plan", "running")}
+        assert plans == open_decisions
     assert bool(outcome) == (tree.nodes[0].state not in LIVE)
     tried = [(node.parent_id, node.name) for node in tree.nodes if node.kind == "plan"]
     assert len(set(tried)) == len(tried)
@@ -71,7 +74,7 @@ def play(seed, folder=None):
     chance = random.Random(seed)
     definition = files.load(random_case_base(chance))
     answers, running, ever, situation = [], set(), set(), dict.fromkeys(FEATURES, 2)
-    service = None
+    service, root_plans = None, []
     for turn in range(60):
         if service is None or (folder and turn % 13 == 0):
             service and service.close()
@@ -90,7 +93,9 @@ def play(seed, folder=None):
         started = {action.id for action in tick.start}
         assert set(tick.stop) <= running - set(done) and started.isdisjoint(ever)
         running, ever = running - {*done, *tick.stop} | started, ever | started
-        check(match.tree(), running, tick.outcome, service.planner("").run(lambda it: set(it.episodes.open)))
+        tree, still_open = match.tree(), service.planner("").run(lambda it: set(it.episodes.open))
+        root_plans += [node.decision_id for node in tree.nodes if node.parent_id == tree.nodes[0].id]
+        check(tree, running, tick.outcome, still_open, root_plans)
         answers.append(tick)
     with closing(service):
         if answers:
