@@ -1,8 +1,9 @@
 import gzip
 import io
 import json
+import sys
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 import yaml
@@ -203,6 +204,34 @@ def test_a_restore_during_play_loses_no_call_silently(host, tmp_path):
     assert all(isinstance(fault, casemate.NotFound) for fault in faults), faults
 
 
+@pytest.mark.parametrize("crash", [False, True])
+def test_play_goes_on_while_a_restore_is_stored_and_leaves_no_trace(tmp_path, monkeypatch, crash):
+    with embed(duel(), tmp_path) as planner:
+        play(planner, 3)
+        content, learned, insert, meanwhile = backup(planner), cases(planner), SqliteJournal._insert, []
+
+        def play_meanwhile(journal, table, *row):
+            if table == "parts" and len(meanwhile) < 3:
+                decision = planner.episode("while-it-was-stored").retrieve("Win", {"x": 0.123})
+                decision.succeeded(case_reward=1)
+                meanwhile.append(int(decision.id.partition("-")[0]))
+            insert(journal, table, *row)
+
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) if crash else nullcontext():
+            patch.setattr(SqliteJournal, "_insert", play_meanwhile)
+            if crash:
+                patch.setattr(durable.DurablePlanner, "_switch", lambda *_: sys.exit())
+            restore(planner, content, replace=True)
+        assert len(meanwhile) == 3 and (crash or cases(planner) == learned)
+    if not crash:
+        with closing(open_store(tmp_path)) as store:
+            [name] = store.names()
+            assert not any(b"while-it-was-stored" in entry for _, entry in store.claim(name).read())
+    with embed(duel(), tmp_path) as reopened:
+        assert cases(reopened) == learned
+        assert int(reopened.episode().retrieve("Win").id.partition("-")[0]) > max(meanwhile)
+
+
 def test_a_bad_backup_or_a_failed_restore_changes_nothing(tmp_path, monkeypatch):
     with embed(duel(), tmp_path) as planner:
         play(planner, 3)
@@ -217,12 +246,13 @@ def test_a_bad_backup_or_a_failed_restore_changes_nothing(tmp_path, monkeypatch)
             patch.setattr(backups, "FORMAT_VERSION", 0)
             with pytest.raises(casemate.FailedPrecondition, match="newer release"):
                 restore(planner, content, replace=True)
-        insert = SqliteJournal._insert
+        insert, parts = SqliteJournal._insert, []
 
-        def fail_midway(journal, table, position, content):
-            if (table, position) == ("parts", 3):
+        def fail_midway(journal, table, *row):
+            parts.extend([row] * (table == "parts"))
+            if table == "parts" and len(parts) == 3:
                 raise OSError("the disk is full")
-            insert(journal, table, position, content)
+            insert(journal, table, *row)
 
         monkeypatch.setattr(SqliteJournal, "_insert", fail_midway)
         with pytest.raises(casemate.Unavailable):

@@ -10,6 +10,7 @@ import casemate
 import casemate_server
 from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server.formats import files
+from casemate_server.planner import unchanged
 from casemate_server.service.service import Service
 
 FIRST = {
@@ -202,3 +203,46 @@ def test_ids_stay_apart_through_any_edits_and_play(tmp_path, seed):
             live = [case.id for case in planner.snapshot().cases]
         assert len(set(live)) == len(live)
         ids.update(live)
+
+
+@pytest.mark.parametrize("preset", ["sarsa", "adaptive"])
+@pytest.mark.parametrize("seed", range(4))
+def test_passing_over_unchanged_cases_changes_no_edit(monkeypatch, seed, preset):
+    find, passed_over = unchanged.find, []
+
+    def counting(*arguments):
+        found = find(*arguments)
+        passed_over.extend(found.cases[found.cases >= 0] if found else ())
+        return found
+
+    def history():
+        chance, service, ids, cases = random.Random(seed), Service(None), ["One", "Two", "Three"], {}
+        planner, features = casemate.Planner(service), FIRST["features"] | {"foe": {"type": "symbol"}}
+
+        def situation():
+            return {"gold": chance.choice([0, 5, 10]), "foe": chance.choice("abc")}
+
+        for _ in range(30):
+            plans = chance.sample(["rush", "turtle", "raid"], chance.choice([2, 3, 3]))
+            for name in chance.sample(ids, 2):
+                cases[name] = {"id": name, "plan": chance.choice(plans), "situation": situation()}
+                cases[name]["certainty"] = chance.choice([None, 0.5])
+            cases.pop(chance.choice(ids), None)
+            listed = {
+                (it["plan"], *it["situation"].values()): it for it in cases.values() if it["plan"] in plans
+            }
+            document = {"name": "game", "features": features, "learning": {"preset": preset, "seed": 1}}
+            document |= {"plans": {plan: {"goal": "Win"} for plan in plans}, "cases": list(listed.values())}
+            service.define(files.load(document))
+            for _ in range(2):
+                planner.episode().retrieve("Win", situation()).succeeded(case_reward=1, end_episode=True)
+            live = planner.snapshot().cases
+            ids = sorted({*ids, *(case.id for case in live)})
+            if chance.random() < 0.2:
+                planner.call("RetireCases", {"case_ids": [chance.choice(live).id], "confirm": True})
+            yield live
+
+    monkeypatch.setattr(unchanged, "find", counting)
+    quick = list(history())
+    monkeypatch.setattr(unchanged, "find", lambda *_: None)
+    assert quick == list(history()) and len(passed_over) > 30

@@ -10,7 +10,7 @@ from casemate.errors import FailedPrecondition, InvalidArgument
 from casemate_server import limits
 from casemate_server.casebase.columns import Columns
 from casemate_server.casebase.features import Floats, Values
-from casemate_server.casebase.ids import IdFilter, unused
+from casemate_server.casebase.ids import IdFilter, hashes, unused
 from casemate_server.definition.case_list import case_id
 from casemate_server.definition.definition import Definition
 from casemate_server.messages import Case, Revision
@@ -73,7 +73,7 @@ class CaseBase:
         # Those of the current call.
         self.revised: Revised = []
         self._bound = self.settings.bound
-        # Made when first needed, and dropped when cases are seeded.
+        # See `known_ids`.
         self.id_filter: IdFilter | None = None
         # By case, up to the last one whose seed gave a certainty or visits.
         self.starts = state.table("cases/starts", 2)
@@ -217,10 +217,15 @@ class CaseBase:
         goal.members.append(case)
         return case
 
+    def known_ids(self) -> IdFilter:
+        """Play's own ids differ from each other, so once it is made, it need only follow seeding."""
+        self.id_filter = self.id_filter or IdFilter(hashes(self.ids.rows[:, 0]))
+        return self.id_filter
+
     def _is_taken(self, name: str) -> bool:
-        """Play's own ids differ from each other, so the filter need only follow seeding."""
-        known = self.id_filter = self.id_filter or IdFilter(self.ids)
-        return known.may_have(name) and bool((self.places.rows[self.ids.rows[:, 0] == name, PLAN] >= 0).any())
+        return self.known_ids().may_have(name) and bool(
+            (self.places.rows[self.ids.rows[:, 0] == name, PLAN] >= 0).any()
+        )
 
     def withdraw(self, case: int) -> None:
         """Hides a case that is not seeded and that nothing has used. `add` brings it back."""

@@ -39,6 +39,11 @@ class FittedValues(ValueFunction):
         # The latest estimate's tick, goal and point, its slots and their values. A new case is at that point.
         self._latest: tuple[tuple[int, int, bytes], list[int], Floats] | None = None
 
+    def prepare(self) -> None:
+        for goal in self._case_base.goals.values():
+            self._priors.of(goal)
+        self.model()
+
     def begin_call(self) -> None:
         self._committed, self._ending = self._log.ticks, []
 

@@ -42,6 +42,9 @@ class ValueFunction(Listener, ABC):
         """What players share, if that is fitted along with the values."""
         return None
 
+    def prepare(self) -> None:
+        """Does now the work that the first estimates would otherwise wait for."""
+
     def begin_call(self) -> None:
         """A call begins whose changes may yet be undone."""
 

@@ -29,7 +29,12 @@ def add(planner: Planner, checked: CaseList) -> tuple[list[str], int]:
     case_base = planner.case_base
     placed, first = seeds.place(case_base, checked, case_base.definition.features), case_base.learned.size
     in_use, ids, places = case_base.in_use(), case_base.ids.rows[:, 0], case_base.places.rows
-    alike = seeds.among(ids, set(placed.ids.tolist())) | np.isin(places[:, ROW], placed.places[:, ROW])
+    given, alike = set(placed.ids.tolist()), np.isin(places[:, ROW], placed.places[:, ROW])
+    # The filter has every seeded id.
+    suspects = (
+        in_use if any(map(case_base.known_ids().may_have, given)) else np.flatnonzero(places[:, SEEDED] == 0)
+    )
+    alike[suspects] |= seeds.among(ids[suspects], given)
     near = in_use[alike[in_use]]
     id_at = dict(zip(map(tuple, places[near, :SEEDED].tolist()), ids[near].tolist(), strict=True))
     place_of = {name: place for place, name in id_at.items()}
@@ -78,7 +83,7 @@ def reset(planner: Planner, plan_id: str) -> int:
     # A case that came with visits counts as played, or the next edit would bring them back.
     learned[cases, PLAYED] = learned[cases, VISITS] > learned[cases, PLAYED]
     learned[cases[:, None], [VISITS, EVIDENCE, IMMEDIATE]] = 0
-    learned[cases, CERTAINTY] = seeds.advice(case_base, cases)
+    learned[cases, CERTAINTY] = seeds.unlearned_certainties(case_base, cases)
     sources.forget(case_base, cases)
     for case in cases[case_base.places.data[cases, SEEDED] == 0].tolist():
         case_base.withdraw(case)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from casemate.errors import CasemateError, NotFound, Unavailable
 from casemate_server.definition.definition import Definition
 from casemate_server.names import quoted
-from casemate_server.planner import edits
-from casemate_server.planner.journal_writer import UNKNOWN_EFFECT, JournalWriter, write_whole
+from casemate_server.planner import edits, unchanged
+from casemate_server.planner.journal_writer import UNKNOWN_EFFECT, JournalWriter, Stored
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.ownership import OwnershipEpoch
 from casemate_server.planner.planner import Planner
@@ -39,6 +39,8 @@ class DurablePlanner:
         self._closed = self._leaving = False
         # Held while the planner runs, and never while the disk does.
         self._calls = threading.Lock()
+        # Held by an edit or a restore throughout, and taken first. Play does not wait for it.
+        self._editing = threading.Lock()
         self._writer = JournalWriter(name, store, self._calls)
         self._forks = ForkGuard(store is not None)
         self.meter: Meter | None = None
@@ -104,22 +106,27 @@ class DurablePlanner:
 
         With no `plugins`, those given before stay.
         """
-        with self._calls:
-            given = self._plugins if plugins is None else plugins
-            epoch = self._current()
-            state, blank = epoch.state, epoch.state.blank_entry()
+        with self._editing:
+            compared, count = self.peek(lambda it: (it, it.case_base.learned.size)) or (None, 0)
+            found = compared and unchanged.find(compared.case_base, count, definition)
+            with self._calls:
+                given = self._plugins if plugins is None else plugins
+                epoch = self._current()
+                state, blank, former = epoch.state, epoch.state.blank_entry(), epoch.planner
+                same = found if found and former is compared else None
 
-            def edit() -> Planner:
-                edits.apply(state, definition)
-                also(state)
-                return Planner(state, definition.bare(), given)
+                def edit() -> Planner:
+                    edits.apply(state, definition, same)
+                    also(state)
+                    return Planner(state, definition.bare(), given)
 
-            former, planner = epoch.planner, self._equipped(state.atomically(edit))
-            epoch.planner, self._plugins = planner, given
-            refit = former and planner.learning.values.refit(former.learning.values)
-            revision = state.revision
-            if sum(table.unsaved_bytes for table in state.changed_tables.values()) > CHECKPOINT_BYTES:
-                epoch.before_load = epoch.before_load or blank
+                planner = epoch.planner = self._equipped(state.atomically(edit))
+                self._plugins, revision = given, state.revision
+                if same:
+                    same.hand_on_ids(planner.case_base)
+                refit = former and planner.learning.values.refit(former.learning.values)
+                if sum(table.unsaved_bytes for table in state.changed_tables.values()) > CHECKPOINT_BYTES:
+                    epoch.before_load = epoch.before_load or blank
         if epoch.journal is not None:
             self._writer.sync(epoch, revision)
         if refit:
@@ -131,7 +138,8 @@ class DurablePlanner:
         def edit(planner: Planner) -> tuple[T, threading.Thread | None]:
             return call(planner, *arguments), planner.learning.values.refit(planner.learning.values)
 
-        result, refit = self.run(edit)
+        with self._editing:
+            result, refit = self.run(edit)
         if refit:
             refit.join()
         return result
@@ -150,36 +158,61 @@ class DurablePlanner:
         yield from later
 
     def replace(self, state: State) -> None:
-        """Takes another state for its own, all or nothing."""
-        with self._calls:
-            former = self._current()
-            # No revision or decision id may come to mean something else.
-            state.revision = max(state.revision, former.state.revision + 1)
-            state.decisions = max(state.decisions, former.state.decisions)
-            if self._store is None:
-                former.state, former.planner = state, None
-                return
-            former.ended, listed = True, former.synced > 0
-            blank = (former.state if listed else state).blank_entry()
-            try:
-                write_whole(self._store.claim(self.name), state.parts(), blank, listed)
-            except Exception as error:
-                log.error("restoring case base %s failed: %s", self.name, error)
-                if not listed:
-                    with suppress(Exception):
-                        self._store.delete(self.name)
-                raise Unavailable(UNKNOWN_EFFECT) from error
+        """Takes another state for its own, all or nothing. Play goes on until that one is ready."""
+        with self._editing:
+            planner = self._equipped(Planner.of(state, self._plugins))
+            planner.prepare()
+            with self._writer.without_checkpoints():
+                with self._calls:
+                    former = self._current()
+                    state.restores, listed = former.state.restores + 1, former.synced > 0
+                stored = self._store_successor(former, state, listed)
+                with self._calls:
+                    epoch = self._switch(former, planner, stored)
+        if epoch is not None and epoch.journal is not None:
+            self._writer.commit(epoch, state.revision, erasing=epoch.owes_erasure)
         if listed:
             try:
                 scrub(self._store)
             except Exception as error:
                 log.warning("what case base %s held before its restore is not erased: %s", self.name, error)
 
+    def _store_successor(self, former: OwnershipEpoch, state: State, listed: bool) -> Stored:
+        if self._store is None:
+            return Stored()
+        try:
+            return self._writer.store_successor(former, state)
+        except Exception as error:
+            log.error("restoring case base %s failed: %s", self.name, error)
+            former.ended = True
+            if not listed:
+                with suppress(Exception):
+                    self._store.delete(self.name)
+            raise Unavailable(UNKNOWN_EFFECT) from error
+
+    def _switch(self, former: OwnershipEpoch, planner: Planner, stored: Stored) -> OwnershipEpoch | None:
+        """Makes a restored planner the one in use. None: the next call must read it from the store."""
+        state = planner.state
+        held = former is self._epoch and not (self._closed or self._leaving) and self._is_valid(former)
+        former.ended = True
+        if not held:
+            return None
+        epoch = OwnershipEpoch(None, CHECKPOINT_BYTES)
+        try:
+            epoch.take(self._claim(), planner, stored.size)
+        except Exception:
+            return None
+        state.succeed(former.state.revision, former.state.decisions)
+        if former.state.revision > stored.replaced:
+            state.atomically(erasure.request_anyway, state)
+        self._epoch = epoch
+        return epoch
+
     def hand_over(self, yielding: bool = False) -> None:
         """Lets another replica own the case base, once the calls under way are in the store."""
         assert self._shared is not None
         with self._calls:
-            if self._leaving:
+            if self._leaving or (yielding and self._editing.locked()):
                 return
             self._leaving, epoch = True, self._epoch
         try:

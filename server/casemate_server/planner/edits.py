@@ -56,10 +56,13 @@ def drawn_seed(state: State) -> int:
 
 
 @heap.uncollected()
-def apply(state: State, definition: Definition) -> None:
+def apply(state: State, definition: Definition, unchanged: seeds.Unchanged | None = None) -> None:
     """Raises FailedPrecondition for an edit that would lose something."""
     facts, document = _facts(state), msgspec.json.encode(definition.document())
-    settings, seeded = definition.settings, seeds.fingerprint(definition)
+    settings, seeded = (
+        definition.settings,
+        unchanged.fingerprint if unchanged else seeds.fingerprint(definition),
+    )
     known = (facts.get("definition"), facts.get("seeds"), facts.get("edition"))
     if known == (document, seeded, digest(settings)):
         return
@@ -71,7 +74,7 @@ def apply(state: State, definition: Definition) -> None:
     _fill_defaults(case_base)
     sources.start(state)
     intake = origins.Intake(case_base, definition)
-    seeds.apply(case_base, definition)
+    seeds.apply(case_base, definition, unchanged)
     intake.finish()
     _check_bound(case_base)
     former = settings_history(state).get(facts.get("edition", ""), settings)
@@ -188,9 +191,8 @@ def _fill_defaults(case_base: CaseBase) -> None:
     """Cases that were stored without a feature take its default. The log keeps what was sent."""
     defaults = case_base.columns.point(case_base.definition.reader.defaults, {}, cap=np.inf)
     for table in _situations(case_base.state):
-        gaps = np.isnan(table.rows) & ~np.isnan(defaults)
-        if gaps.any() and table.name != POINTS:
-            table.replace(np.where(gaps, defaults, table.rows))
+        if table.name != POINTS and np.isnan(table.rows[:, ~np.isnan(defaults)]).any():
+            table.replace(np.where(np.isnan(table.rows) & ~np.isnan(defaults), defaults, table.rows))
 
 
 def _weaken(case_base: CaseBase, everything: bool) -> None:

@@ -4,11 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from casemate.errors import Unavailable
 from casemate_server.planner.meter import Meter
 from casemate_server.planner.ownership import OwnershipEpoch
 from casemate_server.state import erasure
+from casemate_server.state.state import State
 from casemate_server.storage import Journal, Store, scrub
 
 log = logging.getLogger(__name__)
@@ -20,7 +23,21 @@ _RETRY_SECONDS = 5.0
 _EARLY_CHECKPOINT_LOAD = 1 / 3
 
 
-def write_whole(journal: Journal, parts: Iterable[bytes], blank: bytes, listed: bool) -> None:
+class Stored(NamedTuple):
+    """A restored state, once it is in the store."""
+
+    size: int = 0
+    # The store holds nothing of the former state up to this revision.
+    replaced: int = 0
+
+
+def _measured(parts: Iterable[bytes], sizes: list[int]) -> Iterator[bytes]:
+    for part in parts:
+        sizes.append(len(part))
+        yield part
+
+
+def _write_whole(journal: Journal, parts: Iterable[bytes], blank: bytes, listed: bool) -> None:
     """Stores a state as a checkpoint, all or nothing. `blank` is an entry that changes nothing.
 
     It is of the former state if the store has `listed` the case base, and otherwise of this one.
@@ -75,6 +92,45 @@ class JournalWriter:
                 epoch.writing = False
                 self._writes.notify_all()
 
+    @contextmanager
+    def without_checkpoints(self) -> Iterator[None]:
+        """Waits for the one under way, and starts no other during the block."""
+        while True:
+            with self._calls:
+                running = self._checkpointer if self._checkpointing else None
+                if running is None:
+                    self._checkpointing = True
+                    break
+            running.join()
+        try:
+            yield
+        finally:
+            with self._calls:
+                self._checkpointing = False
+
+    def store_successor(self, former: OwnershipEpoch, state: State) -> Stored:
+        """Stores a state in place of an epoch's. Call it `without_checkpoints`.
+
+        Calls go on meanwhile. What they add to the journal is passed over when it is read.
+        """
+        assert former.journal is not None
+        with self._calls:
+            if listed := former.synced > 0:
+                # So that the epoch writes an entry, and learns its position.
+                former.state.revision += 1
+            revision = former.state.revision
+        if listed:
+            self.sync(former, revision)
+        position, sizes = former.position, list[int]()
+        with self._calls:
+            state.succeed(former.state.revision, former.state.decisions)
+        parts = _measured(state.parts(), sizes)
+        if listed:
+            former.journal.checkpoint(position, parts)
+        else:
+            _write_whole(former.journal, parts, state.blank_entry(), listed=False)
+        return Stored(sum(sizes), revision)
+
     def close(self) -> None:
         with self._calls:
             self._closed = True
@@ -108,15 +164,10 @@ class JournalWriter:
         blank, epoch.before_load = epoch.before_load, b""
         if epoch.copies or self._checkpointing:
             return False
-        epoch.checkpoint_bytes = epoch.journal_bytes = 0
-
-        def parts() -> Iterator[bytes]:
-            for part in epoch.state.parts():
-                epoch.checkpoint_bytes += len(part)
-                yield part
-
-        listed = epoch.synced > 0
-        write_whole(epoch.journal, parts(), blank if listed else epoch.state.blank_entry(), listed)
+        listed, sizes = epoch.synced > 0, list[int]()
+        parts = _measured(epoch.state.parts(), sizes)
+        _write_whole(epoch.journal, parts, blank if listed else epoch.state.blank_entry(), listed)
+        epoch.checkpoint_bytes, epoch.journal_bytes = sum(sizes), 0
         epoch.state.mark_saved()
         epoch.synced = epoch.state.revision
         return True

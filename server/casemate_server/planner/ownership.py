@@ -39,6 +39,14 @@ class OwnershipEpoch:
         # For each copy being taken, the journal entries since it began.
         self.copies: dict[object, list[bytes]] = {}
 
+    def take(self, journal: Journal | None, planner: Planner, stored_bytes: int) -> None:
+        """For a new epoch, in place of reading the checkpoint that was just made of this planner's state."""
+        state = self.state = planner.state
+        self.journal, self.planner, self.checkpoint_bytes = journal, planner, stored_bytes
+        state.journaled = journal is not None
+        self.synced = self.erased = state.revision
+        state.mark_saved()
+
     @property
     def overgrown(self) -> bool:
         """Whether the journal has reached its bound."""

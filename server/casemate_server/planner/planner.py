@@ -54,12 +54,19 @@ class Planner:
         episodes.after_end.append(chooser.repeats.forget)
 
     @classmethod
-    def of(cls, state: State) -> "Planner":
+    def of(cls, state: State, plugins: Mapping[str, Any] | None = None) -> "Planner":
         """Opens a copy of a state, under the definition that it holds."""
         definition = edits.stored_definition(state)
         if definition is None:
             raise InvalidArgument("it holds no case base")
-        return cls(state, definition, {})
+        return cls(state, definition, plugins or {})
+
+    def prepare(self) -> None:
+        """Does now the work that the first calls would otherwise wait for."""
+        self.case_base.known_ids()
+        for index in self.indexes.values():
+            index.catch_up()
+        self.learning.values.prepare()
 
     def layer(self, make: "Callable[[Planner], T]") -> T:
         """Something built on this planner, such as its plan trees. It is made once."""

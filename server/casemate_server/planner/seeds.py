@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -22,8 +22,9 @@ from casemate_server.casebase.cases import (
     CaseBase,
     Goal,
 )
+from casemate_server.casebase.columns import UNKNOWN
 from casemate_server.casebase.features import Floats
-from casemate_server.casebase.ids import unused
+from casemate_server.casebase.ids import IdFilter, unused
 from casemate_server.definition.case_checks import parsed
 from casemate_server.definition.case_list import CaseList, case_id
 from casemate_server.definition.definition import Definition
@@ -47,6 +48,29 @@ class Placed(NamedTuple):
         return Placed(*(column[positions] for column in self))
 
 
+class Unchanged(NamedTuple):
+    """What `unchanged.find` has found out about a definition's cases."""
+
+    # For each, the stored case that it already is, or -1.
+    cases: Numbers
+    # Of them all.
+    ids: IdFilter
+    fingerprint: int
+
+    def others(self, case_base: CaseBase, cases: Numbers) -> Numbers:
+        """Those of these stored cases that are not unchanged."""
+        # The last place is for -1.
+        unchanged = np.zeros(case_base.learned.size + 1, bool)
+        unchanged[self.cases] = True
+        return cases[~unchanged[cases]]
+
+    def hand_on_ids(self, case_base: CaseBase) -> None:
+        """After the edit, so that the next new case need not wait for every id to be read."""
+        others = self.others(case_base, np.arange(case_base.learned.size))
+        self.ids.add(case_base.ids.data[:, 0][others])
+        case_base.id_filter = self.ids
+
+
 def fingerprint(definition: Definition) -> int:
     revisions = msgspec.json.encode([each["revisions"] for each in definition.experience])
     return zlib.crc32(revisions, definition.cases.checksum())
@@ -60,7 +84,7 @@ def retired(state: State) -> Records[bool]:
     return state.records("cases/retired seeds", bool)
 
 
-def advice(case_base: CaseBase, cases: Numbers) -> Floats:
+def unlearned_certainties(case_base: CaseBase, cases: Numbers) -> Floats:
     """These cases' certainties when nothing is learned: their seeds', unless those came with visits."""
     certainties, visits = case_base.seeded_with(cases).T
     return np.where(visits, case_base.settings.initial_certainty, certainties)
@@ -88,8 +112,16 @@ def reseed(case_base: CaseBase, cases: Numbers, given: Sequence[tuple[float, flo
     case_base.places.data[retained, SEEDED] = 0
 
 
-def apply(case_base: CaseBase, definition: Definition) -> None:
-    listed, left_out = definition.cases, retired(case_base.state)
+def apply(case_base: CaseBase, definition: Definition, unchanged: Unchanged | None = None) -> None:
+    listed, left_out, live = definition.cases, retired(case_base.state), case_base.in_use()
+    if unchanged:
+        listed, live = listed.at(np.flatnonzero(unchanged.cases < 0)), unchanged.others(case_base, live)
+
+    def is_unchanged(name: str) -> bool:
+        if not (unchanged and unchanged.ids.may_have(name)):
+            return False
+        return bool((unchanged.cases[definition.cases.ids == name] >= 0).any())
+
     if left_out:
         out = among(listed.ids, set(left_out))
         for name in left_out.keys() - listed.ids[out].tolist():
@@ -97,7 +129,13 @@ def apply(case_base: CaseBase, definition: Definition) -> None:
                 left_out.drop(name)
         listed = listed.at(~out)
     seeds = place(case_base, listed, definition.stored_features)
-    add(case_base, _match_stored(case_base, seeds) if case_base.learned.size else seeds)
+    if case_base.learned.size:
+        matches, others = _match_stored(case_base, seeds, live)
+        _update(case_base, matches[matches >= 0], seeds.at(matches >= 0))
+        _tell_apart(case_base, others, seeds.ids, is_unchanged)
+        _let_go(case_base, others)
+        seeds = seeds.at(matches < 0)
+    add(case_base, seeds)
 
 
 def among(ids: NDArray[Any], names: set[str]) -> NDArray[np.bool_]:
@@ -107,13 +145,17 @@ def among(ids: NDArray[Any], names: set[str]) -> NDArray[np.bool_]:
 def place(case_base: CaseBase, listed: CaseList, features: Mapping[str, Feature]) -> Placed:
     """Stores the situations that are new."""
     goal_of = {plan: goal for goal in case_base.goals.values() for plan in goal.slot_of}
-    places, points = np.ones((len(listed), 4), np.int32), _points(case_base, listed, features)
+    places, points = np.ones((len(listed), 4), np.int32), points_of(case_base, listed, features)
     places[:, GOAL] = listed.by_plan(lambda plan: goal_of[plan].number)
     places[:, PLAN] = listed.by_plan(lambda plan: goal_of[plan].slot_of[plan])
     for goal, positions in _by_goal(case_base, places):
         places[positions, ROW] = _rows(goal, points if len(positions) == len(points) else points[positions])
+    return Placed(listed.ids, places, starts_of(case_base, listed))
+
+
+def starts_of(case_base: CaseBase, listed: CaseList) -> Floats:
     given = np.column_stack([listed.certainties, listed.visits])
-    return Placed(listed.ids, places, np.where(np.isnan(given), _plain_start(case_base), given))
+    return np.where(np.isnan(given), _plain_start(case_base), given)
 
 
 def _by_goal(case_base: CaseBase, places: Numbers) -> Iterator[tuple[Goal, Numbers]]:
@@ -123,8 +165,10 @@ def _by_goal(case_base: CaseBase, places: Numbers) -> Iterator[tuple[Goal, Numbe
         yield case_base.numbered_goals[number], positions
 
 
-def _points(case_base: CaseBase, listed: CaseList, features: Mapping[str, Feature]) -> Floats:
-    """As `Columns.point` gives for each situation, but that no cap holds for new symbols."""
+def points_of(
+    case_base: CaseBase, listed: CaseList, features: Mapping[str, Feature], adding: bool = True
+) -> Floats:
+    """As `Columns.point` gives for each situation, but that no cap holds for `adding` new symbols."""
     values = parsed(listed, features)
     points = np.full((len(listed), case_base.columns.width), np.nan, order="F")
     for column in case_base.columns.all:
@@ -140,11 +184,12 @@ def _points(case_base: CaseBase, listed: CaseList, features: Mapping[str, Featur
         spellings = [*(given.coded()[1] if given else ()), column.feature.default]
         for code in np.unique(codes[codes >= 0]).tolist():
             value, symbols = distinct[code], column.symbols
-            if symbols is not None:
-                value = (
-                    symbols.codes[value] if value in symbols.codes else symbols.add(value, spellings[code])
-                )
-            rows[code] = value
+            if symbols is None:
+                rows[code] = value
+            elif adding and value not in symbols.codes:
+                rows[code] = symbols.add(value, spellings[code])
+            else:
+                rows[code] = symbols.codes.get(value, UNKNOWN)
         points[:, column.start : column.start + column.width] = rows[codes]
     return points
 
@@ -191,9 +236,9 @@ def _firsts(keys: Numbers, known: Numbers) -> Numbers:
     return np.concatenate([asked, len(known) + np.arange(len(keys))])[first[inverse[len(asked) :]]]
 
 
-def _match_stored(case_base: CaseBase, seeds: Placed) -> Placed:
-    """Finds the case that each seed already is, by id or else by plan and situation. Returns the rest."""
-    live, places, ids = case_base.in_use(), case_base.places.rows, case_base.ids.rows[:, 0]
+def _match_stored(case_base: CaseBase, seeds: Placed, live: Numbers) -> tuple[Numbers, Numbers]:
+    """The `live` case that each seed already is, by id or else by plan and situation, or -1; and the rest."""
+    places, ids = case_base.places.rows, case_base.ids.rows[:, 0]
     by_id = dict(zip(ids[live].tolist(), live.tolist(), strict=True))
     matches = np.fromiter(map(by_id.get, seeds.ids, repeat(-1)), np.int64, len(seeds.ids))
     del by_id
@@ -204,9 +249,7 @@ def _match_stored(case_base: CaseBase, seeds: Placed) -> Placed:
         wanted = map(tuple, seeds.places[unmatched, :SEEDED].tolist())
         matches[unmatched] = [by_place.pop(each, -1) for each in wanted]
         others = others[~np.isin(others, matches)]
-    _update(case_base, matches[matches >= 0], seeds.at(matches >= 0))
-    _let_go(case_base, others, seeds.ids)
-    return seeds.at(matches < 0)
+    return matches, others
 
 
 def _update(case_base: CaseBase, cases: Numbers, seeds: Placed) -> None:
@@ -224,9 +267,8 @@ def _update(case_base: CaseBase, cases: Numbers, seeds: Placed) -> None:
     learned.data[cases[reset, None], [CERTAINTY, VISITS, EVIDENCE]] = seeds.starts[reset][:, [0, 1, 1]]
 
 
-def _let_go(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
+def _let_go(case_base: CaseBase, cases: Numbers) -> None:
     """For the stored cases that the file does not list."""
-    _tell_apart(case_base, cases, listed)
     # Taken out of the file: it stays only if play has taught it something.
     dropped = cases[case_base.places.data[cases, SEEDED] == 1]
     case_base.places.touch_all(dropped.tolist())
@@ -238,18 +280,20 @@ def _let_go(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
         case_base.withdraw(case)
 
 
-def _tell_apart(case_base: CaseBase, cases: Numbers, listed: NDArray[Any]) -> None:
+def _tell_apart(
+    case_base: CaseBase, cases: Numbers, listed: NDArray[Any], also_listed: Callable[[str], bool]
+) -> None:
     """Renames those whose id is a listed one or an earlier case's, as when a removed plan returns."""
     taken = set(listed.tolist()) if len(cases) else set()
     renamed = []
     for case, name in zip(cases.tolist(), case_base.ids.data[:, 0][cases].tolist(), strict=True):
-        if name in taken:
+        if name in taken or also_listed(name):
             renamed.append(case)
         taken.add(name)
     for case in renamed:
         goal, _, slot = case_base.place(case)
         own = case_id(goal.plan_ids[slot], case_base.columns.values(case_base.point(case)))
-        case_base.ids.touch(case)[0] = name = unused(own, taken.__contains__)
+        case_base.ids.touch(case)[0] = name = unused(own, lambda it: it in taken or also_listed(it))
         taken.add(name)
 
 
@@ -267,6 +311,7 @@ def add(case_base: CaseBase, seeds: Placed) -> None:
     _set_starts(case_base, np.arange(first, first + count), seeds.starts)
     case_base.places.extend(count, seeds.places)
     case_base.ids.extend(count, seeds.ids[:, None])
-    case_base.id_filter = None
+    if case_base.id_filter:
+        case_base.id_filter.add(seeds.ids)
     for goal, positions in _by_goal(case_base, seeds.places):
         goal.members.extend(len(positions), first + positions[:, None])

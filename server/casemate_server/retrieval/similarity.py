@@ -57,7 +57,7 @@ class Index:
         self._links, self._counts = np.zeros((0, 3), np.int32), np.zeros(len(self._goal.plan_ids), np.int64)
         self._rows = self._members = 0
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         case_base, situations, members = self._case_base, self._goal.situations, self._goal.members
         if self._sketch.shape[1] < situations.size:
             self._sketch = np.pad(self._sketch, ((0, 0), (0, len(situations.data) - self._sketch.shape[1])))
@@ -96,7 +96,7 @@ class Index:
         """
         case_base, situations = self._case_base, self._goal.situations
         if self._members < self._goal.members.size:
-            self._catch_up()
+            self.catch_up()
         columns = case_base.columns
         weights, extra = columns.weights if weights is None else weights, _NO_EXTRA
         if columns.compared:

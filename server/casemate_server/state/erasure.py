@@ -5,7 +5,13 @@ from casemate_server.state.state import State
 
 def request(state: State) -> None:
     """Call it last in the change that deletes. It is stored with that change, so a crash does not lose it."""
-    if state.journaled and state.undo:
+    if state.undo:
+        request_anyway(state)
+
+
+def request_anyway(state: State) -> None:
+    """For what the store holds, and this state never did."""
+    if state.journaled:
         state.records("erasure", int).put("revision", state.revision + 1)
 
 

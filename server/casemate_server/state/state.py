@@ -32,6 +32,7 @@ class Change(msgspec.Struct, array_like=True, gc=False):
     tables: list[Rows]
     # None stands for a record that was dropped.
     records: dict[str, dict[str, Any]]
+    restores: int = 0
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -75,6 +76,8 @@ class State:
         self.journaled = journaled
         self.revision = 0
         self.decisions = 0
+        # How often the case base has been restored from a backup.
+        self.restores = 0
         # Seconds for which the case base has been served, so that downtime expires nothing.
         self.clock = 0.0
         self.undo: list[tuple[Any, ...]] = []
@@ -142,7 +145,7 @@ class State:
 
     def mark_saved(self) -> None:
         """In place of `take_change`, once all the parts are stored."""
-        for table in self.changed_tables.values():
+        for table in self.tables.values():
             table.mark_saved()
         self._forget_changes()
 
@@ -183,12 +186,21 @@ class State:
                 yield self._entry([], {name: {key: records[key] for key in some if key in records}})
 
     def _entry(self, tables: list[Rows], records: dict[str, dict[str, Any]]) -> bytes:
-        return _encode(Change(self.revision, self.decisions, self.clock, tables, records))
+        return _encode(Change(self.revision, self.decisions, self.clock, tables, records, self.restores))
+
+    def succeed(self, revision: int, decisions: int) -> None:
+        """For a state that replaces one with these counts: no revision or decision id may be used again."""
+        self.revision, self.decisions = max(self.revision, revision + 1), max(self.decisions, decisions)
 
     def apply(self, entry: bytes) -> None:
         """Applies a stored entry. All are applied before any table or record is asked for."""
         change = _decode(entry)
+        if change.restores < self.restores:
+            # Play went on while a restored state was being stored, and that state replaces it.
+            self.succeed(change.revision, change.decisions)
+            return
         self.revision, self.decisions, self.clock = change.revision, change.decisions, change.clock
+        self.restores = change.restores
         for rows in change.tables:
             self.table(rows.table, rows.width, rows.dtype).apply(rows)
         for name, changed in change.records.items():
