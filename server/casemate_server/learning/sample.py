@@ -24,8 +24,9 @@ from casemate_server.learning.protocol import (
 )
 from casemate_server.log.ageing import WAITING, add_to_summaries
 from casemate_server.log.branches import in_branches, rank_from_end
-from casemate_server.log.log import Log, shared_decisions, shared_matches, up_to
+from casemate_server.log.log import Log, shared_decisions, shared_matches, shared_returns, up_to
 from casemate_server.log.weights import Weights
+from casemate_server.state.columns import taken
 
 # At least so many ticks are recent. The boundary moves in steps, so that older ones are seldom read.
 RECENT, BOUNDARY_STEP = 16_384, 8_192
@@ -69,7 +70,7 @@ class Snapshot:
             return Archive(0, np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool), self._summaries)
         horizon = self.boundary + RECENT
         rows, matches = (each[: up_to(each, horizon)] for each in (self._decisions, self._matches))
-        rows, matches = rows[shared_decisions(rows)], matches[shared_matches(matches)]
+        rows, matches = shared_returns(rows), matches[shared_matches(matches)]
         branches = in_branches(rows, matches, self.case_base.settings.discount)
         order = branches.order
         cases, match, old = rows["case"][order], rows["match"][order], rows["tick"][order] <= self.boundary
@@ -92,11 +93,12 @@ class Snapshot:
         case_base, settings = self.case_base, self.case_base.settings
         positions = self._positions(self._decisions, archive.decisions)
         linking = np.pad(archive.linking, (0, len(positions) - len(archive.linking)))
-        rows = self._decisions[positions]
+        rows = taken(self._decisions, positions)
         wanted = shared_decisions(rows) & (self._goal_positions[rows["goal"]] >= 0)
         matches = self._matches[self._positions(self._matches, archive.matches)]
-        branches = in_branches(rows[wanted], matches[shared_matches(matches)], settings.discount)
-        positions, linking, rows = (each[wanted][branches.order] for each in (positions, linking, rows))
+        branches = in_branches(taken(rows, wanted), matches[shared_matches(matches)], settings.discount)
+        order = np.flatnonzero(wanted)[branches.order]
+        positions, linking, rows = positions[order], linking[order], taken(rows, order)
         weight = self._weights.of(rows) * ~linking
         ending = np.where(branches.terminal, TERMINAL, np.where(branches.last, TRUNCATED, CONTINUES))
         cases, counts, means = self._top_ups(archive.summaries, rows["case"], weight)

@@ -10,7 +10,7 @@ from casemate_server import limits
 from casemate_server.casebase.cases import CaseBase
 from casemate_server.casebase.features import Floats
 from casemate_server.log.branches import Flags, in_branches, rank_from_end
-from casemate_server.log.log import Log, shared_decisions, shared_matches
+from casemate_server.log.log import Log, shared_decisions, shared_matches, shared_returns
 from casemate_server.log.records import Result
 from casemate_server.log.weights import Weights
 
@@ -81,7 +81,7 @@ def _latest_of_profiles(rows: NDArray[Any], among: Flags, room: int) -> Flags:
 
 
 def _summarise(case_base: CaseBase, log: Log, shared: NDArray[np.int64], kept: Flags) -> None:
-    rows, matches = log.decisions.take(shared), log.matches.rows
+    rows, matches = shared_returns(log.decisions.rows), log.matches.rows
     branches = in_branches(rows, matches[shared_matches(matches)], case_base.settings.discount)
     weights = (Weights(case_base, log).of(rows) * ~kept[shared])[branches.order]
     cases = rows["case"][branches.order]

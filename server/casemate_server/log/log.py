@@ -19,6 +19,11 @@ from casemate_server.state.state import Records
 from casemate_server.state.table import TEXT
 
 POINTS = "log/points"
+_OF_RETURNS = (
+    *("serial", "tick", "number", "match", "branch", "goal", "plan", "version", "case"),
+    *("global_reward", "case_reward", "reward_under", "steps_under"),
+)
+_CACHED_ROWS = 2_048
 _MISSING = np.float64(np.nan).tobytes()
 
 
@@ -180,6 +185,21 @@ def up_to(rows: NDArray[Any], tick: int) -> int:
 def shared_decisions(rows: NDArray[Any]) -> NDArray[np.bool_]:
     """`LoggedDecision.shared`, for many."""
     return ~rows["private"] & (rows["result"] != Result.CANCELLED)  # type: ignore[no-any-return]
+
+
+def shared_returns(rows: NDArray[Any]) -> NDArray[Any]:
+    """The shared decisions, with only the columns that their returns and weights depend on.
+
+    They take less than half the memory, which is most of the time that a copy of the whole log takes.
+    """
+    found, size = np.empty(len(rows), [(name, rows.dtype[name]) for name in _OF_RETURNS]), 0
+    for start in range(0, len(rows), _CACHED_ROWS):
+        some = rows[start : start + _CACHED_ROWS]
+        positions = np.flatnonzero(shared_decisions(some))
+        for name in _OF_RETURNS:
+            found[name][size : size + len(positions)] = some[name][positions]
+        size += len(positions)
+    return found[:size]
 
 
 def shared_matches(rows: NDArray[Any]) -> NDArray[np.bool_]:
