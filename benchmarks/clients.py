@@ -23,7 +23,7 @@ CALL = {"call": "retrieve", "goal": "BuildArmy", "situation": {"enemy_defense": 
 
 
 def drivers(folder):
-    """Each client's name, door and command. Every command reads the same file."""
+    """Each client's name, transport and command. Every command reads the same file."""
     if (cmake := shutil.which("cmake")) and shutil.which("grpc_cpp_plugin"):
         yield "C++", "grpc", [toolchains.cpp(cmake) / "driver"]
     if dotnet := shutil.which("dotnet"):
@@ -68,9 +68,9 @@ def measure(calls, rounds):
         server, folder = process.ready, home / "project"
         clients = [("Python", "grpc", None), *drivers(folder)]
         folder.mkdir(exist_ok=True)
-        for name, door, command in clients:
-            url = f"http://{server['address']}" if door == "grpc" else server["url"]
-            figures = {"client": name, "speaks": "gRPC" if door == "grpc" else "JSON"}
+        for name, transport, command in clients:
+            url = f"http://{server['address']}" if transport == "grpc" else server["url"]
+            figures = {"client": name, "speaks": "gRPC" if transport == "grpc" else "JSON"}
             for key, size in ("call_us", 1), ("batch_us", BATCH):
                 shape = (max(1, calls // size), size, rounds + 1)
                 if command is None:

@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks.reporting import heading
-from benchmarks.speed import embedded, growth, load, million, remote, shapes, start
+from benchmarks.speed import embedded, growth, load, million, pauses, remote, shapes, start
 
 # These share one table.
 PEERS = {
@@ -17,6 +17,7 @@ PARTS = PEERS | {
     "load": load.at_half_capacity,
     "shapes": shapes.at_two_sizes,
     "growth": growth.in_every_shape,
+    "pauses": pauses.during_each_job,
     "million": million.a_million_cases,
 }
 
@@ -24,6 +25,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--seed", type=int, default=0, help="draws the cases and the situations")
+    parser.add_argument("--shrink", type=int, default=1, help="divides the sizes, for a quick look")
     arguments = parser.parse_args()
     for unknown in set(arguments.parts) - PARTS.keys():
         parser.error(f"unknown part {unknown}")
@@ -31,4 +33,4 @@ if __name__ == "__main__":
     if chosen[0] in PEERS:
         heading("what", "Casemate", "beside", "ratio")
     for name in chosen:
-        PARTS[name](arguments.seed)
+        PARTS[name](arguments.seed, arguments.shrink)

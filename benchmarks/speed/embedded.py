@@ -1,8 +1,9 @@
 """The embedded planner beside cbrkit, FAISS and Vowpal Wabbit."""
 
 import sys
-import time
+from functools import partial
 from importlib.metadata import version
+from itertools import chain
 
 import numpy as np
 from benchmarks.reporting import row
@@ -16,9 +17,12 @@ from benchmarks.speed.workload import (
     reward,
     side_by_side,
     situations,
+    timed,
 )
 
 import casemate_server
+
+DECISIONS, BATCH = 20_000, 50
 
 
 def frozen_planner(rows):
@@ -26,13 +30,13 @@ def frozen_planner(rows):
     return lambda situation: match.retrieve("G", situation).case.id
 
 
-def against_cbrkit(seed):
+def against_cbrkit(seed, shrink):
     if sys.version_info < (3, 13):
         row("embedded frozen retrieval, 10,000 cases", "", "cbrkit 1.7 needs Python 3.13", "not run")
         return
     import cbrkit
 
-    rows = points(10_000, seed)
+    rows = points(10_000 // shrink, seed)
     cases = {f"c{number}": each for number, each in enumerate(situations(rows))}
     measure = cbrkit.sim.attribute_value(
         attributes={f"f{column}": cbrkit.sim.numbers.linear(max=1) for column in range(FEATURES)},
@@ -46,25 +50,24 @@ def against_cbrkit(seed):
     ours, asked = frozen_planner(rows), situations(points(3_000, seed + 1))
     ours_times, their_times = [], []
     for turn in range(7):
-        start = time.perf_counter()
-        answer = theirs(asked[turn])
-        their_times.append(time.perf_counter() - start)
+        answer, seconds = timed(theirs, asked[turn])
+        their_times.append(seconds)
         assert ours(asked[turn]) == answer
-        ours_times.append(side_by_side({"": ours}, asked[turn::7], rounds=1)[""])
+        ours_times.append(side_by_side({"": ours}, asked[turn::7], rounds=1)[""].median)
     fast, slow = np.median(ours_times), np.median(their_times)
     row(
-        "embedded frozen retrieval, 10,000 cases",
+        f"embedded frozen retrieval, {len(rows):,} cases",
         duration(fast),
         f"cbrkit {version('cbrkit')}: {duration(slow)}",
         f"{slow / fast:,.0f} times as fast",
     )
 
 
-def against_faiss(seed, sizes=(100_000, 1_000_000)):
+def against_faiss(seed, shrink):
     import faiss
 
     faiss.omp_set_num_threads(1)
-    for size in sizes:
+    for size in (100_000 // shrink, 1_000_000 // shrink):
         rows, queries = points(size, seed), points(200, seed + 1)
         index = faiss.IndexFlat(FEATURES, faiss.METRIC_L1)
         index.add(rows.astype(np.float32))
@@ -80,45 +83,68 @@ def against_faiss(seed, sizes=(100_000, 1_000_000)):
         )
         row(
             f"embedded frozen retrieval, {size:,} cases",
-            duration(times["ours"]),
-            f"FAISS exact L1: {duration(times['faiss'])}",
-            f"{times['faiss'] / times['ours']:.2f} times as fast",
+            times["ours"],
+            f"FAISS exact L1: {times['faiss']}",
+            f"{times['faiss'].over(times['ours'])} times as fast",
         )
 
 
-def against_vowpal_wabbit(seed):
-    import vowpalwabbit
-
-    planner = casemate_server.embed(case_base(points(1_000, seed)), seed=1)
-    learner = vowpalwabbit.Workspace("--cb_explore_adf -q sa --epsilon 0.1 --quiet")
-    chance, actions = np.random.default_rng(seed), [f"|a p{plan}" for plan in range(PLANS)]
-
-    def ours(match):
+def singly(planner, matches):
+    for match in matches:
         with planner.episode() as episode:
             for situation, _ in match:
                 decision = episode.retrieve("G", situation)
                 decision.succeeded(case_reward=reward(decision.plan.id, situation))
 
-    def theirs(match):
-        for situation, draw in match:
-            lines = ["shared |s " + " ".join([f"{name}:{value:.4f}" for name, value in situation.items()])]
-            lines += actions
-            chosen, shares = -1, learner.predict(lines)
-            while draw >= 0 and chosen < PLANS - 1:
-                chosen += 1
-                draw -= shares[chosen]
-            lines[chosen + 1] = f"0:{-reward(f'p{chosen}', situation)}:{shares[chosen]} {actions[chosen]}"
-            learner.learn(lines)
 
-    # Whole matches, so that the work of an episode's end is counted.
-    asked = list(zip(situations(points(2_000, seed + 1)), chance.random(2_000).tolist(), strict=True))
-    matches = [
-        asked[start : start + DECISIONS_PER_MATCH] for start in range(0, len(asked), DECISIONS_PER_MATCH)
-    ]
-    times = side_by_side({"ours": ours, "theirs": theirs}, matches)
-    row(
-        "embedded retrieve and report, 1,000 cases",
-        duration(times["ours"] / DECISIONS_PER_MATCH),
-        f"Vowpal Wabbit: {duration(times['theirs'] / DECISIONS_PER_MATCH)}",
-        f"{times['theirs'] / times['ours']:.2f} times as fast",
-    )
+def in_batches(planner, matches):
+    """The matches go side by side. Each batch has a call from each."""
+    episodes = [planner.episode() for _ in matches]
+    for turn, asked in enumerate(zip(*matches, strict=True), 1):
+        with planner.batch() as batch:
+            pending = [
+                batch.add(it.retrieve, "G", each) for it, (each, _) in zip(episodes, asked, strict=True)
+            ]
+        with planner.batch() as batch:
+            for each, (situation, _) in zip(pending, asked, strict=True):
+                paid = reward((decision := each.result()).plan.id, situation)
+                batch.add(decision.succeeded, case_reward=paid, end_episode=turn == DECISIONS_PER_MATCH)
+
+
+def by_vowpal_wabbit(learner, matches):
+    actions = [f"|a p{plan}" for plan in range(PLANS)]
+    for situation, draw in chain(*matches):
+        lines = ["shared |s " + " ".join([f"{name}:{value:.4f}" for name, value in situation.items()])]
+        lines += actions
+        chosen, shares = -1, learner.predict(lines)
+        while draw >= 0 and chosen < PLANS - 1:
+            chosen += 1
+            draw -= shares[chosen]
+        lines[chosen + 1] = f"0:{-reward(f'p{chosen}', situation)}:{shares[chosen]} {actions[chosen]}"
+        learner.learn(lines)
+
+
+def against_vowpal_wabbit(seed, shrink):
+    """Whole matches are timed, so that the work of an episode's end is counted."""
+    import vowpalwabbit
+
+    count, definition = DECISIONS // shrink, case_base(points(1_000, seed))
+    draws = np.random.default_rng(seed).random(count).tolist()
+    matches = pieces(list(zip(situations(points(count, seed + 1)), draws, strict=True)), DECISIONS_PER_MATCH)
+    # This loads the compiled loops.
+    singly(casemate_server.embed(definition, seed=1), matches[:40])
+    for label, play, at_once in (("", singly, 1), (f", in batches of {BATCH}", in_batches, BATCH)):
+        learner = vowpalwabbit.Workspace("--cb_explore_adf -q sa --epsilon 0.1 --quiet")
+        contenders = {
+            "ours": partial(play, casemate_server.embed(definition, seed=1)),
+            "theirs": partial(by_vowpal_wabbit, learner),
+        }
+        timings = side_by_side(contenders, pieces(matches, at_once))
+        ours, theirs = (each.per(at_once * DECISIONS_PER_MATCH) for each in timings.values())
+        what = f"embedded retrieve and report, 1,000 seeded cases, the first {count:,} decisions{label}"
+        row(what, ours, f"Vowpal Wabbit: {theirs}", f"{theirs.over(ours)} times as fast")
+
+
+def pieces(items, size):
+    """Whole ones only."""
+    return [items[start : start + size] for start in range(0, len(items) - size + 1, size)]

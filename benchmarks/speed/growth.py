@@ -34,6 +34,10 @@ class Shape(NamedTuple):
     # Decisions that are played before the jobs. Nearly each one adds a case.
     played: int = 0
 
+    def shrunk(self, times):
+        goals, plans = max(self.goals // times, 1), max(self.plans // times, PLANS)
+        return Shape(max(self.cases // times, plans), plans, goals, self.features, self.played // times)
+
 
 SHAPES = {
     "10,000 cases": Shape(10_000),
@@ -131,11 +135,11 @@ def every_job(shape, seed, folder):
         yield "`serve` the merged JSON file", server.seconds
 
 
-def in_every_shape(seed):
+def in_every_shape(seed, shrink):
     columns = []
     for shape in SHAPES.values():
         with scratch() as folder:
-            columns.append(dict(every_job(shape, seed, folder)))
+            columns.append(dict(every_job(shape.shrunk(shrink), seed, folder)))
     heading("whole command", *SHAPES)
     for job in columns[0]:
         row(job, *(duration(column[job]) for column in columns))

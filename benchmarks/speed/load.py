@@ -67,18 +67,18 @@ def onlooker(ready, stop):
             planner.snapshot()
 
 
-def at_half_capacity(seed):
-    asked = situations(points(1_000, seed + 1))
+def at_half_capacity(seed, shrink):
+    asked, seconds = situations(points(1_000, seed + 1)), SECONDS / shrink
     with served(case_base(points(CASES, seed))) as server:
-        capacity = len(play(server, "full", asked, 5, pause=0)) / 5
+        capacity = len(play(server, "full", asked, seconds / 4, pause=0)) / (seconds / 4)
         spawning = multiprocessing.get_context("spawn")
         stop = spawning.Event()
         reader = spawning.Process(target=onlooker, args=(server.ready, stop))
         reader.start()
         time.sleep(1)
-        waits = play(server, "half", asked, SECONDS, pause=2 * CLIENTS / capacity)
+        waits = play(server, "half", asked, seconds, pause=2 * CLIENTS / capacity)
         stop.set()
         reader.join()
-    heading(f"{CLIENTS} clients", "capacity", "load", "median", "99th percentile")
-    latencies = [duration(each) for each in np.percentile(waits, [50, 99])]
-    row("durable calls", f"{capacity:,.0f} calls/s", f"{len(waits) / SECONDS:,.0f} calls/s", *latencies)
+    heading(f"{CLIENTS} clients", "capacity", "load", "median", "mean", "99th percentile")
+    latencies = [duration(each) for each in (np.median(waits), np.mean(waits), np.percentile(waits, 99))]
+    row("durable calls", f"{capacity:,.0f} calls/s", f"{len(waits) / seconds:,.0f} calls/s", *latencies)

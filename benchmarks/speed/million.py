@@ -1,15 +1,13 @@
 """The time and memory that a million cases take, by each way of loading them."""
 
 import multiprocessing
-import threading
 import time
 
 import msgspec
-import numpy as np
 import psutil
 from benchmarks.reporting import heading, row
 from benchmarks.speed.growth import Shape, command, play, started, write_table
-from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch, situations
+from benchmarks.speed.workload import PLANS, case_base, duration, points, scratch
 
 import casemate_server
 from casemate_server.formats import files
@@ -17,10 +15,10 @@ from casemate_server.formats import files
 CASES, PLAYED = 1_000_000, 5_000
 
 
-def definition(seed):
+def definition(seed, shrink):
     """Each case has an id and a situation of its own."""
     plans = {f"p{plan}": {"goal": "G0"} for plan in range(PLANS)}
-    return case_base(points(CASES, seed).round(6)) | {"plans": plans}
+    return case_base(points(CASES // shrink, seed).round(6)) | {"plans": plans}
 
 
 def memory(pid=None):
@@ -34,8 +32,8 @@ def memory(pid=None):
     return f"{process.memory_info().rss / 1e6:.0f} MB", peak
 
 
-def embedded(seed, path):
-    document = definition(seed)
+def embedded(seed, shrink, path):
+    document = definition(seed, shrink)
     path.write_bytes(msgspec.json.encode(document))
     start = time.perf_counter()
     with casemate_server.embed(document) as planner:
@@ -45,22 +43,8 @@ def embedded(seed, path):
         row("`embed` a dict, which the game then drops", duration(seconds), memory()[0], "")
 
 
-def beside_play(planner, job):
-    """The job's seconds, and the 99th percentile and the longest of the calls that a game makes meanwhile."""
-    asked, times, start = situations(points(1_000, 2)), [], time.perf_counter()
-    (working := threading.Thread(target=job)).start()
-    while working.is_alive():
-        time.sleep(1 / 60)
-        before = time.perf_counter()
-        decision = planner.episode("beside").retrieve("G0", asked[len(times) // 2 % len(asked)])
-        between = time.perf_counter()
-        decision.cancelled()
-        times += between - before, time.perf_counter() - between
-    return time.perf_counter() - start, np.percentile(times, 99), max(times)
-
-
-def a_million_cases(seed):
-    heading("a million cases", "time", "memory after", "peak so far")
+def a_million_cases(seed, shrink):
+    heading(f"{CASES // shrink:,} cases", "time", "memory after", "peak so far")
     with scratch() as folder:
         file, data = folder / "speed.json", folder / "data"
         # The process that first compiles the loops keeps 90 MB more.
@@ -70,7 +54,8 @@ def a_million_cases(seed):
             play(server.planner, 100, seed)
         with started(folder / "small.yaml", folder / "small") as server:
             row("beside: a server with 100 cases", duration(server.seconds), *memory(server.pid))
-        (child := multiprocessing.get_context("spawn").Process(target=embedded, args=(seed, file))).start()
+        child = multiprocessing.get_context("spawn").Process(target=embedded, args=(seed, shrink, file))
+        child.start()
         child.join()
         with started(file, data) as server:
             row("`serve` a JSON file, to the first answer", duration(server.seconds), *memory(server.pid))
@@ -79,23 +64,10 @@ def a_million_cases(seed):
             start = time.perf_counter()
             play(server.planner, PLAYED, seed + 1)
             row(f"then {PLAYED:,} decisions", duration(time.perf_counter() - start), *memory(server.pid))
-            at, calls = ("--address", server.ready["address"]), {}
-            for name, arguments in {
-                "snapshot": ("snapshot", "--top", 1),
-                "backup": ("backup", folder / "backup.zip"),
-                "export": ("export", folder / "export.json"),
-            }.items():
-                seconds, *calls[name] = beside_play(
-                    server.planner, lambda given=arguments: command(*given, *at)
-                )
-                row(f"then `{name}`", duration(seconds), *memory(server.pid))
-        write_table(folder / "table.csv", Shape(CASES), seed, rewarded=True)
+        write_table(folder / "table.csv", Shape(CASES // shrink), seed, rewarded=True)
         seconds = command("import", folder / "table.csv", "--output", folder / "table.yaml")
         row("`import` a CSV file with a reward in each row, and no ids", duration(seconds), "", "")
         with started(folder / "table.yaml", folder / "other") as server:
             row("`serve` that YAML file", duration(server.seconds), *memory(server.pid))
         with started(files.bundled("wargus"), folder / "other", "table") as server:
             row("restart without that file", duration(server.seconds), *memory(server.pid))
-    heading("a game's calls during", "99th percentile", "longest")
-    for name, times in calls.items():
-        row(f"`{name}`", *map(duration, times))

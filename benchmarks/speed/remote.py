@@ -3,14 +3,12 @@
 import http.client
 import itertools
 import json
-import time
 
 import grpc
 from benchmarks.reporting import row
 from benchmarks.speed.workload import (
     DECISIONS_PER_MATCH,
     case_base,
-    duration,
     points,
     process,
     reward,
@@ -18,12 +16,14 @@ from benchmarks.speed.workload import (
     served,
     side_by_side,
     situations,
+    timed,
+    timing,
 )
 
 import casemate
 from casemate.v1 import planner_pb2, planner_pb2_grpc
 
-BATCH = 256
+BATCH, TURNS = 256, 80
 
 
 def stub_of(server):
@@ -42,11 +42,6 @@ def outcome(number, decision_id, plan_id, situation):
         "case_reward": reward(plan_id, situation),
         "end_episode": (number + 1) % DECISIONS_PER_MATCH == 0,
     }
-
-
-def timed(call, *arguments):
-    start = time.perf_counter()
-    return call(*arguments), time.perf_counter() - start
 
 
 def floor_player(stub):
@@ -106,10 +101,10 @@ def json_player(port):
     return play
 
 
-def batch_seconds(stub, asked):
+def batch_timing(stub, asked, turns):
     """Each round reports on 256 matches and asks again for each."""
     times, reports = [], []
-    for turn in range(2 * DECISIONS_PER_MATCH + 1):
+    for turn in range(turns + 1):
         some = [asked[(turn * BATCH + match) % len(asked)] for match in range(BATCH)]
         retrievals = [
             {"retrieve_case": retrieval(f"batch{match}", turn, each)} for match, each in enumerate(some)
@@ -122,12 +117,11 @@ def batch_seconds(stub, asked):
             for each, situation in zip(chosen, some, strict=True)
         ]
         times.append(seconds)
-    # The mean, since the rounds that end the matches cost more.
-    return sum(times[1:]) / len(times[1:])
+    return timing(times[1:])
 
 
-def against_the_floor(seed):
-    asked = situations(points(1_000, seed + 1))
+def against_the_floor(seed, shrink):
+    asked = situations(points(1_000 // shrink, seed + 1))
     with (
         scratch() as folder,
         process("benchmarks.speed.floor", folder / "floor.db") as floor,
@@ -142,20 +136,17 @@ def against_the_floor(seed):
         }
         times = side_by_side(players, list(enumerate(asked)), rounds=20)
     with served(case_base(points(1_000, seed))) as server:
-        batch = batch_seconds(stub_of(server), situations(points(6_000, seed + 2)))
-    floor = f"the floor: {duration(times['floor'])}"
+        turns = max(TURNS // shrink, DECISIONS_PER_MATCH)
+        batch = batch_timing(stub_of(server), situations(points(turns * BATCH, seed + 2)), turns).per(BATCH)
+    floor = times["floor"]
     for label, name in (("generated stubs", "stub"), ("the Python client", "client")):
-        ratio = f"{times[name] / times['floor']:.2f} times the floor"
-        row(f"durable RetrieveCase, 1,000 cases, {label}", duration(times[name]), floor, ratio)
+        ratio = f"{times[name].over(floor)} times the floor"
+        row(f"durable RetrieveCase, 1,000 cases, {label}", times[name], f"the floor: {floor}", ratio)
     row(
-        f"durable Batch of {BATCH} reports and {BATCH} retrievals",
-        f"{BATCH / batch:,.0f} decisions/s",
-        f"the floor: {1 / times['floor']:,.0f} calls/s",
-        f"{BATCH / batch * times['floor']:.1f} times as many",
+        f"a decision in a durable Batch of {BATCH} reports and {BATCH} retrievals",
+        batch,
+        f"a call of the floor: {floor}",
+        f"{floor.over(batch, '.1f')} times as many a second",
     )
-    row(
-        "durable RetrieveCase through the JSON door",
-        duration(times["json"]),
-        f"our gRPC: {duration(times['stub'])}",
-        f"{times['json'] / times['stub']:.2f} times gRPC",
-    )
+    ratio = f"{times['json'].over(times['stub'])} times gRPC"
+    row("durable RetrieveCase as JSON", times["json"], f"our gRPC: {times['stub']}", ratio)

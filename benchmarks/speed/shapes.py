@@ -102,9 +102,10 @@ SHAPES = {
 }
 
 
-def at_two_sizes(seed):
+def at_two_sizes(seed, shrink):
     heading("shape", "size", "retrieve and report", "ten times the size", "growth")
     SHAPES["cases"][1](100, seed)
     for name, (size, measure) in SHAPES.items():
+        size = max(size // shrink, 2)
         small, large = measure(size, seed), measure(10 * size, seed)
         row(name, f"{size:,}", duration(small), duration(large), f"{large / small:.1f} times")

@@ -4,10 +4,12 @@ import json
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,19 +44,48 @@ def reward(plan_id, situation):
     return liked - 0.5 if isinstance(liked, float) else 0.0
 
 
-def side_by_side(contenders, inputs, rounds=10):
-    """Each contender's median seconds per input. They take turns, so that a busy spell slows all.
+class Timing(NamedTuple):
+    """In seconds."""
 
-    A contender may return the seconds to count, when only part of its work is to be timed.
+    median: float
+    mean: float
+
+    def __str__(self):
+        return f"{duration(self.median)} (mean {duration(self.mean)})"
+
+    def per(self, count):
+        return Timing(self.median / count, self.mean / count)
+
+    def over(self, other, style=".2f"):
+        return f"{self.median / other.median:{style}} (mean {self.mean / other.mean:{style}})"
+
+
+def timing(seconds):
+    return Timing(median(seconds), fmean(seconds))
+
+
+def timed(call, *arguments):
+    start = time.perf_counter()
+    return call(*arguments), time.perf_counter() - start
+
+
+def side_by_side(contenders, inputs, rounds=10):
+    """Each contender's `Timing` for one input. They take turns, so that a busy spell slows all.
+
+    The mean is of this process's processor time, so it includes the fits on other threads. A contender may
+    instead return the seconds to count, as when its work is done by a server.
     """
-    times = {name: [] for name in contenders}
+    times, totals = {name: [] for name in contenders}, dict.fromkeys(contenders, 0.0)
     for turn in range(rounds):
         for name, call in contenders.items():
-            for each in inputs[turn::rounds]:
-                start = time.perf_counter()
-                own = call(each)
-                times[name].append(own if isinstance(own, float) else time.perf_counter() - start)
-    return {name: median(each) for name, each in times.items()}
+            start = time.process_time()
+            results = [timed(call, each) for each in inputs[turn::rounds]]
+            for fit in [each for each in threading.enumerate() if each.name == "casemate-fit"]:
+                fit.join()
+            own = [result for result, _ in results if isinstance(result, float)]
+            totals[name] += sum(own) if own else time.process_time() - start
+            times[name] += own or [seconds for _, seconds in results]
+    return {name: Timing(median(each), totals[name] / len(each)) for name, each in times.items()}
 
 
 def duration(seconds):
