@@ -7,6 +7,7 @@ restart or an undo it is simply made again.
 
 import logging
 import threading
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -57,14 +58,14 @@ class Steps:
     def __init__(self, case_base: CaseBase, log: Log, weights: Weights) -> None:
         self._case_base, self.log, self._weights = case_base, log, weights
         # Each decision is read again as the predecessor of the next, and when its match ends.
-        self._read: dict[int, tuple[LoggedDecision, Step | None]] = {}
+        self._read: OrderedDict[int, tuple[LoggedDecision, Step | None]] = OrderedDict()
         self._offers: dict[tuple[int, bytes], Ints] = {}
 
     def at(self, position: int) -> tuple[LoggedDecision, Step | None]:
         """The row, and its step unless it no longer counts in full."""
         if position not in self._read:
             if len(self._read) > _REMEMBERED_STEPS:
-                self._read, self._offers = {}, {}
+                self._read.popitem(last=False)
             decision = self.log.decisions[position]
             counts = decision.shared and self._weights.in_full(decision)
             self._read[position] = decision, self._step(position, decision) if counts else None
@@ -75,6 +76,8 @@ class Steps:
         goal, bits = case_base.numbered_goals[decision.goal], self.log.offers.data[position]
         plan, key = goal.plan_numbers.item(decision.plan), (decision.goal, bits.tobytes())
         if key not in self._offers:
+            if len(self._offers) > _REMEMBERED_STEPS:
+                self._offers.clear()
             self._offers[key] = np.flatnonzero(np.unpackbits(bits, bitorder="little")[goal.offered])
         return Step(
             goal.position,
