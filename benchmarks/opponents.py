@@ -116,10 +116,10 @@ def difficulty(runs):
         won = np.array(
             [
                 [np.mean(fights([heroes.Simulated(style, run)] * 30, run, target)[5:]) for style in styles]
-                for run in progress(range(runs or 2), str(target))
+                for run in progress(range(runs or 4), str(target))
             ]
         )
-        row(target, f"{won.mean():.3f}", *(f"{each:.2f}" for each in won.mean(axis=0)))
+        row(target, f"{mean_of(won.ravel()):.3f}", *(f"{mean_of(each):.2f}" for each in won.T))
 
 
 def biased_rps(seed, report):

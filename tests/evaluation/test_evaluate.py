@@ -195,6 +195,19 @@ def test_play_is_compared_with_its_baseline(opened):
     assert "seldom tried" in found.baseline.reason or found.baseline.gain.high < 0
 
 
+def test_the_baseline_is_judged_only_in_the_matches_that_had_one(opened):
+    client, planner = opened(COINS)
+    draw = random.Random(0)
+    for number in range(120):
+        with client.episode() as match:
+            decision = (
+                match.retrieve("Toss", {}, baseline="a") if number % 2 else match.observe("Toss", {}, "b")
+            )
+            decision.succeeded(case_reward=draw.gauss(0.5 * (decision.plan.id == "a"), 0.1))
+    found = comparing.against_baseline(Matches.of(planner))
+    assert found.matches == 60 and found.baseline.reward.mean == pytest.approx(0.5, abs=0.05)
+
+
 @pytest.mark.slow
 def test_the_command_reads_a_server_or_its_export(cli, host):
     duel, draw = Duel(0, 1, "dense"), random.Random(0)

@@ -53,7 +53,8 @@ def plain(report: "Report") -> dict[str, Any]:
         **_bounds(report.logged, "logged", "logged_"),
         "logged": float(earned.mean()) if len(earned) else None,
         **_judged(report.frozen),
-        "baseline": against and {"departures": against.departures, **_judged(against.baseline)},
+        "baseline": against
+        and {"matches": against.matches, "departures": against.departures, **_judged(against.baseline)},
         "variants": {
             each.name: {
                 "matches": each.matches,
@@ -72,7 +73,7 @@ def _cells(interval: "Interval | None", sign: str = "") -> list[str]:
     """A mean and its interval, with as many decimals as that bears out."""
     if interval is None:
         return ["", ""]
-    decimals = min(max(1 - int(f"{interval.high - interval.low or 0.1:e}".partition("e")[2]), 0), 12)
+    decimals = min(max(1 - int(f"{interval.width or 0.1:e}".partition("e")[2]), 0), 12)
     mean, low, high = (f"{each:{sign}z,.{decimals}f}" for each in interval)
     return [mean, f"{low} to {high}"]
 
@@ -84,25 +85,25 @@ def _verdict(subject: str, gain: "Interval", other: str) -> str:
 
 
 def _text(report: "Report") -> str:
-    ends, judged = report.matches.ends, {"Frozen play": report.frozen}
-    if report.baseline:
-        judged["The baseline"] = report.baseline.baseline
-    rows, sentences = [["as logged", *_cells(report.logged), "", ""]] * bool(report.logged), list[str]()
-    for subject, each in judged.items():
+    # Each is a policy, its judgement, and what its gain is over.
+    ends, judged = report.matches.ends, [("Frozen play", report.frozen, "the logged play")]
+    if against := report.baseline:
+        judged.append(("The baseline", against.baseline, f"the {against.matches:,} matches that had one"))
+    rows = [["as logged", *_cells(report.logged), "", ""]] if report.logged else []
+    sentences, assumptions = list[str](), dict[str, None]()
+    for subject, each, other in judged:
         if each.gain is None:
             sentences.append(f"The log cannot tell what {subject.lower()} would earn: {each.reason}.")
             continue
         rows.append([subject.lower(), *_cells(each.reward), *_cells(each.gain, "+")])
-        verdict = _verdict(subject, each.gain, "the logged play")
-        sentences += [
-            f"{verdict} It chooses otherwise in {each.differs:.0%} of the decisions.",
-            *each.assumptions,
-        ]
+        verdict = _verdict(subject, each.gain, other)
+        sentences.append(f"{verdict} It chooses otherwise in {each.differs:.0%} of the decisions.")
+        assumptions |= dict.fromkeys(each.assumptions)
     played = counted(len(ends), "match")
     parts = [f"The log has {played}, with {counted(len(report.matches.decisions), 'decision')}."]
     if rows:
         parts.append(table(["play", ">reward per match", "95% interval", ">gain", "95% interval"], rows))
-    parts.append(_wrapped([*sentences, *report.notes]))
+    parts.append(_wrapped([*sentences, *assumptions, *report.notes]))
     if report.variants:
         parts += _variants(report)
     return "\n\n".join(filter(None, parts))

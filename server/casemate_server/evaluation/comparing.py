@@ -26,10 +26,11 @@ class Variant(NamedTuple):
 
 
 class AgainstBaseline(NamedTuple):
-    # How many decisions had a baseline, and the share of them that departed from it.
+    # How many matches and decisions had a baseline, and the share of those decisions that departed from it.
+    matches: int
     decisions: int
     departures: float
-    # What the baseline alone would have earned. Its `gain` is below 0 if play earned more.
+    # What the baseline alone would have earned. Its `gain` is below 0 if those matches earned more.
     baseline: Judgement
 
 
@@ -62,14 +63,19 @@ def variants(matches: Matches) -> list[Variant]:
 
 
 def against_baseline(matches: Matches) -> AgainstBaseline | None:
-    """None if no decision had a baseline. Where one had none, it is taken to play as the log did."""
+    """In the matches that had a baseline, if any did. A decision with none is taken to go as logged."""
+    had_one = matches.match[matches.decisions["baseline"] >= 0]
+    matches = matches.only(np.isin(np.arange(len(matches.ends)), had_one))
     rows = matches.decisions
     if (departures := _departures(matches, np.ones(len(rows), bool))) is None:
         return None
     plans = rows["baseline"].astype(np.int64)
     choices = Choices(plans, ~rows["departed"], np.zeros(len(rows)), plans)
     return AgainstBaseline(
-        int((choices.plan >= 0).sum()), departures, judge(matches, choices, "the baseline")
+        len(matches.ends),
+        int((choices.plan >= 0).sum()),
+        departures,
+        judge(matches, choices, "the baseline", learned=False),
     )
 
 

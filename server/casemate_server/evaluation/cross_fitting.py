@@ -64,10 +64,13 @@ def _without(planner: Planner, numbers: Rows) -> Iterator[None]:
 
 
 def _answers(planner: Planner, matches: Matches, places: Rows) -> Iterator[tuple[int, _Answer]]:
-    logged, known = matches.decisions[["goal", "plan", "baseline"]][places].tolist(), dict[object, _Answer]()
+    """The same question is asked only once. Each decision among options is a question of its own."""
+    logged = matches.decisions[["goal", "plan", "baseline"]][places].tolist()
+    known: dict[object, _Answer] = {}
     for place, choice in zip(places.tolist(), logged, strict=True):
-        like = choice, matches.points[place].tobytes(), matches.offers[place].tobytes()
-        if (key := place if place in matches.options else like) not in known:
+        question = choice, matches.points[place].tobytes(), matches.offers[place].tobytes()
+        key = place if place in matches.options else question
+        if key not in known:
             known[key] = _answer(planner, matches, place)
         yield place, known[key]
 

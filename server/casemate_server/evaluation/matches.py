@@ -1,6 +1,6 @@
 """A copy of the log's latest whole matches, each in the order of its decisions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -114,6 +114,20 @@ class Matches:
             case_base.columns.all,
             variants,
             case_base.settings.reward_range,
+        )
+
+    def only(self, wanted: Flags) -> "Matches":
+        """Those that a mask picks."""
+        kept = wanted[self.match]
+        places = np.cumsum(kept) - 1
+        return replace(
+            self,
+            ends=self.ends[wanted],
+            decisions=self.decisions[kept],
+            match=(np.cumsum(wanted) - 1)[self.match[kept]],
+            points=self.points[kept],
+            offers=self.offers[kept],
+            options={places.item(place): each for place, each in self.options.items() if kept[place]},
         )
 
     @property

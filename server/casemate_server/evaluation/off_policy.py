@@ -27,12 +27,13 @@ _EFFECTIVE = 10.0
 # The Markov assumption is made only if it narrows the interval by this factor.
 _NARROWER = 1.5
 
+_REMEDY = "Have it make a random choice now and then, and give `probability` to `observe`"
 _ESTIMATED = (
-    "For {:.0%} of the choices, the probability was estimated from like decisions."
+    "Probabilities that were missing, or that ruled other plans out, were estimated from like decisions."
     " This is right only if the AI chose by nothing but what the log shows."
 )
 _PIECED = (
-    "Few matches went wholly as {} would play, so parts of matches were pieced together."
+    "Few whole matches went as the estimated play would, so parts of matches were pieced together."
     " This assumes that what earlier choices leave behind shows in the situation"
 )
 
@@ -76,8 +77,8 @@ def too_few(matches: Matches) -> str:
     return f"it has {count} whole matches, and at least {FEWEST_MATCHES} are needed"
 
 
-def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
-    """`policy` is what the sentences call it."""
+def judge(matches: Matches, choices: Choices, policy: str, learned: bool = True) -> Judgement:
+    """`policy` is what the sentences call it. One `learned` from a log with no other plans only copies it."""
     if reason := too_few(matches):
         return Judgement(reason=reason)
     stated, judged = matches.decisions["probability"], matches.contested & (choices.plan >= 0)
@@ -89,10 +90,15 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
             " Give `probability` to `observe`"
         )
     chances = propensities(matches, choices.plan, choices.shipped, judged, differs)
-    if reason := _lack_of_overlap(judged, differs, chances.probability, chances.of_judged, policy):
+    if learned and _deterministic(chances, judged):
+        return refusal._replace(
+            reason="the AI that played never tried another plan in the same situation, so nothing shows what"
+            f" another would have earned. {_REMEDY}"
+        )
+    if reason := _lack_of_overlap(chances, judged, differs, policy):
         return refusal._replace(reason=reason)
 
-    mean, effective, assumption = _estimate(matches, _decisions(matches, choices, chances, judged), policy)
+    mean, effective, assumption = _estimate(matches, _decisions(matches, choices, chances, judged))
     refusal = refusal._replace(effective_matches=effective)
     instability = _instability(
         matches, choices, chances.alike * np.minimum(chances.of_judged, chances.of_shipped)
@@ -110,7 +116,7 @@ def judge(matches: Matches, choices: Choices, policy: str) -> Judgement:
     if not matches.rewards[:-1][matches.step[1:] > 0].any():
         reward, gain = _within(reward, gain, earned, matches.reward_range)
     doubtful = chances.assumed.sum() / max(judged.sum(), 1)
-    assumptions = [_ESTIMATED.format(doubtful) if doubtful > _NEGLIGIBLE else "", assumption]
+    assumptions = [_ESTIMATED if doubtful > _NEGLIGIBLE else "", assumption]
     return refusal._replace(reward=reward, gain=gain, assumptions=tuple(filter(None, assumptions)))
 
 
@@ -118,22 +124,22 @@ def _decisions(
     matches: Matches, choices: Choices, chances: Propensities, judged: Flags
 ) -> doubly_robust.Decisions:
     trials = chances.alike * chances.of_judged
-    unlucky = chances.of_judged * trials**2 / (trials**2 + _LUCKY**2)
+    discounted = chances.of_judged * trials**2 / (trials**2 + _LUCKY**2)
     # An untried choice is in doubt by its share of a match, as if it had had a match's length in trials.
     least = np.clip(matches.length / chances.alike, 1 - CERTAIN, 1)
-    frequency = np.where(judged, np.maximum(unlucky, least), 1.0)
+    frequency = np.where(judged, np.maximum(discounted, least), 1.0)
     return doubly_robust.Decisions(
         matches.step, matches.rewards, chances.ratio, choices.value, matches.description, frequency
     )
 
 
-def _estimate(matches: Matches, decisions: doubly_robust.Decisions, policy: str) -> _Estimate:
+def _estimate(matches: Matches, decisions: doubly_robust.Decisions) -> _Estimate:
     """By the estimator that assumes the least, unless the log is too short for it."""
     mean, order, effective = doubly_robust.estimate(decisions)
-    cautious = _Estimate(mean, effective, f"{_PIECED.format(policy)}, or adds up." if order else "")
+    cautious = _Estimate(mean, effective, f"{_PIECED}, or adds up." if order else "")
     if not (found := markov.estimate(decisions)):
         return cautious
-    pooled = _Estimate(*found, f"{_PIECED.format(policy)}.")
+    pooled = _Estimate(*found, f"{_PIECED}.")
     if pooled.effective_matches < _EFFECTIVE:
         return cautious
     narrower = _NARROWER * matches.interval(pooled.mean).width < matches.interval(mean).width
@@ -163,23 +169,20 @@ def _within(
     return moved, Interval(*(each + shift for each in gain))
 
 
-def _lack_of_overlap(
-    judged: Flags, differs: Flags, probability: Floats, of_judged: Floats, policy: str
-) -> str:
+def _deterministic(chances: Propensities, judged: Flags) -> bool:
+    always_or_never = (chances.probability >= CERTAIN) & (chances.of_judged % 1 == 0)
+    return bool(judged.any() and always_or_never[judged].mean() > 1 - _NEGLIGIBLE)
+
+
+def _lack_of_overlap(chances: Propensities, judged: Flags, differs: Flags, policy: str) -> str:
     """Why the log says too little of what the judged policy would choose, if it does."""
     if not judged.any():
         return ""
-    remedy = "Have it make a random choice now and then, and give `probability` to `observe`"
-    certain = probability >= CERTAIN
-    if (certain & (of_judged % 1 == 0))[judged].mean() > 1 - _NEGLIGIBLE:
-        return (
-            "the AI that played never tried another plan in the same situation, so nothing shows what another"
-            f" would have earned. {remedy}"
-        )
+    certain, of_judged = chances.probability >= CERTAIN, chances.of_judged
     if (share := (differs & certain & (of_judged == 0)).sum() / judged.sum()) > _UNTRIED:
         return (
             f"in {share:.0%} of the decisions, {policy} would choose a plan that the AI that played"
-            f" never tried in such a situation. {remedy}"
+            f" never tried in such a situation. {_REMEDY}"
         )
     seldom = judged & (of_judged < _SELDOM)
     share, tried = seldom.sum() / judged.sum(), of_judged[seldom].sum()

@@ -59,10 +59,10 @@ def _last_unusable(planner: Planner, matches: Matches) -> tuple[int, str]:
     lost[list(matches.options)] = False
     for goal in case_base.goals.values():
         own = rows[rows["goal"] == goal.number]
-        for row in own[goal.is_offered[own["plan"]] & (goal.versions[own["plan"]] != own["version"])][-1:]:
-            found.append(
-                (int(row["number"]), f"the plan {quoted(goal.plan_ids[row['plan']])} had other steps")
-            )
+        edited = own[goal.is_offered[own["plan"]] & (goal.versions[own["plan"]] != own["version"])]
+        if len(edited):
+            number, plan = edited[["number", "plan"]].item(-1)
+            found.append((number, f"the plan {quoted(goal.plan_ids[plan])} had other steps"))
         if not case_base.definition.plan_features.keys() & goal.slot_of.keys():
             cause = (
                 f"the options of {quoted(goal.name)} were not all logged: the log keeps those of its latest"

@@ -103,11 +103,10 @@ class _Test:
             if isinstance(leaf, Comparison) and (column := columns[leaf.name]).symbols:
                 parse = partial(_parsed, column.feature.measure)
                 known = {*chain.from_iterable(map(parse, situations.known_symbols(column)))}
-                for symbol in (
-                    sorted({*chain.from_iterable(map(_members, leaf.any_of))} - known) if known else ()
-                ):
+                unseen = {*chain.from_iterable(map(_members, leaf.any_of))} - known
+                if known and unseen:
                     with at(leaf.name):
-                        raise ValueError(unknown("symbol", symbol, known))
+                        raise ValueError(unknown("symbol", min(unseen), known))
 
     def run(self, stored: list[Situation], samples: int, seed: int) -> Verdict:
         rule, requirements = self._rule, self._planner.case_base.definition.requirements
@@ -117,7 +116,9 @@ class _Test:
         first: tuple[Situation, bool] | None = None
         for situation, is_stored in _distinct(filter(search.holds, stored), search.generated(samples)):
             breaks = self._breaks(situation)
-            met, applied, broken = met + 1, applied + (breaks is not None), broken + bool(breaks)
+            met += 1
+            applied += breaks is not None
+            broken += bool(breaks)
             if breaks and not first:
                 first = situation, is_stored
         if not met:

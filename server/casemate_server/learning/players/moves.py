@@ -78,10 +78,8 @@ class Reading:
 
     def __init__(self, moves: Moves, goal: Goal, memory: float) -> None:
         self._moves, self._goal, self._memory = moves, goal, memory
-        self._config, self._depths = (
-            moves.window.source.config,
-            np.array(moves.window.source.config.reading.depths),
-        )
+        self._config = moves.window.source.config
+        self._depths = np.array(self._config.reading.depths)
         self.actions: Ints = np.zeros(0, np.int64)
         # What the actions, the reader's payoffs and the fit of the habits were last made from.
         self._actions_for: object = None
@@ -187,6 +185,5 @@ class Reading:
         expected = population.expected(plans, actions, batch.levels[used])
         residuals = own[used] - expected[:, 0] + np.nan_to_num((later[used] - expected[:, 1]) * shares[used])
         cells, size = plans * shape[1] + positions_in(self.actions, actions), shape[0] * shape[1]
-        return (np.bincount(cells, residuals, size) / (np.bincount(cells, minlength=size) + 0.5)).reshape(
-            shape
-        )
+        means = np.bincount(cells, residuals, size) / (np.bincount(cells, minlength=size) + 0.5)
+        return means.reshape(shape)

@@ -47,11 +47,8 @@ class Sample(NamedTuple):
 @cache
 def _terms(columns: int, actions: bool) -> tuple[Term, ...]:
     kinds = [(False, False), (True, False), *([(False, True), (True, True)] if actions else [])]
-    return *((*kind, column) for column in (ANYWHERE, *range(columns)) for kind in kinds), (
-        True,
-        False,
-        EXACT,
-    )
+    by_feature = [(*kind, column) for column in (ANYWHERE, *range(columns)) for kind in kinds]
+    return (*by_feature, (True, False, EXACT))
 
 
 def commonest(actions: Ints, count: int) -> Ints:
@@ -110,14 +107,12 @@ class GoalPopulation:
         self._expected = Additive(self._grouping, self._fits[:_LONG_RUN])
 
     def _fit_payoffs(self) -> None:
-        informed, later = (
-            [self._fit(target, Knows.ACTION) for target in range(3)],
-            self._sample.targets[:, LATER],
-        )
+        informed = [self._fit(target, Knows.ACTION) for target in range(3)]
+        later = self._sample.targets[:, LATER]
         self._fits = [
             min(pair, key=lambda each: each.error) for pair in zip(self._blind, informed, strict=True)
         ]
-        # In full for the first half of those decisions, and then less and less.
+        # Payoffs are trusted in full for the first half of `presumed` decisions, and then less and less.
         presumed = min(2 - 2 * len(later) / self._config.presumed, 1) if self._signal(informed[OWN]) else 0
         if presumed > 0:
             self._fits[OWN] = informed[OWN]
@@ -143,10 +138,8 @@ class GoalPopulation:
 
         It also counts as far as the own rewards are too small to stand in for a decision's share of it.
         """
-        own, long_run = (
-            self._signal(self._blind[OWN]) + self._blind[OWN].noise,
-            self._signal(self._fits[_LONG_RUN]),
-        )
+        own = self._signal(self._blind[OWN]) + self._blind[OWN].noise
+        long_run = self._signal(self._fits[_LONG_RUN])
         if not (own and long_run):
             return 1.0
         errors = self._config.value_errors * np.mean(self._sample.uncertainties**2)

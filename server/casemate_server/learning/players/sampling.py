@@ -100,12 +100,9 @@ class Population:
             own = np.flatnonzero(self._rows["goal"] == goal.number)[-self._config.sample :]
             rows, levels = self._rows[own], Binning.of(self._case_base).levels(self._points(own))
             values = self._values[own] if len(self._values) else np.zeros((len(own), 2))
-            weights, shares, previous = (
-                self._weights.of(rows),
-                self._returns.share[own],
-                self._previous_plans[own],
-            )
-            sample = Sample(rows, levels, self._targets[own], weights, shares, previous, *values.T)
+            weights, shares = self._weights.of(rows), self._returns.share[own]
+            targets, previous = self._targets[own], self._previous_plans[own]
+            sample = Sample(rows, levels, targets, weights, shares, previous, *values.T)
             self._goals[goal.number] = GoalPopulation(
                 self._config, sample, len(goal.plan_ids), self._case_base.settings.discount
             )

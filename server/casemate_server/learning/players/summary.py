@@ -78,10 +78,8 @@ def certainties(players: Players, profile: str, cases: NDArray[Any], shared: Flo
     for number in np.unique(places[:, GOAL]).tolist():
         goal, own = case_base.numbered_goals[number], np.flatnonzero(places[:, GOAL] == number)
         for some in np.split(own, range(_CASES_AT_ONCE, len(own), _CASES_AT_ONCE)):
-            plans, points = (
-                np.maximum(places[some, PLAN], ~places[some, PLAN]),
-                goal.situations.data[places[some, ROW]],
-            )
+            plans = np.maximum(places[some, PLAN], ~places[some, PLAN])
+            points = goal.situations.data[places[some, ROW]]
             frozen = players.frozen(profile, goal, plans, case_base.with_defaults(points))
             adapted[some] = frozen.personal.values(shared[some], frozen.expected)
     return adapted
