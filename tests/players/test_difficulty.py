@@ -42,3 +42,5 @@ def test_a_target_that_is_out_of_reach_is_noticed(served, skill, verdict):
     for _ in range(22):
         contest(server.client, chance, skill, win_rate=0.5)
     assert summary.summary(server.players, "").standing == (22, skill < 0, 0.5, verdict)
+    shown = server.client.call("GetPlayer", {})
+    assert shown[verdict.replace(" ", "_")] and shown["target"] == 0.5
