@@ -76,10 +76,11 @@ def test_the_scan_is_exact(seed):
             assert len(nearest) == len(best) == len(set(nearest)) and members[nearest].all()
             assert np.abs([similar[nearest] - best, similarity[: len(best)] - best]).max(initial=0) < 1e-12
         for radius in (0.0, 1 - similar.max() + 1e-9, 1.0):
-            near = index.search(columns.point(values), values, 1, by_column, radius=radius)
+            near = index.search(columns.point(values), values, 1, by_column, subset, radius)
+            assert (near.cases[plans:, 0] == found.cases[plans:, 0]).all()
             if found.row_similarity >= 1 - radius:
                 there = (found.cases[:plans, 0] >= 0) & (places[found.cases[:plans, 0], ROW] == found.row)
                 assert (near.row, near.row_similarity) == (found.row, found.row_similarity)
-                assert (near.cases[there, 0] == found.cases[:plans][there, 0]).all()
+                assert (near.cases[:plans][there, 0] == found.cases[:plans][there, 0]).all()
             else:
                 assert near.row < 0 or near.row_similarity < 1 - radius

@@ -32,10 +32,10 @@ def test_ranks_bits_and_summaries():
 
 
 def test_a_prior_gives_way_to_its_own_outcomes_and_to_the_model_further_off():
-    played, distance = np.array([0, 3, 0, 0]), np.array([0, 0, 0.1, 0.3])
-    assert prior_share(np.ones(4), played, np.full(4, 4.0), distance) == pytest.approx(
-        [1, 1 / 4, 1 / 5, 1 / (19 + 2 * 3**0.5)]
-    )
+    shares = [
+        prior_share(1.0, played, 4.0, far) for played, far in [(0.0, 0.0), (3.0, 0.0), (0.0, 0.1), (0.0, 0.3)]
+    ]
+    assert shares == pytest.approx([1, 1 / 4, 1 / 5, 1 / (19 + 2 * 3**0.5)])
 
 
 @pytest.mark.parametrize(

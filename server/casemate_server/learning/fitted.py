@@ -17,7 +17,7 @@ from casemate_server.learning.protocol import Ints, Learner, Model, Scores
 from casemate_server.learning.value_function import ValueFunction
 from casemate_server.log.log import Log
 from casemate_server.retrieval.estimators import Estimates, Query
-from casemate_server.retrieval.similarity import Indexes, Neighbours
+from casemate_server.retrieval.similarity import NO_SUBSET, Indexes, Neighbours
 
 # The end of a match lists the changes in so many of its last cases.
 _LISTED = 16
@@ -83,12 +83,12 @@ class FittedValues(ValueFunction):
         goal, slots = query.goal, query.candidates
         seeded = self._priors.of(goal)
         valued = self._priors.give_values(goal)
-        if query.only_stand_ins and not valued:
+        subset, radius = seeded, None
+        if query.only_stand_ins:
             # Once the goal is full, the nearest stands in however unlike it is.
-            least = 0.0 if self._case_base.is_full(goal) else self._case_base.settings.retain_below
-            found = query.index.search(query.point, query.values, radius=1.0 - least)
-        else:
-            found = query.index.search(query.point, query.values, subset=seeded)
+            radius = 1.0 if self._case_base.is_full(goal) else 1.0 - self._case_base.settings.retain_below
+            subset = seeded if valued else NO_SUBSET
+        found = query.index.search(query.point, query.values, subset=subset, radius=radius)
         if query.points is None:
             scores = self._score(goal, query.point[None], goal.plan_numbers[slots], query.seed, query.values)
             estimates = _estimates(scores, 0, found.similarity[:, 0][slots], query, found)
@@ -182,7 +182,7 @@ class FittedValues(ValueFunction):
             nearest = self._nearest_seeded(goal, points[retained], np.full(retained.sum(), slot))
             prior.cases[retained], prior.similarity[retained] = nearest
         certainty, _, share = self._priors.shares(prior, scores.evidence[:, 0])
-        return (1 - share) * scores.value[:, 0] + share * certainty
+        return np.asarray((1 - share) * scores.value[:, 0] + share * certainty)
 
     def branch_ended(
         self, case_base: CaseBase, outcomes: tuple[Outcome, ...], final_reward: float, truncated: bool

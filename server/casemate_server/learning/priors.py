@@ -1,6 +1,7 @@
 """Seeded cases as prior knowledge. They are laid over a model's values, and never fitted into it."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,20 +19,21 @@ _REACH = 0.1
 
 
 class Prior(NamedTuple):
-    """For each of some plans, its nearest seeded case that speaks for the situation, or -1."""
+    """For each of some plans, its nearest seeded case that applies to the situation, or -1."""
 
     cases: Ints
     similarity: Floats
 
 
-def prior_share(count: Floats, played: Floats, evidence: Floats, distance: Floats) -> Floats:
+@kernel
+def prior_share(count: float, played: float, evidence: float, distance: float) -> float:
     """A prior mean's weight in a posterior mean: count / (count + outcomes).
 
     Outcomes of the seeded case itself count in full. The model's count for more the further away the
     case is, so a seeded certainty holds at its own situation until play there corrects it.
     """
-    reach = np.maximum(distance, 0) / _REACH
-    return count / (count + played + evidence * (np.sqrt(reach) + reach**2) / 2)
+    reach = max(distance, 0.0) / _REACH
+    return count / (count + played + evidence * (math.sqrt(reach) + reach * reach) / 2)
 
 
 class Priors:
@@ -59,19 +61,27 @@ class Priors:
         """Reads a search with `of(goal)` as `nearest` does: where a situation stands in, only its cases."""
         plans, least = len(goal.plan_ids), least_similarity(self._case_base.settings.retain_below)
         return Prior(
-            *_speaking(
+            *_applicable(
                 found.cases[plans:], found.similarity[plans:], self._case_base.places.data, slots, least
             )
         )
 
-    def shares(self, prior: Prior, evidence: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each seeded certainty, how many outcomes it counts as, and its weight beside the model."""
+    @cached_property
+    def _given(self) -> Floats:
+        """`CaseBase.priors`, up to the last case whose seed gave a certainty or visits."""
         case_base = self._case_base
-        certainty, visits = case_base.priors(np.maximum(prior.cases, 0)).T
-        given = (prior.cases >= 0) & ((visits > 0) | (certainty != case_base.settings.initial_certainty))
-        learned, count = case_base.learned.data[prior.cases], np.maximum(visits, 1.0)
-        played = np.minimum(learned[:, PLAYED], np.maximum(learned[:, VISITS] - visits, 0))
-        return certainty, visits, given * prior_share(count, played, evidence, 1 - prior.similarity)
+        return (
+            case_base.priors(np.arange(case_base.starts.size))
+            if case_base.reset_sizes
+            else case_base.starts.rows
+        )
+
+    def shares(self, prior: Prior, evidence: Floats) -> Floats:
+        """Rows of each seeded certainty, the outcomes that it counts as, and its weight beside the model."""
+        case_base, evidence = self._case_base, np.ascontiguousarray(evidence, np.float64)
+        return _shares(
+            *prior, evidence, self._given, case_base.learned.data, case_base.settings.initial_certainty
+        )
 
     def resemblance(self, prior: Prior, evidence: Floats) -> Floats | None:
         """If the nearest case has no certainty, it recommends its plan. See `learning.baseline`.
@@ -85,22 +95,36 @@ class Priors:
 
     def apply(self, prior: Prior, estimates: Estimates) -> None:
         """Moves the estimates towards the seeded certainties."""
-        certainty, visits, share = self.shares(prior, estimates.evidence)
+        shares = self.shares(prior, estimates.evidence)
         centre = estimates.value if estimates.centre is None else estimates.centre
         spread = estimates.uncertainty if estimates.spread is None else estimates.spread
         found = np.array(
             [estimates.value, estimates.uncertainty, centre, spread, estimates.evidence], np.float64
         )
-        _blend(found, np.array([certainty, visits, share, prior.similarity]))
+        _blend(found, shares, prior.similarity)
         estimates.value, estimates.uncertainty, estimates.centre, estimates.spread, estimates.evidence = found
 
 
 @kernel
-def _blend(estimates: Floats, priors: Floats) -> None:
+def _shares(
+    cases: Ints, similarity: Floats, evidence: Floats, given: Floats, learned: Floats, initial: float
+) -> Floats:
+    found = np.empty((3, len(cases)))
+    for each, case in enumerate(cases):
+        certainty, visits = (given[case, 0], given[case, 1]) if 0 <= case < len(given) else (initial, 0.0)
+        found[0, each], found[1, each], found[2, each] = certainty, visits, 0.0
+        if visits > 0 or certainty != initial:
+            played = min(learned[case, PLAYED], max(learned[case, VISITS] - visits, 0.0))
+            found[2, each] = prior_share(max(visits, 1.0), played, evidence[each], 1 - similarity[each])
+    return found
+
+
+@kernel
+def _blend(estimates: Floats, priors: Floats, similarity: Floats) -> None:
     for each in range(estimates.shape[1]):
         certainty, visits, share = priors[0, each], priors[1, each], priors[2, each]
         # Near a case with many visits little is in doubt. A bare certainty may be off by all that it adds.
-        trusted = visits * math.exp((priors[3, each] - 1) / _REACH)
+        trusted = visits * math.exp((similarity[each] - 1) / _REACH)
         error = max(estimates[1, each], abs(certainty - estimates[0, each])) / math.sqrt(1 + trusted)
         for row, own in enumerate((certainty, error, certainty, error)):
             estimates[row, each] = (1 - share) * estimates[row, each] + share * own
@@ -108,7 +132,7 @@ def _blend(estimates: Floats, priors: Floats) -> None:
 
 
 @kernel
-def _speaking(
+def _applicable(
     cases: Ints, similarity: Floats, places: Numbers, slots: Ints, least: float
 ) -> tuple[Ints, Floats]:
     closest, row = 0.0, -1
@@ -116,9 +140,9 @@ def _speaking(
         case, own = cases[plan, 0], similarity[plan, 0]
         if case >= 0 and (own > closest or (own == closest and places[case, ROW] < row)):
             closest, row = own, places[case, ROW]
-    speaking, alike = np.empty(len(slots), np.int64), np.empty(len(slots))
+    applicable, alike = np.empty(len(slots), np.int64), np.empty(len(slots))
     for position, plan in enumerate(slots):
         case, alike[position] = cases[plan, 0], similarity[plan, 0]
-        speaks = case >= 0 and alike[position] > 0 and (closest < least or places[case, ROW] == row)
-        speaking[position] = case if speaks else -1
-    return speaking, alike
+        applies = case >= 0 and alike[position] > 0 and (closest < least or places[case, ROW] == row)
+        applicable[position] = case if applies else -1
+    return applicable, alike

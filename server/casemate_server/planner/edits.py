@@ -26,6 +26,7 @@ _WEAKENED = 1.0
 
 
 def _facts(state: State) -> Records[Any]:
+    """`edition` is the stored name of the settings' hash."""
     return state.records("case base", Any)
 
 

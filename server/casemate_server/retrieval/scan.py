@@ -200,7 +200,7 @@ def search(
 
     A group is a plan's cases or, further on, those of them that have `marks`. `extra_weight` is the
     largest weight in `extra`. With a `radius` of 0 or more, it is only sure to find the nearest situation
-    within that distance, and the cases there.
+    within that distance, the cases there, and the marked groups.
     """
     (groups, k), plans = cases.shape, len(counts)
     shares, bounds = np.empty(len(point), np.uint16), np.empty(_BLOCK, np.uint16)
@@ -209,7 +209,7 @@ def search(
     cases[:], similarity[:] = -1, np.inf
     # Distances, until the end.
     apart = similarity
-    # By group, the largest bound that is still worth a look; and the largest over the plans, and over all.
+    # By group, the largest bound that is still worth a look; and the largest over each kind of group.
     reach, widest, widest_marked = np.empty(groups), np.inf, np.inf
     for group in range(groups):
         reach[group] = np.inf if (counts[group] if group < plans else marked_counts[group - plans]) else -1.0
@@ -226,11 +226,11 @@ def search(
         for floor, ceiling in ((-1, promising), (promising, _LARGEST_BOUND)):
             for run in range(runs):
                 if improved and plans <= 4 * RUN:
-                    widest, widest_marked, improved = _largest(reach[:plans]), _largest(reach), False
+                    widest, widest_marked, improved = _largest(reach[:plans]), _largest(reach[plans:]), False
                 number = start // RUN + run
                 marked = number < len(marked_runs) and marked_runs[number] > 0
-                widest_here = widest_marked if marked else widest
-                limit = int(min(widest_here if radius < 0 else min(radius, least) * _UNIT + slack, ceiling))
+                widest_here = widest if radius < 0 else min(radius, least) * _UNIT + slack
+                limit = int(min(max(widest_here, widest_marked) if marked else widest_here, ceiling))
                 if lowest[run] > limit or limit <= floor:
                     continue
                 count = _between(picked, bounds, run * RUN, min((run + 1) * RUN, size), floor, limit)

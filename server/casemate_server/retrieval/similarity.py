@@ -33,7 +33,7 @@ class Subset(msgspec.Struct, gc=False):
     @classmethod
     def of(cls, case_base: CaseBase, goal: Goal, cases: scan.Numbers) -> "Subset":
         if not len(cases):
-            return _NO_SUBSET
+            return NO_SUBSET
         rows, plans = (case_base.places.data[:, column][cases] for column in (ROW, PLAN))
         marks = np.isin(goal.members.rows[:, 0], cases).view(np.uint8)
         runs = np.zeros(rows.max() // scan.RUN + 1, np.uint8)
@@ -41,7 +41,7 @@ class Subset(msgspec.Struct, gc=False):
         return cls(marks, runs, np.bincount(np.maximum(plans, ~plans), minlength=len(goal.plan_ids)))
 
 
-_NO_SUBSET = Subset(np.zeros(0, np.uint8), np.zeros(0, np.uint8), np.zeros(0, np.int64))
+NO_SUBSET = Subset(np.zeros(0, np.uint8), np.zeros(0, np.uint8), np.zeros(0, np.int64))
 
 
 class Index:
@@ -87,12 +87,13 @@ class Index:
         values: Values,
         k: int = 1,
         weights: Floats | None = None,
-        subset: Subset = _NO_SUBSET,
+        subset: Subset = NO_SUBSET,
         radius: float | None = None,
     ) -> Neighbours:
         """`weights` has one number per column, and replaces those of the definition.
 
-        With a `radius`, it finds only the most similar situation within that distance, and its cases.
+        With a `radius`, it finds only the most similar situation within that distance, its cases, and the
+        nearest of the subset.
         """
         case_base, situations = self._case_base, self._goal.situations
         if self._members < self._goal.members.size:
