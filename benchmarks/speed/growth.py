@@ -121,7 +121,7 @@ def every_job(shape, seed, folder):
         yield "a snapshot through the Python client", time.perf_counter() - start
         yield "`snapshot --json`", command("snapshot", "--json", *at)
         with file.open("a") as edited:
-            edited.write("  - {plan: p0, situation: {f0: 0.5}}\n")
+            edited.write("- {plan: p0, situation: {f0: 0.5}}\n")
         yield "`case-base reload` after an edit", command("case-base", "reload", *at)
         more = [{"plan": "p0", "situation": each} for each in situations(points(ADDED, seed + 2))]
         (folder / "more.json").write_bytes(msgspec.json.encode(more))

@@ -1,8 +1,10 @@
 """Loads or compiles the kernels by playing a throwaway case base, so that no call waits for that."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +17,8 @@ from casemate_server.planner.requests import Message
 
 if TYPE_CHECKING:
     from casemate_server.service.service import Service
+
+log = logging.getLogger(__name__)
 
 # An estimator, a policy and a reviser.
 Learner = tuple[str, str, str]
@@ -68,11 +72,17 @@ def while_serving(service: "Service") -> Iterator[None]:
         service.warm_up(every_preset=True, stopped=stop.is_set)
         heap.settle()
 
-    thread = threading.Thread(target=work, name="casemate-warm-up")
-    thread.start()
-    try:
-        thread.join(_LOADING_SECONDS)
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    with ThreadPoolExecutor(1, "casemate-warm-up") as worker:
+        done = worker.submit(work)
+        try:
+            with suppress(TimeoutError):
+                done.result(_LOADING_SECONDS)
+            done.add_done_callback(_log_failure)
+            yield
+        finally:
+            stop.set()
+
+
+def _log_failure(done: Future[None]) -> None:
+    if error := done.exception():
+        log.error("Compiling the inner loops failed", exc_info=error)
