@@ -255,7 +255,8 @@ class ManagementServiceServicer:
 
     def ExportCaseBase(self, request, context):
         """The case base with what all have taught it, as a JSON case base file that serves again and that
-        `casemate merge` takes. It shows one moment, and holds no episodes, profiles or history.
+        `casemate merge` takes. It shows one moment, with the log of play but no open episode,
+        profile's name or private play.
 
         ABORTED: the page token is stale; start again without one.
         """
