@@ -1,5 +1,6 @@
 """Casemate as a learner in the benchmark, through its public client."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from benchmarks.learning.tasks import Situation, Task
@@ -9,13 +10,17 @@ from casemate import Planner
 
 
 def embed(definition: dict[str, Any], seed: int, default: dict[str, Any] | None = None) -> Planner:
-    """`default` has arguments for the default learner's constructor, such as the methods that it may use."""
+    """`default` changes the default learner: its `methods`, or by name the fields of a config."""
     if not default:
         return casemate_server.embed(definition, seed=seed)
     # Imported here, since the release has no such module.
     from casemate_server.learning.default import Default
 
-    return casemate_server.embed(definition, seed=seed, learner=Default(**default))
+    changes = {
+        name: replace(getattr(Default(), name), **value) if isinstance(value, dict) else value
+        for name, value in default.items()
+    }
+    return casemate_server.embed(definition, seed=seed, learner=Default(**changes))
 
 
 class Casemate:

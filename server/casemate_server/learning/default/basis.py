@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.kernel import Kernel, KernelConfig, nystroem
 from casemate_server.learning.default.terms import KERNEL, Factors, Group
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 
 class Basis(NamedTuple):

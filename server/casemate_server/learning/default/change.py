@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import compiled
+from casemate_server.kernels import concurrent
 from casemate_server.learning.protocol import Floats, Ints
 
 
@@ -28,7 +28,7 @@ class ChangeConfig:
     threshold: float = 9.0
 
 
-@compiled
+@concurrent
 def _scan(errors: Floats, blocks: Ints, size: float, rises: bool, sums: Floats, evidence: Floats) -> None:
     """By block, `sums` holds the count and the sum before the row, the same after it, and the evidence."""
     for row in range(len(errors)):

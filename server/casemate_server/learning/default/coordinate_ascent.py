@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles, compiled
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.kernels import concurrent
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 SHARED, OWN = range(2)
 # The last axis of `state`, which is by term and block. MEAN is what the block's constant takes up, and
@@ -15,7 +15,7 @@ VARIANCE, CHANCE, PRIOR = range(3)
 _CONSTANT_PRIOR = 4.0
 
 
-@compiled
+@concurrent
 def summarise(values: Singles, weight: Singles, edges: Ints, state: Floats) -> None:
     for block in range(len(edges) - 1):
         count = 0.0
@@ -29,7 +29,7 @@ def summarise(values: Singles, weight: Singles, edges: Ints, state: Floats) -> N
             state[term, block, SQUARES] = abs(square - mean * (2 * total - mean * count))
 
 
-@compiled
+@concurrent
 def evidence(
     state: Floats, shares: Floats, start: int, stop: int, first: int, last: int,
     shared: float, own: float, noise: float,
@@ -53,7 +53,7 @@ def evidence(
     return float(gain - np.log(volume))
 
 
-@compiled
+@concurrent
 def sweep(
     values: Singles, weight: Singles, residual: Singles, edges: Ints, goal_edges: Ints, groups: Ints,
     shares: Floats, powers: Floats, slabs: Floats, noise: Floats, units: Floats, state: Floats,

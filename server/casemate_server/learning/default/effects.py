@@ -12,12 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.learning.default.basis import Basis
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.regression import gram, inverse_root
 from casemate_server.learning.default.relevance import Design
 from casemate_server.learning.default.rows import Blocks, Rows
 from casemate_server.learning.default.terms import MAIN
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class EffectsConfig:
     all_own_terms: int = 128
     # Penalties, in rows.
     ridge: float = 0.02
-    own_ridge: float = 30.0
+    own_ridge: float = 8.0
 
 
 class Effects(NamedTuple):

@@ -4,8 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 # With more plans than this, only what they share is tested.
 _MOST_BLOCKS = 64

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles
-from casemate_server.learning.protocol import Floats
+from casemate_server.learning.protocol import Floats, Singles
 
 
 @dataclass(frozen=True)

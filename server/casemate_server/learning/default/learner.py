@@ -83,7 +83,7 @@ class Default:
                 config.search * stalled_share(rows) / (1 + rows.terminal.sum() / config.search_lasts) ** 2
             )
             # The table's own search is systematic, and chance would only disturb it.
-            search *= 1 - (table.trust if table else 0.0)
+            search *= 1 - (table.independence if table else 0.0)
         return Fitted(
             model, table, scale, bounds, decisions_by_branch(play), search, self.exploration, self.change
         )

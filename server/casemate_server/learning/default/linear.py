@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.learning.default.basis import Basis
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.default.values import LATER, Values
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 # What `Linear.weights` has for each block: the value, and the exploration bonus.
 MEAN, BONUS = range(2)

@@ -46,11 +46,11 @@ class Blank:
     """The model of a case base that has not been played."""
 
     def __init__(self, value: float, scale: float) -> None:
-        self.value, self.scale = value, scale
+        self.value, self.scale = float(value), float(scale)
 
     def score(self, goal: int, points: Floats, plans: Ints, seed: int | None = None) -> Scores:
-        ones = np.ones((len(points), len(plans)))
-        return Scores(self.value * ones, self.scale * ones, 0 * ones)
+        shape = len(points), len(plans)
+        return Scores(np.full(shape, self.value), np.full(shape, self.scale), np.zeros(shape))
 
     def observe(self, step: Step, previous: Step | None) -> None:
         pass
@@ -66,7 +66,7 @@ class Fitted:
     ) -> None:  # fmt: skip
         """`lengths` is by goal: how often a branch decides on it. `search` is added to every spread."""
         self.linear, self.table, self.scale, self.change = model, table, scale, change
-        mixed = (table.trust, table.noise, table.variance) if table else (0.0, 1.0, 0.0)
+        mixed = (table.trust, table.independence, table.noise, table.variance) if table else (0, 0, 1, 0)
         common = np.tile((scale, *bounds, *mixed, config.untried, config.familiar), (len(lengths), 1))
         optimism, spread = (
             config.optimism / lengths**config.optimism_power,
@@ -83,7 +83,7 @@ class Fitted:
         self.cells = table.cells if table else np.zeros((1, 1, 1))
         self.scratch = np.empty(len(model.own_terms), np.float32)
         # The table is kept current only while it has a say.
-        self.live = table if table and table.trust > table.config.least_trust else None
+        self.live = table if table and table.trust else None
         self.shortfall = 0.0
 
     def score(self, goal: int, points: Floats, plans: Ints, seed: int | None = None) -> Scores:

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.coordinate_ascent import OWN, SHARED
 from casemate_server.learning.default.relevance import Design, Prior
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 # A Gram matrix's diagonal is raised by this share, which covers the rounding of single precision.
 _ROUNDING = 5e-5

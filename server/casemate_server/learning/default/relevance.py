@@ -10,17 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from casemate_server.learning.default.basis import Candidates
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.coordinate_ascent import OWN, summarise, sweep
 from casemate_server.learning.default.rows import Blocks
 from casemate_server.learning.default.terms import CONSTANT, KERNEL, MAIN, PAIR, STEP
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 
 @dataclass(frozen=True)
 class RelevanceConfig:
     # The variances that a group which matters may have, relative to the target's, and their prior chances.
-    slabs: tuple[float, ...] = (0.0005, 0.002, 0.0075, 0.03, 0.12, 0.48, 2.0)
+    slabs: tuple[float, ...] = (0.0007, 0.0028, 0.01, 0.04, 0.17, 0.67, 2.8)
     slab_chances: tuple[float, ...] = (0.01, 0.04, 0.2, 0.45, 0.24, 0.05, 0.01)
     # The prior chances that a curve matters if its line does, a pair if both its variables do, and a band.
     curve_chance: float = 0.4

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from casemate_server.learning.default.compiled import compiled
+from casemate_server.kernels import concurrent
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.protocol import CONTINUES, Floats, Ints, Play
 
@@ -13,7 +13,7 @@ _LONGEST_HORIZON = 1_000
 _SHORT_MATCH, _STALE_AFTER = 3, 2_048
 
 
-@compiled
+@concurrent
 def _accumulate(sums: Floats, factor: Floats, place: Ints) -> None:
     for at in range(len(place) - 2, -1, -1):
         sums[place[at]] += factor[place[at]] * sums[place[at + 1]]

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles
-from casemate_server.learning.protocol import CONTINUES, TERMINAL, Flags, Floats, Ints, Play
+from casemate_server.learning.protocol import CONTINUES, TERMINAL, Flags, Floats, Ints, Play, Singles
 
 # A decision is compared with this many of its goal's most played plans.
 _MOST_RIVALS = 64

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles, compiled
+from casemate_server.kernels import concurrent
 from casemate_server.learning.default.linear import BONUS, COMMON, MEAN, NOISE, UNIT
 from casemate_server.learning.default.table import COUNT, OLDER, OPTIMISTIC, PENDING, RESIDUAL, VALUE
-from casemate_server.learning.protocol import Floats, Ints
+from casemate_server.learning.protocol import Floats, Ints, Singles
 
 # The places in a goal's `settings`. The first three are those of `Linear.goals`.
-SCALE, LOW, HIGH, TRUST, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING = range(3, 11)
-OPTIMISM, SPREAD, HELD, MATURITY, SEARCH = range(11, 16)
+SCALE, LOW, HIGH, TRUST, INDEPENDENCE, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING = range(3, 12)
+OPTIMISM, SPREAD, HELD, MATURITY, SEARCH = range(12, 17)
 # Values beyond their bounds are pressed into this share of the range, and so keep their order.
 _MARGIN = 1e-6
 # Below the lowest return a difference is only extrapolation, and exploration heeds this share of it.
@@ -18,7 +18,7 @@ _BELOW_LOWEST = 0.2
 _HOPELESS = 0.1
 
 
-@compiled
+@concurrent
 def score_plans(
     terms: Singles, plans: Ints, blocks: Ints, counts: Floats, own_terms: Ints, weights: Floats,
     covariances: Singles, situations: Ints, cells: Floats, held: Floats, settings: Floats,
@@ -29,7 +29,7 @@ def score_plans(
     `held` has a normal number for each plan, which stays the same throughout a branch.
     """
     scale, trust, low, high = settings[SCALE], settings[TRUST], settings[LOW], settings[HIGH]
-    margin = _MARGIN * (high - low)
+    margin, alone = _MARGIN * (high - low), settings[INDEPENDENCE]
     for row in range(len(terms)):
         for term in range(len(own)):
             own[term] = terms[row, own_terms[term]]
@@ -66,9 +66,9 @@ def score_plans(
                 count += cells[situation, plan, OLDER]
                 evidence = count + kept * (evidence - count) if evidence > count else count
                 bonus, local, variance = (
-                    bonus * (1 - trust),
+                    bonus * (1 - alone),
                     local * kept,
-                    variance * (1 - trust + trust * kept * kept),
+                    variance * (1 - alone + alone * kept * kept),
                 )
             if mean > high - margin:
                 mean = high - margin / (1 + mean - high + margin)
@@ -92,4 +92,4 @@ def score_plans(
         hopeless = _HOPELESS * (high - low) - (best - low)
         for column in range(len(plans) if situation and hopeless > 0 else 0):
             if cells[situation, plans[column], COUNT] + cells[situation, plans[column], PENDING] == 0:
-                out[3, row, column] += (1 - trust) * recurring * hopeless / _HOPELESS * scale
+                out[3, row, column] += (1 - alone) * recurring * hopeless / _HOPELESS * scale

@@ -7,14 +7,13 @@ import numpy as np
 
 from casemate_server.learning.default.basis import Basis, Candidates, candidates, with_kernel
 from casemate_server.learning.default.change import ChangeConfig, discounts
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.interactions import interaction_scores
 from casemate_server.learning.default.kernel import KernelConfig
 from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.default.steps import best_split
 from casemate_server.learning.default.terms import Factors, TermsConfig, pair_groups, single_groups
-from casemate_server.learning.protocol import Floats
+from casemate_server.learning.protocol import Floats, Singles
 
 # Fewer rows than this show nothing of curves, pairs, similarity or change.
 _LEAST_ROWS = 12

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import compiled
+from casemate_server.kernels import concurrent
 from casemate_server.learning.protocol import Floats, Ints
 
 # The last axis of `Table.cells`. OFFERED is 1 or 0. PENDING counts the tries that have no outcome yet,
@@ -35,13 +35,15 @@ class TableConfig:
     # In a cell, the regression counts as at least this many outcomes, times a branch's length squared.
     least_count: float = 2.0
     # The table is half optimistic where the regression misses this share of the values' variance. It is
-    # half trusted at that share times `chance_weight` times the root of the chance in the game, and in
-    # branches of `least_length` decisions. The power says how sharply those shares turn.
+    # half independent at that share times `chance_weight` times the root of the chance in the game, and half
+    # trusted in branches of `least_length` decisions. The power says how sharply those shares turn.
     threshold: float = 0.5
     chance_weight: float = 3.6
     least_length: float = 4.0
     power: float = 6.0
     least_trust: float = 0.02
+    # Unless the table is independent, its prior counts as at least this many outcomes.
+    least_prior_count: float = 3.0
     # How many outcomes the optimism counts as, where chance decides all that follows.
     optimism_lasts: float = 1.0
     # The optimism grows by this share of the largest reward for each outcome that the mean cell has.
@@ -63,8 +65,10 @@ def situation_keys(points: Floats, columns: Ints) -> list[bytes]:
 class Table:
     """Situation 0 is the end of a match, or one that the table does not hold."""
 
-    # The table's share in a value; the noise within a cell; and the variance of cells about the regression.
-    trust, noise, variance = 0.0, 1.0, 0.0
+    # The table's share in a value, and how far it does without the regression's prior and exploration.
+    trust, independence = 0.0, 0.0
+    # The noise within a cell, and the variance of cells about the regression.
+    noise, variance = 1.0, 0.0
 
     def __init__(
         self,
@@ -127,7 +131,7 @@ class Table:
         self.back_up(np.arange(len(self.numbers), 0, -1), sweeps)
 
 
-@compiled
+@concurrent
 def _back_up(
     situations: Ints,
     sweeps: int,

@@ -133,12 +133,13 @@ def _solve(
         np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0])
     )
     unexplained = min(missed / total / max(1 - freedom / count, 1e-3) ** 2, 4.0) / config.threshold
-    table.parameters[at.DOUBT] = _share(unexplained / (1 + 2 * chance), config.power)
     # The table's own values err only by chance.
-    table.trust = need * _share(unexplained / (config.chance_weight * chance**0.5 + 0.02), config.power)
-    if table.trust > config.least_trust:
-        # A table that is trusted stands on its own outcomes.
-        table.parameters[at.PRIOR_COUNT] = min(table.parameters[at.PRIOR_COUNT], chance + 1e-6)
-        table.sweep(config.most_sweeps)
-    table.noise += table.trust * (noise + 1e-6 * (own + common) - table.noise)
-    table.variance += table.trust * (own + common - table.variance)
+    alone = _share(unexplained / (config.chance_weight * chance**0.5 + 0.02), config.power)
+    table.trust, table.independence = need, need * alone
+    table.parameters[at.DOUBT] = alone * _share(unexplained / (1 + 2 * chance), config.power)
+    found_count = table.parameters[at.PRIOR_COUNT]
+    fewest, most = min(found_count, chance + 1e-6), max(found_count, config.least_prior_count)
+    table.parameters[at.PRIOR_COUNT] = most + alone * (fewest - most)
+    table.sweep(config.most_sweeps)
+    table.noise += table.independence * (noise + 1e-6 * (own + common) - table.noise)
+    table.variance += table.independence * (own + common - table.variance)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles, compiled
-from casemate_server.learning.protocol import Floats, Input, Ints
+from casemate_server.kernels import concurrent
+from casemate_server.learning.protocol import Floats, Input, Ints, Singles
 
 # Kinds of factor. A kind above LINE is a cosine with that many half periods across the usual values.
 ONE, MISSING, PART, JUMP, LINE = range(-3, 2)
@@ -94,7 +94,7 @@ class Factors(NamedTuple):
         return Factors(layout, scaling, self.members, variables)
 
 
-@compiled
+@concurrent
 def _products(
     points: Floats, layout: Ints, scaling: Floats, members: Singles, pairs: Ints, out: Singles
 ) -> None:

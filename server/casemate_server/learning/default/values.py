@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casemate_server.learning.default.compiled import Singles
 from casemate_server.learning.default.coordinate_ascent import OWN, SHARED
 from casemate_server.learning.default.effects import Effects, look_ahead
 from casemate_server.learning.default.regression import Regression, RegressionConfig, Weights
 from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
 from casemate_server.learning.default.returns import discounted_sums, stalled_share
 from casemate_server.learning.default.rows import Rows
-from casemate_server.learning.protocol import Floats
+from casemate_server.learning.protocol import Floats, Singles
 
 REWARD, EFFECTS, CHANGE, LATER = range(4)
 
@@ -28,13 +27,18 @@ class ValuesConfig:
     # λ, for the situations' values and for the later effects. With 0 for the latter, they are left out.
     trace_decay: float = 0.7
     later_decay: float = 0.9
-    # Rounds that evaluate play as it was, and then rounds that improve on it.
+    # Rounds that evaluate play as it was.
     evaluations: int = 2
-    improvements: int = 2
-    # The share of what a decision lost against the best plan that is added back to earlier returns.
-    correction: float = 0.25
+    # Rounds that improve on it, and the share of what a decision lost against the best plan that is added
+    # back to earlier returns. Each is given where the effects explain no change in value, and all of it.
+    improvements: tuple[int, int] = (2, 10)
+    corrections: tuple[float, float] = (0.25, 0.95)
     # Errors that run in streaks hide the evidence for terms. Each group then has at least this variance.
     least_variance: float = 0.03
+    # For that, a streak lasts at least this share of a branch.
+    least_streak: float = 0.125
+    # The power of the streaks' length by which the situations' values are shrunk.
+    streak_power: float = 0.0
     # A plan's later effects have the prior variance of one step's error, times this.
     later_variance: float = 1.0
     # For every so many steps of a branch, a plan's other effects shrink to the share that its moves miss.
@@ -114,11 +118,12 @@ class PolicyIteration:
                 critic, self.value + discounted_sums(rows, errors, config.trace_decay)
             )
         if self.effects:
-            self._weigh_effects(situations)
-        for left in range(config.improvements, -1, -1):
+            self.credit, self.missed = self._weigh_effects(critic, situations.weights.shared, self._change())
+        fewest, most = config.improvements
+        for left in range(round(most - (most - fewest) * self.missed.min()), -1, -1):
             change = self._change()
             if self.effects:
-                lookahead = self._look_ahead(critic, situations.weights.shared)
+                lookahead = self._look_ahead(critic, situations.weights.shared, self.credit)
                 self.own[EFFECTS] = rows.by_plan(lookahead, self.design.values)
                 self.chosen[EFFECTS] = self.own[EFFECTS].take(rows.chosen).astype(np.float64)
             self._regress(CHANGE, self.followed, change - self._sum(EFFECTS), 1.0)
@@ -140,11 +145,13 @@ class PolicyIteration:
     def _critic(self, returns: Floats) -> Regression:
         whole = self.followed._replace(blocks=self.rows.blocks.whole_goals())
         prior = find_prior(whole, returns, self.relevance, 1.0)
-        least = self.config.least_variance * prior.unit * (1 - 1 / prior.inflation)
+        streak = np.maximum(prior.inflation, self.length * self.config.least_streak)
+        least = self.config.least_variance * prior.unit * (1 - 1 / streak)
         prior.variances[:, SHARED] += least[:, None] * whole.candidates.shares
         # Bootstrapping takes most of the streaks out of the later targets.
         self.inflation = prior.inflation
-        return Regression(whole, prior._replace(inflation=np.ones(len(least))), self.sizes, with_own=False)
+        prior = prior._replace(inflation=prior.inflation**self.config.streak_power)
+        return Regression(whole, prior, self.sizes, with_own=False)
 
     def _evaluate(self, critic: Regression, target: Floats) -> Part:
         weights = critic.solve(target.clip(*self.bounds))
@@ -188,28 +195,33 @@ class PolicyIteration:
         self.lost = (self.bounds[1] - self.value - chosen).clip(
             0, self.rows.best(own) - own.take(self.rows.chosen)
         )
-        gains = chosen + self.config.correction * self.lost + trust * (errors - self._sum(LATER))
+        gains = chosen + self._correction() * self.lost + trust * (errors - self._sum(LATER))
         return discounted_sums(self.rows, gains * self.known, decay)
 
-    def _look_ahead(self, critic: Regression, shared: Floats) -> Floats:
+    def _correction(self) -> Floats:
+        """By row. Where the effects explain the changes in value, what a decision lost is well known."""
+        least, most = self.config.corrections
+        return np.asarray(least + (most - least) * (1 - self.missed) ** 1.5)[self.rows.blocks.goal_of_row]
+
+    def _look_ahead(self, critic: Regression, shared: Floats, credit: Floats) -> Floats:
         weights = np.zeros((len(shared), len(self.design.values)))
-        weights[:, critic.terms] = shared * self.credit[:, None]
+        weights[:, critic.terms] = shared * credit[:, None]
         return look_ahead(self.effects, self.rows.blocks, weights)
 
-    def _weigh_effects(self, situations: Part) -> None:
-        """Regresses the real changes in value on those that the effects predict, given the situation."""
-        rows, critic, going_on = self.rows, situations.regression, self.rows.discount > 0
-        predicted = rows.by_plan(self._look_ahead(critic, situations.weights.shared), self.design.values)
-        both: list[Floats] = [
-            predicted.take(rows.chosen).astype(np.float64) * going_on,
-            self._change() * going_on,
-        ]
+    def _weigh_effects(self, critic: Regression, shared: Floats, change: Floats) -> tuple[Floats, Floats]:
+        """Regresses the real changes in a value on those that the effects predict, given the situation.
+
+        Returns, by goal, the slope and the share of the changes that is left unexplained.
+        """
+        rows, going_on = self.rows, self.rows.discount > 0
+        predicted = rows.by_plan(self._look_ahead(critic, shared, np.ones(len(shared))), self.design.values)
+        both = np.array([predicted.take(rows.chosen), change]) * going_on
         x, y = ((each - critic.predict(critic.solve(each).shared)) * going_on for each in both)
         square, product, total = (
             rows.blocks.sum_by_goal(rows.weight * each) for each in (x * x, x * y, y * y)
         )
-        self.credit = (product / (square + 1e-300)).clip(0, 1)
-        self.missed = 1 - self.credit * (2 * product - self.credit * square) / (total + 1e-300)
+        credit = (product / (square + 1e-300)).clip(0, 1)
+        return credit, 1 - credit * (2 * product - credit * square) / (total + 1e-300)
 
     def _novelty(self, critic: Regression) -> Floats:
         """What each plan adds to the elliptical bonus (Jin and others, 2020) over the next steps."""
@@ -220,9 +232,11 @@ class PolicyIteration:
         shared = critic.solve(
             (self.config.novelty + self.config.stalling * stalled_share(rows)) * ahead
         ).shared
-        value, found = critic.predict(shared), self._look_ahead(critic, shared)
+        value, found = critic.predict(shared), np.zeros((len(rows.goal), len(self.design.values)))
         target = rows.discount * value[rows.following] - value
         if self.effects:
+            # The values may be flat, and so say nothing of how far the effects can be believed.
+            found = self._look_ahead(critic, shared, self._weigh_effects(critic, shared, target)[0])
             target -= rows.by_plan(found, self.design.values).take(rows.chosen)
         found[:, change.terms[: change.size]] += change.solve(target).own
         return found
@@ -249,6 +263,6 @@ class PolicyIteration:
     def _doubt(self, critic: Regression) -> Floats:
         """The returns' streaks count in full here, and so does what was lost and not added back."""
         rows = self.rows
-        unrecovered = discounted_sums(rows, self.lost) - self.config.correction * self.lost
+        unrecovered = discounted_sums(rows, self.lost) - self._correction() * self.lost
         bias = rows.blocks.sum_by_goal(self.followed.weight * unrecovered) / (critic.counts + 1)
         return np.asarray((self.inflation - 1) * critic.mean_variance + (bias / 1.5) ** 2)
