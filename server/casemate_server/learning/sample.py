@@ -1,7 +1,7 @@
 """The bounded sample of the log that a fit reads.
 
 It has the recent decisions in full. Of the older ones it has each case's latest, so that rare
-transitions stay known, and each case's mean return.
+transitions stay known; the ends of the latest branches to finish; and each case's mean return.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from casemate_server.learning.protocol import (
     Play,
 )
 from casemate_server.log.ageing import WAITING, add_to_summaries
-from casemate_server.log.branches import in_branches, rank_from_end
+from casemate_server.log.branches import Branches, in_branches, rank_from_end
 from casemate_server.log.log import Log, shared_decisions, shared_matches, shared_returns, up_to
 from casemate_server.log.weights import Weights
 from casemate_server.state.columns import taken
@@ -32,6 +32,8 @@ from casemate_server.state.columns import taken
 RECENT, BOUNDARY_STEP = 16_384, 8_192
 # Older decisions that are kept whole: for one case, and in all.
 _PER_CASE, _OLDER = 2, 4_096
+# The ends of so many finished branches are kept, with this many decisions in all.
+_ENDINGS, _IN_ENDINGS = 128, 4_096
 # A case's mean return tops up its recent decisions to this count, for at most so many cases.
 _TOP_UP, _SUMMARIES = 32.0, 16_384
 # `Play.offered` has at most so many cells.
@@ -79,7 +81,7 @@ class Snapshot:
         eligible = (weights > 0) & ~waiting
         latest = np.zeros(len(rows), bool)
         latest[np.flatnonzero(eligible)[rank_from_end(cases[eligible]) < _PER_CASE][-_OLDER:]] = True
-        whole = latest | waiting
+        whole = latest | waiting | (old & _endings(branches))
         linking = np.roll(latest & ~branches.last, 1) & old & ~whole
         return Archive(
             self.boundary,
@@ -158,6 +160,14 @@ class Snapshot:
             logged[own, : len(goal.offered)] = bits[:, goal.offered]
         offered[np.arange(len(plan)), plan] = True
         return offered
+
+
+def _endings(branches: Branches) -> Flags:
+    """Play that has learned to avoid an ending no longer meets it, and would otherwise forget why."""
+    ends = np.flatnonzero(branches.terminal)[-_ENDINGS:]
+    lasts, rows = np.flatnonzero(branches.last), np.arange(len(branches.last))
+    end = lasts[np.searchsorted(lasts, rows)]
+    return np.asarray(np.isin(end, ends) & (end - rows < _IN_ENDINGS // max(len(ends), 1)))
 
 
 def _input(column: Column, points: Floats) -> Input:

@@ -24,8 +24,8 @@ _HELD = np.random.default_rng(0).normal(size=(509, 127))
 class ExplorationConfig:
     # In standard errors of a plan's own value: what is added to it, the spread of each decision's draw,
     # and that of the draw which a branch keeps.
-    optimism: float = 1.8
-    spread: float = 0.3
+    optimism: float = 1.5
+    spread: float = 0.2
     held: float = 0.1
     # A branch explores at every decision, so the first two are divided by these powers of their number.
     optimism_power: float = 1.2

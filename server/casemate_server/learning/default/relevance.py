@@ -29,7 +29,7 @@ class RelevanceConfig:
     # How far a variable's prior chance follows what the other goals have found.
     pooling: float = 0.5
     # A main effect's variance is scaled by this power of its chance. Below 1, play goes on testing it.
-    doubt: float = 0.5
+    doubt: float = 0.7
     # The least variance of a plan's own constant, relative to the target's.
     least_level: float = 0.01
     sweeps: int = 2

@@ -132,7 +132,9 @@ def _solve(
     missed, total = (
         np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0])
     )
-    unexplained = min(missed / total / max(1 - freedom / count, 1e-3) ** 2, 4.0) / config.threshold
+    # A regression with a weight for each situation only memorises, which the table does better.
+    leverage = min(freedom / count, 0.999)
+    unexplained = min((missed / total + leverage**2) / (1 - leverage) ** 2, 4.0) / config.threshold
     # The table's own values err only by chance.
     alone = _share(unexplained / (config.chance_weight * chance**0.5 + 0.02), config.power)
     table.trust, table.independence = need, need * alone

@@ -38,7 +38,7 @@ class ValuesConfig:
     # For that, a streak lasts at least this share of a branch.
     least_streak: float = 0.125
     # The power of the streaks' length by which the situations' values are shrunk.
-    streak_power: float = 0.0
+    streak_power: float = 0.25
     # A plan's later effects have the prior variance of one step's error, times this.
     later_variance: float = 1.0
     # For every so many steps of a branch, a plan's other effects shrink to the share that its moves miss.
