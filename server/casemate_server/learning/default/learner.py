@@ -19,13 +19,13 @@ from casemate_server.learning.default.returns import (
     stalled_share,
     without_stale_returns,
 )
-from casemate_server.learning.default.rows import sort_rows
+from casemate_server.learning.default.rows import Rows, sort_rows
 from casemate_server.learning.default.screening import design_of, screen, widen, with_steps
 from casemate_server.learning.default.table import TableConfig
 from casemate_server.learning.default.tabulation import tabulate
 from casemate_server.learning.default.terms import TermsConfig, find_factors
 from casemate_server.learning.default.values import PolicyIteration, ValuesConfig
-from casemate_server.learning.protocol import Model, Play
+from casemate_server.learning.protocol import Floats, Model, Play
 
 METHODS = ("linear", "kernel", "effects", "table")
 
@@ -77,16 +77,22 @@ class Default:
         values = iteration.run(returns)
         model = merge(values, design.candidates.basis, rows, play.plan_counts, play.initial_value / scale)
         table = tabulate(play, rows, model, values, bounds, self.table) if "table" in self.methods else None
-        search, config = 0.0, self.exploration
-        if play.reward_range[1] > 0 >= play.reward.max():
-            search = (
-                config.search * stalled_share(rows) / (1 + rows.terminal.sum() / config.search_lasts) ** 2
-            )
-            # The table's own search is systematic, and chance would only disturb it.
-            search *= 1 - (table.independence if table else 0.0)
-        return Fitted(
-            model, table, scale, bounds, decisions_by_branch(play), search, self.exploration, self.change
-        )
+        lengths = decisions_by_branch(play)
+        dither = _dither(play, rows, values.lead, lengths, self.exploration)
+        # The table's own search is systematic, and chance would only disturb it.
+        dither *= 1 - (table.independence if table else 0.0)
+        return Fitted(model, table, scale, bounds, lengths, dither, self.exploration, self.change)
+
+
+def _dither(play: Play, rows: Rows, lead: Floats, lengths: Floats, config: ExplorationConfig) -> Floats:
+    """By goal, the spread that does not depend on a value's uncertainty."""
+    found, played = np.zeros(len(lengths)), rows.goal[rows.blocks.goal_edges[:-1]]
+    found[played] = lead
+    branches = np.count_nonzero(rows.discount == 0)
+    found *= config.dither * lengths / (lengths + config.dither_length) / (1 + branches / config.dither_lasts)
+    if play.reward_range[1] > 0 >= play.reward.max():
+        found += config.search * stalled_share(rows) / (1 + rows.terminal.sum() / config.search_lasts) ** 2
+    return found
 
 
 # Each method alone, for a case base's `learner` setting.

@@ -32,6 +32,12 @@ class ExplorationConfig:
     spread_power: float = 0.3
     # Among many plans, exploring pays less (Bayati and others, 2020). With this many, it is halved.
     many_plans: float = 100.0
+    # Play that follows from the situation alone cannot tell a plan's effect from the situation's. So this
+    # share of the best plan's usual lead is added to the spread, and a clear choice stays clear. It is
+    # halved in branches of `dither_length` decisions, and again after `dither_lasts` of them.
+    dither: float = 0.7
+    dither_length: float = 100.0
+    dither_lasts: float = 100.0
     # The spread, in largest rewards, when all play has stalled and nothing has been gained yet. It falls to
     # a quarter after this many finished matches, since some games are only about surviving.
     search: float = 1.0
@@ -62,9 +68,9 @@ class Blank:
 class Fitted:
     def __init__(
         self, model: Linear, table: Table | None, scale: float, bounds: tuple[float, float],
-        lengths: Floats, search: float, config: ExplorationConfig, change: ChangeConfig,
+        lengths: Floats, dither: Floats, config: ExplorationConfig, change: ChangeConfig,
     ) -> None:  # fmt: skip
-        """`lengths` is by goal: how often a branch decides on it. `search` is added to every spread."""
+        """By goal: `lengths` says how often a branch decides on it, and `dither` is added to every spread."""
         self.linear, self.table, self.scale, self.change = model, table, scale, change
         mixed = (table.trust, table.independence, table.noise, table.variance) if table else (0, 0, 1, 0)
         common = np.tile((scale, *bounds, *mixed, config.untried, config.familiar), (len(lengths), 1))
@@ -77,9 +83,7 @@ class Fitted:
         # In short matches all the chance is in the spread, where the logged probabilities account for it.
         held = config.held * np.maximum(1 - _SHORT / lengths, 0)
         maturity = [each.sum() / (each.sum() + config.familiar * len(each) + 1e-9) for each in model.counts]
-        self.settings = np.column_stack(
-            [model.goals, common, optimism, spread, held, maturity, search + 0 * held]
-        )
+        self.settings = np.column_stack([model.goals, common, optimism, spread, held, maturity, dither])
         self.cells = table.cells if table else np.zeros((1, 1, 1))
         self.scratch = np.empty(len(model.own_terms), np.float32)
         # The table is kept current only while it has a say.

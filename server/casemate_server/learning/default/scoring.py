@@ -9,7 +9,7 @@ from casemate_server.learning.protocol import Floats, Ints, Singles
 
 # The places in a goal's `settings`. The first three are those of `Linear.goals`.
 SCALE, LOW, HIGH, TRUST, INDEPENDENCE, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING = range(3, 12)
-OPTIMISM, SPREAD, HELD, MATURITY, SEARCH = range(12, 17)
+OPTIMISM, SPREAD, HELD, MATURITY, DITHER = range(12, 17)
 # Values beyond their bounds are pressed into this share of the range, and so keep their order.
 _MARGIN = 1e-6
 # Below the lowest return a difference is only extrapolation, and exploration heeds this share of it.
@@ -86,7 +86,7 @@ def score_plans(
             out[1, row, column] = np.sqrt(variance + local + settings[COMMON]) * scale
             out[3, row, column], out[4, row, column] = (
                 (optimistic + bonus) * scale,
-                (settings[SPREAD] * error + settings[SEARCH]) * scale,
+                (settings[SPREAD] * error + settings[DITHER]) * scale,
             )
         # Where a situation keeps coming back and goes about as badly as it can, each plan is worth one try.
         hopeless = _HOPELESS * (high - low) - (best - low)

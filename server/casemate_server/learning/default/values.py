@@ -70,6 +70,8 @@ class Values(NamedTuple):
     later_errors: Floats
     # By goal, the variance that the situations' values add to every plan's.
     doubt: Floats
+    # By goal, the median lead of the best plan over the mean of those on offer.
+    lead: Floats
 
 
 class PolicyIteration:
@@ -108,7 +110,8 @@ class PolicyIteration:
         if not rows.discount.any():
             self._regress(CHANGE, self.followed, self._change(), 1.0)
             errors = (rows.reward - self._sum(REWARD, CHANGE)) * self.known
-            return Values(None, self.parts, lookahead, lookahead, errors, later, 0 * self.credit)
+            nothing = np.zeros(len(self.credit))
+            return Values(None, self.parts, lookahead, lookahead, errors, later, nothing, nothing)
 
         critic = self._critic(returns)
         situations = self._evaluate(critic, returns)
@@ -140,7 +143,8 @@ class PolicyIteration:
                 situations = self._evaluate(critic, self.value + self._gains(errors, config.trace_decay, 1.0))
         bonus = self._novelty(critic) + self._short_horizon()
         later_errors = (later - self._sum(LATER)) * self.known
-        return Values(situations, self.parts, lookahead, bonus, errors, later_errors, self._doubt(critic))
+        doubt, lead = self._doubt(critic), self._lead()
+        return Values(situations, self.parts, lookahead, bonus, errors, later_errors, doubt, lead)
 
     def _critic(self, returns: Floats) -> Regression:
         whole = self.followed._replace(blocks=self.rows.blocks.whole_goals())
@@ -259,6 +263,12 @@ class PolicyIteration:
             share = min(self.config.short_horizon / matches, 2.0)
             found[:, regression.terms[: regression.size]] = slope * share * weights.own
         return found
+
+    def _lead(self) -> Floats:
+        rows, own = self.rows, np.add.reduce(list(self.own.values()))
+        offered = rows.barred == 0
+        lead = rows.best(own) - (own * offered).sum(axis=0) / offered.sum(axis=0)
+        return np.array([np.median(each) for each in np.split(lead, rows.blocks.goal_rows[1:-1])])
 
     def _doubt(self, critic: Regression) -> Floats:
         """The returns' streaks count in full here, and so does what was lost and not added back."""
