@@ -33,7 +33,7 @@ _ESTIMATED = (
     " This is right only if the AI chose by nothing but what the log shows."
 )
 _PIECED = (
-    "Few whole matches went as the estimated play would, so parts of matches were pieced together."
+    "Few whole matches went as the judged play would, so parts of matches were pieced together."
     " This assumes that what earlier choices leave behind shows in the situation"
 )
 

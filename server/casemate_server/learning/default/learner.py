@@ -16,13 +16,14 @@ from casemate_server.learning.default.returns import (
     decisions_by_branch,
     discounted_sums,
     endless_return,
+    fruitless_share,
     stalled_share,
     without_stale_returns,
 )
 from casemate_server.learning.default.rows import Rows, sort_rows
 from casemate_server.learning.default.screening import design_of, screen, widen, with_steps
 from casemate_server.learning.default.table import TableConfig
-from casemate_server.learning.default.tabulation import tabulate
+from casemate_server.learning.default.tabulation import number_situations, tabulate
 from casemate_server.learning.default.terms import TermsConfig, find_factors
 from casemate_server.learning.default.values import PolicyIteration, ValuesConfig
 from casemate_server.learning.protocol import Floats, Model, Play
@@ -74,24 +75,33 @@ class Default:
         iteration = PolicyIteration(
             rows, design, effects, bounds, self.values, self.relevance, self.regression
         )
-        values = iteration.run(returns)
+        stalled, seeking = stalled_share(rows), _seeking(play, rows, self.exploration)
+        situations = number_situations(play, rows) if "table" in self.methods else None
+        values = iteration.run(
+            returns, max(stalled, seeking * fruitless_share(rows)), situations.repeats if situations else 0.0
+        )
         model = merge(values, design.candidates.basis, rows, play.plan_counts, play.initial_value / scale)
-        table = tabulate(play, rows, model, values, bounds, self.table) if "table" in self.methods else None
+        table = situations and tabulate(play, rows, situations, model, values, bounds, self.table)
         lengths = decisions_by_branch(play)
-        dither = _dither(play, rows, values.lead, lengths, self.exploration)
+        dither = _dither(rows, values.lead, lengths, self.exploration)
+        dither += self.exploration.search * seeking * stalled
         # The table's own search is systematic, and chance would only disturb it.
         dither *= 1 - (table.independence if table else 0.0)
         return Fitted(model, table, scale, bounds, lengths, dither, self.exploration, self.change)
 
 
-def _dither(play: Play, rows: Rows, lead: Floats, lengths: Floats, config: ExplorationConfig) -> Floats:
+def _seeking(play: Play, rows: Rows, config: ExplorationConfig) -> float:
+    """How far to believe in a gain that the rewards' range allows, while none has been seen."""
+    losses = np.count_nonzero(rows.terminal & (rows.reward < 0))
+    return float((play.reward_range[1] > 0 >= play.reward.max()) / (1 + losses / config.search_lasts) ** 2)
+
+
+def _dither(rows: Rows, lead: Floats, lengths: Floats, config: ExplorationConfig) -> Floats:
     """By goal, the spread that does not depend on a value's uncertainty."""
     found, played = np.zeros(len(lengths)), rows.goal[rows.blocks.goal_edges[:-1]]
     found[played] = lead
     branches = np.count_nonzero(rows.discount == 0)
     found *= config.dither * lengths / (lengths + config.dither_length) / (1 + branches / config.dither_lasts)
-    if play.reward_range[1] > 0 >= play.reward.max():
-        found += config.search * stalled_share(rows) / (1 + rows.terminal.sum() / config.search_lasts) ** 2
     return found
 
 

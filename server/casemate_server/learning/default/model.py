@@ -39,7 +39,7 @@ class ExplorationConfig:
     dither_length: float = 100.0
     dither_lasts: float = 100.0
     # The spread, in largest rewards, when all play has stalled and nothing has been gained yet. It falls to
-    # a quarter after this many finished matches, since some games are only about surviving.
+    # a quarter after this many losses, since some games are only about surviving.
     search: float = 1.0
     search_lasts: float = 20.0
     # The extra variance of a plan that has not been tried, relative to the variance of outcomes.

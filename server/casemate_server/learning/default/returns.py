@@ -65,6 +65,12 @@ def without_stale_returns(play: Play) -> Play:
     )
 
 
+def fruitless_share(rows: Rows) -> float:
+    """The share of rows in branches that were never paid."""
+    branch = np.cumsum(np.append(0, rows.discount[rows.place[:-1]] == 0))
+    return float(np.mean(np.bincount(branch, rows.reward[rows.place] != 0)[branch] == 0))
+
+
 def stalled_share(rows: Rows) -> float:
     """The share of rows in branches that were cut off, long unpaid, at twice the length of a finished one."""
     ends = np.flatnonzero(rows.discount[rows.place] == 0)

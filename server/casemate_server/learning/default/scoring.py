@@ -29,7 +29,8 @@ def score_plans(
     `held` has a normal number for each plan, which stays the same throughout a branch.
     """
     scale, trust, low, high = settings[SCALE], settings[TRUST], settings[LOW], settings[HIGH]
-    margin, alone = _MARGIN * (high - low), settings[INDEPENDENCE]
+    # A goal that has not been played has no order to keep.
+    margin, alone = _MARGIN * (high - low) * (blocks[0] < len(weights) - 1), settings[INDEPENDENCE]
     for row in range(len(terms)):
         for term in range(len(own)):
             own[term] = terms[row, own_terms[term]]

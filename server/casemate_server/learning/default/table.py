@@ -35,15 +35,20 @@ class TableConfig:
     # In a cell, the regression counts as at least this many outcomes, times a branch's length squared.
     least_count: float = 2.0
     # The table is half optimistic where the regression misses this share of the values' variance. It is
-    # half independent at that share times `chance_weight` times the root of the chance in the game, and half
-    # trusted in branches of `least_length` decisions. The power says how sharply those shares turn.
+    # half independent at that share times a tolerance: `chance_weight` times the root of the chance in the
+    # game, up to `most_tolerance`.
     threshold: float = 0.5
-    chance_weight: float = 3.6
+    chance_weight: float = 12.0
+    most_tolerance: float = 2.0
+    # It is half trusted in branches of this many decisions. The power says how sharply all those turn.
     least_length: float = 4.0
     power: float = 6.0
     least_trust: float = 0.02
-    # Unless the table is independent, its prior counts as at least this many outcomes.
-    least_prior_count: float = 3.0
+    # It is also half independent where the regression spends this many weights on each situation.
+    memorising: float = 0.45
+    # Unless the table is independent, its prior counts as this many outcomes. It is not fitted, since a
+    # small error in each step's value hardly shows, and yet adds up over a match.
+    prior_count: float = 3.0
     # How many outcomes the optimism counts as, where chance decides all that follows.
     optimism_lasts: float = 1.0
     # The optimism grows by this share of the largest reward for each outcome that the mean cell has.

@@ -1,5 +1,7 @@
 """Builds the table of exact situations from the rows of a fit, and weighs it against the regression."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from casemate_server.learning.default import table as at
@@ -11,19 +13,33 @@ from casemate_server.learning.default.values import Values
 from casemate_server.learning.protocol import Floats, Ints, Play
 
 
-def tabulate(
-    play: Play, rows: Rows, model: Linear, values: Values, bounds: tuple[float, float], config: TableConfig
-) -> Table | None:
-    """None if situations hardly ever come back, or are too many."""
+class Situations(NamedTuple):
+    # The columns of a point that tell situations apart, and their numbers by goal and key.
+    columns: Ints
+    numbers: dict[tuple[int, bytes], int]
+    of_row: Ints
+    # The share of the decisions that met a situation again.
+    repeats: float
+
+
+def number_situations(play: Play, rows: Rows) -> Situations:
     used = [each for each in play.inputs if each.weight > 0]
     columns = np.array(
         [each.start + place for each in used for place in range(len(each.bounds) or 1)], np.int64
     )
     numbers: dict[tuple[int, bytes], int] = {}
     keys = zip(play.goal.tolist(), situation_keys(play.points, columns), strict=True)
-    situation = np.array([numbers.setdefault(key, len(numbers) + 1) for key in keys])[rows.order]
+    of_row = np.array([numbers.setdefault(key, len(numbers) + 1) for key in keys])[rows.order]
+    return Situations(columns, numbers, of_row, 1 - len(numbers) / max(rows.weight.sum(), len(of_row)))
+
+
+def tabulate(
+    play: Play, rows: Rows, situations: Situations, model: Linear, values: Values,
+    bounds: tuple[float, float], config: TableConfig,
+) -> Table | None:  # fmt: skip
+    """None if situations hardly ever come back, or are too many."""
+    columns, numbers, situation, repeats = situations
     known, width = np.flatnonzero(~rows.truncated & (rows.weight > 0)), max(play.plan_counts)
-    repeats = 1 - len(numbers) / max(rows.weight.sum(), len(situation))
     if repeats < config.least_repeats or len(numbers) * width > config.most_cells or not len(known):
         return None
 
@@ -132,16 +148,17 @@ def _solve(
     missed, total = (
         np.cov(each, aweights=visits, ddof=0) + slack for each in (found[:, 0] - expected, found[:, 0])
     )
-    # A regression with a weight for each situation only memorises, which the table does better.
     leverage = min(freedom / count, 0.999)
-    unexplained = min((missed / total + leverage**2) / (1 - leverage) ** 2, 4.0) / config.threshold
+    unexplained = min(missed / total / (1 - leverage) ** 2, 4.0) / config.threshold
+    # A regression with nearly a weight for each situation only memorises, which the table does better.
+    memorised = _share(leverage / config.memorising, config.power)
     # The table's own values err only by chance.
-    alone = _share(unexplained / (config.chance_weight * chance**0.5 + 0.02), config.power)
+    tolerance = min(config.chance_weight * chance**0.5 + 0.02, config.most_tolerance)
+    alone = max(_share(unexplained / tolerance, config.power), memorised)
     table.trust, table.independence = need, need * alone
-    table.parameters[at.DOUBT] = alone * _share(unexplained / (1 + 2 * chance), config.power)
-    found_count = table.parameters[at.PRIOR_COUNT]
-    fewest, most = min(found_count, chance + 1e-6), max(found_count, config.least_prior_count)
-    table.parameters[at.PRIOR_COUNT] = most + alone * (fewest - most)
+    table.parameters[at.DOUBT] = alone * max(_share(unexplained / (1 + 2 * chance), config.power), memorised)
+    fewest = min(table.parameters[at.PRIOR_COUNT], chance + 1e-6)
+    table.parameters[at.PRIOR_COUNT] = config.prior_count + alone * (fewest - config.prior_count)
     table.sweep(config.most_sweeps)
     table.noise += table.independence * (noise + 1e-6 * (own + common) - table.noise)
     table.variance += table.independence * (own + common - table.variance)

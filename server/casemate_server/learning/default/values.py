@@ -15,7 +15,7 @@ from casemate_server.learning.default.coordinate_ascent import OWN, SHARED
 from casemate_server.learning.default.effects import Effects, look_ahead
 from casemate_server.learning.default.regression import Regression, RegressionConfig, Weights
 from casemate_server.learning.default.relevance import Design, RelevanceConfig, find_prior
-from casemate_server.learning.default.returns import discounted_sums, stalled_share
+from casemate_server.learning.default.returns import discounted_sums
 from casemate_server.learning.default.rows import Rows
 from casemate_server.learning.protocol import Floats, Singles
 
@@ -92,7 +92,7 @@ class PolicyIteration:
         self.at_once = np.where(~rows.terminal & (self.paid.weight > 0), rows.reward, usual)
         if np.ptp(self.at_once) < 1e-9 and self.known.any():
             self.at_once[:] = 0
-        self.value, self.lost = np.zeros((2, len(rows.reward)))
+        self.value, self.lost, self.correction = np.zeros((3, len(rows.reward)))
         # By goal: how far the effects' predictions are believed, and the share of the changes that they miss.
         self.credit, self.missed, self.inflation = np.ones((3, len(rows.blocks.goal_edges) - 1))
         self.length = np.median(np.diff(np.flatnonzero(rows.discount[rows.place] == 0), prepend=-1))
@@ -101,8 +101,11 @@ class PolicyIteration:
         self.own: dict[int, Singles] = {}
         self.chosen: dict[int, Floats] = {}
 
-    def run(self, returns: Floats) -> Values:
-        """`returns` are the Monte Carlo returns, from which it starts."""
+    def run(self, returns: Floats, stalled: float, tabulated: float) -> Values:
+        """`returns` are the Monte Carlo returns, from which it starts.
+
+        `stalled` is the share of play that is getting nowhere, and `tabulated` the share that a table covers.
+        """
         rows, config, later = self.rows, self.config, np.zeros(len(returns))
         lookahead = np.zeros((len(rows.goal), len(self.design.values)))
         if self.at_once.any():
@@ -122,8 +125,10 @@ class PolicyIteration:
             )
         if self.effects:
             self.credit, self.missed = self._weigh_effects(critic, situations.weights.shared, self._change())
-        fewest, most = config.improvements
-        for left in range(round(most - (most - fewest) * self.missed.min()), -1, -1):
+        # What a decision lost is known as far as the effects explain it. A table improves on play by itself.
+        known = (1 - self.missed) * (1 - tabulated)
+        self.correction = np.interp(known**1.5, (0, 1), config.corrections)[rows.blocks.goal_of_row]
+        for left in range(round(np.interp(known.max(), (0, 1), config.improvements)), -1, -1):
             change = self._change()
             if self.effects:
                 lookahead = self._look_ahead(critic, situations.weights.shared, self.credit)
@@ -141,7 +146,7 @@ class PolicyIteration:
                 )
             if left:
                 situations = self._evaluate(critic, self.value + self._gains(errors, config.trace_decay, 1.0))
-        bonus = self._novelty(critic) + self._short_horizon()
+        bonus = self._novelty(critic, stalled) + self._short_horizon()
         later_errors = (later - self._sum(LATER)) * self.known
         doubt, lead = self._doubt(critic), self._lead()
         return Values(situations, self.parts, lookahead, bonus, errors, later_errors, doubt, lead)
@@ -199,13 +204,8 @@ class PolicyIteration:
         self.lost = (self.bounds[1] - self.value - chosen).clip(
             0, self.rows.best(own) - own.take(self.rows.chosen)
         )
-        gains = chosen + self._correction() * self.lost + trust * (errors - self._sum(LATER))
+        gains = chosen + self.correction * self.lost + trust * (errors - self._sum(LATER))
         return discounted_sums(self.rows, gains * self.known, decay)
-
-    def _correction(self) -> Floats:
-        """By row. Where the effects explain the changes in value, what a decision lost is well known."""
-        least, most = self.config.corrections
-        return np.asarray(least + (most - least) * (1 - self.missed) ** 1.5)[self.rows.blocks.goal_of_row]
 
     def _look_ahead(self, critic: Regression, shared: Floats, credit: Floats) -> Floats:
         weights = np.zeros((len(shared), len(self.design.values)))
@@ -227,15 +227,13 @@ class PolicyIteration:
         credit = (product / (square + 1e-300)).clip(0, 1)
         return credit, 1 - credit * (2 * product - credit * square) / (total + 1e-300)
 
-    def _novelty(self, critic: Regression) -> Floats:
+    def _novelty(self, critic: Regression, stalled: float) -> Floats:
         """What each plan adds to the elliptical bonus (Jin and others, 2020) over the next steps."""
         rows, decay, change = self.rows, self.config.novelty_decay, self.parts[CHANGE].regression
         ahead = discounted_sums(
             rows, critic.leverage() ** 0.5 * np.where(rows.discount > 0, 1 - decay, 1), decay
         )
-        shared = critic.solve(
-            (self.config.novelty + self.config.stalling * stalled_share(rows)) * ahead
-        ).shared
+        shared = critic.solve((self.config.novelty + self.config.stalling * stalled) * ahead).shared
         value, found = critic.predict(shared), np.zeros((len(rows.goal), len(self.design.values)))
         target = rows.discount * value[rows.following] - value
         if self.effects:
@@ -273,6 +271,6 @@ class PolicyIteration:
     def _doubt(self, critic: Regression) -> Floats:
         """The returns' streaks count in full here, and so does what was lost and not added back."""
         rows = self.rows
-        unrecovered = discounted_sums(rows, self.lost) - self._correction() * self.lost
+        unrecovered = discounted_sums(rows, self.lost) - self.correction * self.lost
         bias = rows.blocks.sum_by_goal(self.followed.weight * unrecovered) / (critic.counts + 1)
         return np.asarray((self.inflation - 1) * critic.mean_variance + (bias / 1.5) ** 2)
