@@ -269,8 +269,10 @@ class PolicyIteration:
         return np.array([np.median(each) for each in np.split(lead, rows.blocks.goal_rows[1:-1])])
 
     def _doubt(self, critic: Regression) -> Floats:
-        """The returns' streaks count in full here, and so does what was lost and not added back."""
+        """What the values of a goal may all be off by: the streaks, and what was lost and not added back."""
         rows = self.rows
         unrecovered = discounted_sums(rows, self.lost) - self.correction * self.lost
         bias = rows.blocks.sum_by_goal(self.followed.weight * unrecovered) / (critic.counts + 1)
-        return np.asarray((self.inflation - 1) * critic.mean_variance + (bias / 1.5) ** 2)
+        return np.asarray(
+            (self.inflation**self.config.streak_power - 1) * critic.mean_variance + (bias / 1.5) ** 2
+        )
