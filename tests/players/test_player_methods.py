@@ -98,7 +98,7 @@ def test_a_filter_is_kalmans():
     zeros = np.zeros(3, np.int64)
     keys = term_keys(filters.design.terms, zeros, zeros, zeros[:, None].copy())
     filters.learn(keys, zeros, np.array([1.0, 2, 5]), np.ones(3))
-    assert filters.estimate(keys[:1], 1.0, np.ones(1), 1.0)[0].sum() == pytest.approx(8 / 4)
+    assert filters.estimate(keys[:1], 1.0, np.ones(1))[0].sum() == pytest.approx(8 / 4)
 
 
 def test_players_show_how_common_each_hypothesis_is():

@@ -50,12 +50,17 @@ class CorrectionConfig:
     # For how many decisions everyone's noise counts, and for how many players the probabilities above.
     prior_rows: float = 3.0
     prior_players: float = 2.0
-    # The share of the posterior's standard deviation that exploration uses.
-    exploration: float = 0.7
+    # In standard deviations of a correction: what exploration adds to it, and the spread of its draw.
+    optimism: float = 1.2
+    spread: float = 0.3
+    # The spread for a plan against an action, which has no optimism since that would make play predictable.
+    payoff_spread: float = 0.7
 
 
 # So many first terms hold for any situation and action. The next is that of a plan against an action.
 GENERAL = PAYOFF = 2
+# The term of a plan in the exact situation.
+IN_SITUATION = 3
 _OLDEST = 4_096
 # By player and hypothesis: the squared standardized errors, the log variances, and the rows that they are of.
 _SQUARES, _LOGS, _ROWS = range(3)
@@ -172,13 +177,13 @@ class Filters:
         logs = (prior * np.log(expected) - rows * np.log(squares) - self._totals[:, _LOGS]) / 2
         return np.exp(logs - logs.max(axis=1, keepdims=True)), squares / rows
 
-    def estimate(self, keys: Ints, variance: float, probabilities: Floats, scale: float) -> Floats:
-        """The first player's effects times `scale`: their means, then their variances, by row and term."""
+    def estimate(self, keys: Ints, variance: float, probabilities: Floats) -> Floats:
+        """The first player's effects: their means, then their variances, by row and term."""
         likelihoods, noise = self.evidence(variance)
         posterior = likelihoods[0] * probabilities
         posterior /= posterior.sum()
         out, found = np.zeros((2, *keys.shape)), self._index.find(keys) - (keys == 0)
-        weights = np.array([scale * posterior, scale**2 * posterior * noise[0]])
+        weights = np.array([posterior, posterior * noise[0]])
         _estimate(self._cells, found, self._clocks[0], self.design, weights, out)
         return out
 

@@ -93,7 +93,7 @@ class Player:
             return Personal(1 - trust, payoffs, variances, zeros, zeros, zeros, zeros, population.bounds)
         weakness = self._weakness(goal, population)
         means, spreads = weakness.effects(*pairs(plans, actions, levels)).reshape(2, *shape, -1)
-        spreads *= (weight * self.window.source.config.corrections.exploration) ** 2
+        spreads *= weight**2
         corrections, general = weight * means.sum(axis=2), weight * means[:, 0, :GENERAL].sum(axis=1)
         counts, bounds = weakness.counts[plans], weakness.bounds
         if self.starts and (start := self.starts.of(goal, weakness.counts, plans, levels)):
@@ -103,7 +103,7 @@ class Player:
         return Personal(
             1 - trust,
             payoffs + corrections,
-            variances + spreads[:, :, PAYOFF],
+            variances + self.window.source.config.corrections.payoff_spread**2 * spreads[:, :, PAYOFF],
             spreads[:, 0, 1:].sum(axis=1) - spreads[:, 0, PAYOFF],
             general,
             counts,

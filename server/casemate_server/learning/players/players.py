@@ -11,6 +11,7 @@ from casemate_server.casebase.cases import CaseBase, Goal
 from casemate_server.learning import schedule
 from casemate_server.learning.decisions import Listener
 from casemate_server.learning.players.config import DEFAULT, PlayersConfig
+from casemate_server.learning.players.corrections import CorrectionConfig
 from casemate_server.learning.players.difficulty import give_ground
 from casemate_server.learning.players.keys import EXACT, OTHER
 from casemate_server.learning.players.maximin import maximin
@@ -189,7 +190,7 @@ class Players(Listener):
             forecast = reading.forecast(population, player.place(*place()), here, offered)
         self._keep(query.profile, player)
         shared = estimates.value
-        _apply(personal, forecast, estimates, draws)
+        _apply(personal, forecast, estimates, draws, self.config.corrections)
         if not reading:
             return None
         matrix, strategy = personal.kept * shared[:, None] + personal.payoffs, None
@@ -227,16 +228,21 @@ class Players(Listener):
         return sorted(named, key=lambda each: (-each[1], each[0]))
 
 
-def _apply(personal: Personal, forecast: Forecast, estimates: Estimates, draws: bool) -> None:
+def _apply(
+    personal: Personal, forecast: Forecast, estimates: Estimates, draws: bool, config: CorrectionConfig
+) -> None:
     shared, evidence = estimates.value, estimates.evidence
     centre = shared if estimates.centre is None else estimates.centre
     spread = estimates.uncertainty if estimates.spread is None else estimates.spread
     # Private play never narrows the shared model's doubts, but it settles them for this player.
     doubt = (evidence + 1) / (evidence + 1 + personal.private_counts)
-    variance = personal.variance + personal.variances @ forecast.to_answer**2
+    error = np.sqrt(np.maximum(personal.variance, 0))
+    payoffs = personal.variances @ forecast.to_answer**2
     centre = centre + (1 - doubt) * (shared - centre)
+    # Known payoffs replace the optimism too, since they leave little to find out by trying each plan.
+    centre += config.optimism * error
     estimates.centre = personal.kept * centre + personal.payoffs @ forecast.to_answer
-    estimates.spread = np.sqrt(doubt * (personal.kept * spread) ** 2 + variance)
+    estimates.spread = np.sqrt(doubt * (personal.kept * spread) ** 2 + (config.spread * error) ** 2 + payoffs)
     estimates.value = personal.values(shared, forecast.expected if draws else forecast.to_answer)
-    estimates.uncertainty = np.sqrt(doubt * estimates.uncertainty**2 + variance)
+    estimates.uncertainty = np.sqrt(doubt * estimates.uncertainty**2 + error**2 + payoffs)
     estimates.evidence = evidence + personal.private_counts

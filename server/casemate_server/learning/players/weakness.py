@@ -3,7 +3,7 @@
 import numpy as np
 
 from casemate_server.casebase.cases import Goal
-from casemate_server.learning.players.corrections import Filters
+from casemate_server.learning.players.corrections import IN_SITUATION, Filters
 from casemate_server.learning.players.keys import term_keys
 from casemate_server.learning.players.population import GoalPopulation
 from casemate_server.learning.players.returns import LATER, OWN, own_rewards, returns_of
@@ -44,32 +44,33 @@ class Weakness:
                 plans, rewards = batch.rows["plan"], own_rewards(batch.rows)
                 self.counts += np.bincount(plans, minlength=len(self.counts))
                 self.private_counts += np.bincount(plans, batch.rows["private"], len(self.counts))
-                self._learn(OWN, batch, rewards, np.ones(len(rewards)))
+                self._learn(OWN, batch, rewards)
                 self.bounds = self.bounds.with_steps(batch.rows, self._gamma)
         if self._ends < len(window.ends):
             (batch, matches), self._ends = window.ended(self._ends), len(window.ends)
-            own, later, shares, _ = returns_of(batch.rows, matches, self._gamma)
+            own, later, *_ = returns_of(batch.rows, matches, self._gamma)
             used = batch.counts & (batch.rows["goal"] == self._goal.number) & ~np.isnan(later)
             if used.any():
                 self._matches.update(batch.rows["match"][used].tolist())
                 self._ended += used.sum()
-                self._learn(LATER, batch.where(used), later[used], shares[used])
+                self._learn(LATER, batch.where(used), later[used])
                 self.bounds = self.bounds.with_returns((own + later)[used])
 
-    def _learn(self, part: int, batch: Batch, rewards: Floats, weights: Floats) -> None:
+    def _learn(self, part: int, batch: Batch, rewards: Floats) -> None:
         plans, actions = batch.rows["plan"].astype(np.int64), batch.rows["opponent_action"].copy()
         residuals = rewards - self.population.expected(plans, actions, batch.levels)[:, part]
         filters = self._filters[part]
         keys = term_keys(filters.design.terms, plans, actions, batch.levels)
-        filters.learn(keys, np.zeros(len(plans), np.int64), residuals, weights)
+        filters.learn(keys, np.zeros(len(plans), np.int64), residuals, np.ones(len(plans)))
 
     def effects(self, plans: Ints, actions: Ints, levels: Ints) -> Floats:
         """What each term of `corrections` adds to a value: the means, then the variances, by row and term."""
         differences, (own, later) = self.population.differences, self._filters
         keys = term_keys(own.design.terms, plans, actions, levels)
-        effects = own.estimate(keys, differences.variances[OWN], differences.probabilities[OWN], 1.0)
+        effects = own.estimate(keys, differences.variances[OWN], differences.probabilities[OWN])
         if share := self.share:
-            effects += later.estimate(
-                keys, differences.variances[LATER], differences.probabilities[LATER], share
-            )
+            # A match's decisions share what holds throughout it, but meet an exact situation about once.
+            scale = np.where(np.arange(keys.shape[1]) == IN_SITUATION, 1.0, share)
+            found = later.estimate(keys, differences.variances[LATER], differences.probabilities[LATER])
+            effects += found * np.array([[scale], [scale**2]])
         return effects
