@@ -46,6 +46,9 @@ class ExplorationConfig:
     untried: float = 0.5
     # A situation, or a goal, is familiar once it has come up this many times for each plan.
     familiar: float = 10.0
+    # Away from where a plan was played, its standard error grows. Its value is lowered by this share of
+    # that growth, so that frozen play prefers a proven plan to a guess (Jin, Yang and Wang, 2021).
+    caution: float = 0.6
 
 
 class Blank:
@@ -73,7 +76,8 @@ class Fitted:
         """By goal: `lengths` says how often a branch decides on it, and `dither` is added to every spread."""
         self.linear, self.table, self.scale, self.change = model, table, scale, change
         mixed = (table.trust, table.independence, table.noise, table.variance) if table else (0, 0, 1, 0)
-        common = np.tile((scale, *bounds, *mixed, config.untried, config.familiar), (len(lengths), 1))
+        shared = scale, *bounds, *mixed, config.untried, config.familiar, config.caution
+        common = np.tile(shared, (len(lengths), 1))
         optimism, spread = (
             config.optimism / lengths**config.optimism_power,
             config.spread / lengths**config.spread_power,

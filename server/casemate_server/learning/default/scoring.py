@@ -9,7 +9,7 @@ from casemate_server.learning.protocol import Floats, Ints, Singles
 
 # The places in a goal's `settings`. The first three are those of `Linear.goals`.
 SCALE, LOW, HIGH, TRUST, INDEPENDENCE, CELL_NOISE, CELL_VARIANCE, UNTRIED, RECURRING = range(3, 12)
-OPTIMISM, SPREAD, HELD, MATURITY, DITHER = range(12, 17)
+CAUTION, OPTIMISM, SPREAD, HELD, MATURITY, DITHER = range(12, 18)
 # Values beyond their bounds are pressed into this share of the range, and so keep their order.
 _MARGIN = 1e-6
 # Below the lowest return a difference is only extrapolation, and exploration heeds this share of it.
@@ -30,7 +30,8 @@ def score_plans(
     """
     scale, trust, low, high = settings[SCALE], settings[TRUST], settings[LOW], settings[HIGH]
     # A goal that has not been played has no order to keep.
-    margin, alone = _MARGIN * (high - low) * (blocks[0] < len(weights) - 1), settings[INDEPENDENCE]
+    played = blocks[0] < len(weights) - 1
+    margin, alone = _MARGIN * (high - low) * played, settings[INDEPENDENCE]
     for row in range(len(terms)):
         for term in range(len(own)):
             own[term] = terms[row, own_terms[term]]
@@ -71,6 +72,11 @@ def score_plans(
                     local * kept,
                     variance * (1 - alone + alone * kept * kept),
                 )
+            error = np.sqrt(variance + local * recurring)
+            usual = np.sqrt(
+                (settings[NOISE] + settings[UNTRIED] * settings[UNIT] / (1 + tries)) / (1 + tries)
+            )
+            mean -= settings[CAUTION] * played * (1 - alone) * max(np.sqrt(variance) - usual, 0.0)
             if mean > high - margin:
                 mean = high - margin / (1 + mean - high + margin)
             elif mean < low + margin:
@@ -81,7 +87,7 @@ def score_plans(
             ideal = high + 0.3 * (high - low)
             if tries < 1 and optimistic < ideal:
                 optimistic += settings[MATURITY] * (ideal - optimistic)
-            error, best = np.sqrt(variance + local * recurring), mean if mean > best else best
+            best = mean if mean > best else best
             bonus += (settings[OPTIMISM] + settings[HELD] * held[plan % len(held)]) * error
             out[0, row, column], out[2, row, column] = mean * scale, evidence
             out[1, row, column] = np.sqrt(variance + local + settings[COMMON]) * scale
