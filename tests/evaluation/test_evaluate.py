@@ -48,13 +48,17 @@ def test_the_interval_holds_what_frozen_play_earns(opened, length, log):
     assert any("estimated" in each for each in found["assumptions"]) == (log == "unknown")
 
 
-@pytest.mark.parametrize("seed", [0, 1], ids=["watched", "own"])
-def test_a_few_hundred_long_matches_give_a_useful_interval(compiled, seed):
-    report, truth = boss_trial(seed, 200)
-    found = report.frozen.reward
-    # A fight's reward runs from about -2 to 2.
-    assert found.low < truth < found.high < found.low + 1.2
-    assert report.frozen.assumptions[-1].endswith("shows in the situation.")
+@pytest.mark.slow
+@pytest.mark.parametrize("seeds", [(0, 4, 8), (1, 5, 9)], ids=["watched", "own"])
+def test_a_few_hundred_long_matches_give_a_useful_interval(compiled, seeds):
+    widths = []
+    for report, truth in (boss_trial(seed, 200) for seed in seeds):
+        found = report.frozen.reward
+        assert found.low < truth < found.high
+        assert report.frozen.assumptions[-1].endswith("shows in the situation.")
+        widths.append(found.width)
+    # A fight's reward runs from about -2 to 2. Where the learner has not settled, the interval is wider.
+    assert sorted(widths)[1] < 1
 
 
 def test_no_match_is_judged_by_a_model_that_learned_from_it(opened):

@@ -23,6 +23,8 @@ _SHRINKAGE = 0.05
 _HIDDEN = 0.5
 # The prior standard deviation of the bias from what the situation hides, as a share of a match's reward's.
 _BIAS = 0.07
+# A larger bias is believed only beyond this many standard errors.
+_SHOWN = 2.0
 
 
 def estimate(decisions: Decisions) -> tuple[Mean, float] | None:
@@ -65,7 +67,7 @@ def _shrunk(biased: Mean, noisy: Mean, prior: float) -> Mean:
     """
     gap, added = noisy.minus(biased), max(noisy.unseen - biased.unseen, 0.0)
     noise = float(gap.errors @ gap.errors) + added
-    prior = max(prior, gap.value**2 - 2 * noise)
+    prior = max(prior, gap.value**2 - _SHOWN**2 * noise)
     share = prior / (prior + noise) if prior else 0.0
     unseen = biased.unseen + share**2 * added + (1 - share) ** 2 * prior
     return Mean(biased.value + share * gap.value, biased.errors + share * gap.errors, unseen)
