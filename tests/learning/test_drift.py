@@ -119,6 +119,24 @@ def test_an_export_keeps_what_was_learned_long_ago(monkeypatch):
                 assert {name: frozen(each, {"map": name}).plan.id for name in best} == best
 
 
+def test_a_fit_still_reads_how_matches_ended_long_ago(monkeypatch):
+    class Watchful(Default):
+        def fit(self, play):
+            losses.append(int((play.reward[play.summaries :] < 0).sum()))
+            return super().fit(play)
+
+    monkeypatch.setattr(sample, "RECENT", 256)
+    monkeypatch.setattr(sample, "BOUNDARY_STEP", 128)
+    losses = []
+    with embed(document("a"), learner=Watchful()) as planner:
+        for length, lost in [(3, True)] * 10 + [(100, False)] * 8:
+            with planner.episode() as match:
+                for _ in range(length):
+                    match.retrieve("G", {}).succeeded(case_reward=0)
+                match.end(final_reward=-lost, truncated=not lost)
+    assert losses[-1] == 10
+
+
 def test_a_new_feature_with_a_default_keeps_what_a_profile_has_taught():
     with game("ab", {"map": SYMBOL}) as planner:
         best = {f"map{number}": "ab"[number % 2] for number in range(12)}

@@ -6,6 +6,7 @@ import pytest
 from method_support import log, numbers, scores
 
 from casemate_server.learning.default import METHODS, Default
+from casemate_server.learning.default.model import ExplorationConfig
 from casemate_server.learning.protocol import CONTINUES, TERMINAL, TRUNCATED, Input, Step
 
 
@@ -132,3 +133,38 @@ def test_the_truth_is_mostly_within_two_uncertainties(length):
         truth = means[:50] + means.max(axis=1).mean() * onward / (1 - onward)
         covered.append(np.mean(np.abs(found.value - truth) <= 2 * found.uncertainty))
     assert np.mean(covered) > 0.88
+
+
+def test_a_value_is_lowered_away_from_where_its_plan_was_played():
+    chance = np.random.default_rng(0)
+    plan = np.arange(200) % 2
+    points = (chance.random(200) * np.where(plan, 0.2, 1))[:, None]
+    play = log(plan, points[:, 0] * np.where(plan, 3, -1) + chance.normal(0, 0.3, 200), points)
+    cautious, plain = (Default(exploration=ExplorationConfig(caution=each)).fit(play) for each in (0.6, 0))
+    near, far = (scores(plain, x).value[0, 1] - scores(cautious, x).value[0, 1] for x in (0.1, 0.3))
+    assert 0 <= near < 0.01 < far
+    assert scores(cautious, 0.3).centre.tolist() == scores(plain, 0.3).centre.tolist()
+
+
+@pytest.mark.parametrize("length, varied", [(1, False), (100, True)])
+def test_long_matches_vary_their_plans_even_where_the_values_are_sure(length, varied):
+    chance = np.random.default_rng(0)
+    plan, ending = chance.integers(2, size=1000), np.where(np.arange(1, 1001) % length, CONTINUES, TERMINAL)
+    play = log(plan, plan - 0.5, chance.random((1000, 1)), ending)
+    assert (scores(Default().fit(play), 0.5).spread.min() > 0.05) == varied
+
+
+@pytest.mark.parametrize("kind, alone", [("symbol", 1), ("number", 0)])
+def test_the_table_stands_alone_where_the_regression_could_only_memorise(kind, alone):
+    chance, places, plans, endings = np.random.default_rng(0), [], [], []
+    for _ in range(150):
+        place = int(chance.integers(40))
+        while place < 40:
+            places.append(place)
+            plans.append(int(chance.integers(2)))
+            place += int(chance.integers(1, 3 + 2 * plans[-1]))
+            endings.append(TERMINAL if place >= 40 else CONTINUES)
+    symbol = Input("place", 0, 1.0, symbols=tuple((str(each),) for each in range(40)))
+    feature = symbol if kind == "symbol" else Input("place", 0, 1.0, ((0.0, 40.0),))
+    model = Default().fit(log(plans, -1, np.array(places)[:, None], endings, (feature,)))
+    assert model.table.independence == pytest.approx(alone, abs=0.1)

@@ -8,6 +8,7 @@ from casemate_server.learning.default.returns import (
     decisions_by_branch,
     discounted_sums,
     endless_return,
+    fruitless_share,
     stalled_share,
     without_stale_returns,
 )
@@ -65,3 +66,8 @@ def test_small_steps_towards_a_distant_result_are_preferred():
 def test_a_long_branch_that_is_cut_off_unpaid_has_stalled(reward, share):
     endings = [CONTINUES, TERMINAL, *[CONTINUES] * 7, TRUNCATED]
     assert stalled_share(sort_rows(log([0] * 10, [0, -1, *[reward] * 8], ending=endings), 1.0)) == share
+
+
+def test_a_branch_is_fruitless_only_if_none_of_it_was_paid():
+    endings = [CONTINUES, TERMINAL, CONTINUES, CONTINUES, TERMINAL]
+    assert fruitless_share(sort_rows(log([1, 0, 1, 0, 0], [0, -1, 0, 0, 0], ending=endings), 1.0)) == 0.6
