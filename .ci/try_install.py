@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import urllib.request
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -22,6 +23,7 @@ COMMAND = (
     if sys.platform == "win32"
     else [str(Path(sysconfig.get_path("scripts"), "casemate"))]
 )
+READY_SECONDS = 120
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -36,9 +38,15 @@ def serving() -> Iterator[dict[str, Any]]:
     with subprocess.Popen(
         [*serve, "--allow-origin", "https://game.example"], stdout=subprocess.PIPE
     ) as server:
+        # A server that never gets ready is then a failure, and not an endless wait.
+        deadline = threading.Timer(READY_SECONDS, server.kill)
+        deadline.start()
         try:
             assert server.stdout is not None
-            yield json.loads(server.stdout.readline())
+            ready = server.stdout.readline()
+            deadline.cancel()
+            assert ready, f"the server ended, or was not ready within {READY_SECONDS} s"
+            yield json.loads(ready)
         finally:
             server.kill()
 
