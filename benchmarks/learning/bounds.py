@@ -1,7 +1,7 @@
 """Whether the default learner stays bounded: python -m benchmarks.learning.bounds profiles|loop [COUNT]"""
 
+import argparse
 import random
-import sys
 
 import psutil
 
@@ -41,4 +41,9 @@ def loop(count: int = 1_000_000) -> None:
 
 
 if __name__ == "__main__":
-    {"profiles": profiles, "loop": loop}[sys.argv[1]](*map(int, sys.argv[2:]))
+    parts = {"profiles": profiles, "loop": loop}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("count", type=int, nargs="?", help="of profiles or decisions")
+    given = parser.parse_args()
+    parts[given.part](*filter(None, [given.count]))
