@@ -76,3 +76,17 @@ def test_a_pure_interaction_stands_out():
     found = interaction_scores(values, np.arange(3), values[0] * values[1], np.array([0, 32]))
     # The statistic is 32, with one degree of freedom.
     assert found == pytest.approx(np.array([[0, 7, -1], [0, 0, -1], [0, 0, 0]]))
+
+
+@pytest.mark.parametrize("spread", [0.1, 0.003, 0.0005])
+def test_situations_close_together_are_told_apart_as_well_as_distant_ones(spread):
+    centres = (0.9 + spread * np.array([[-1, 0, 1]])).astype(np.float32)
+    kernel, _ = nystroem(centres, np.ones(1), KernelConfig(width=0.75))
+    assert kernel.similarities(centres)[0] == pytest.approx([1, 1 / 4, 1 / 25], rel=0.01)
+
+
+def test_one_situation_met_again_and_again_gives_no_kernel_terms():
+    centres = np.repeat(np.float32([[0.3], [-0.7], [0.9]]), 8, axis=1)
+    kernel, values = nystroem(centres, np.ones(3), KernelConfig())
+    assert kernel.similarities(centres) == pytest.approx(np.ones((8, 8)))
+    assert len(values) == 0

@@ -28,6 +28,8 @@ class KernelConfig:
 
 
 class Kernel(NamedTuple):
+    # The centres' mean. Measured from 0, short distances would be lost to the rounding of single precision.
+    origin: Singles
     # By input, what it is multiplied by.
     metric: Singles
     # A row for each stored situation, in that metric.
@@ -39,7 +41,8 @@ class Kernel(NamedTuple):
 
     def similarities(self, inputs: Singles) -> Singles:
         """(1 + distance²)⁻², from each centre to each column of `inputs`."""
-        scaled = inputs * self.metric
+        scaled = inputs - self.origin
+        scaled *= self.metric
         found: Singles = self.centres @ scaled
         found += self.offsets
         scaled *= scaled
@@ -56,8 +59,9 @@ def nystroem(centres: Singles, relevance: Floats, config: KernelConfig) -> tuple
     """The kernel's terms, with variance 1 over the columns of `centres`, and each one's eigenvalue."""
     mean_distance = 2 * relevance @ centres.var(axis=1) + 1e-9
     metric = np.sqrt(relevance / (config.width * mean_distance)).astype(np.float32)[:, None]
-    scaled = (centres * metric).T
-    kernel = Kernel(metric, -2 * scaled, 1 + (scaled**2).sum(axis=1, keepdims=True), scaled, scaled)
+    origin = centres.mean(axis=1, keepdims=True)
+    scaled = ((centres - origin) * metric).T
+    kernel = Kernel(origin, metric, -2 * scaled, 1 + (scaled**2).sum(axis=1, keepdims=True), scaled, scaled)
     gram = kernel.similarities(centres).astype(np.float64)
     means = gram.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(gram - means - means.T + means.mean())
