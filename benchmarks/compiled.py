@@ -190,8 +190,10 @@ def speed(opponent):
 
     heading("language", "the boss's file", "setting four features and choosing, while adapting")
     for language in SYNTAXES:
-        timed = ""
-        if suffix := {"cpp": "cc", "csharp": "cs"}.get(language):
+        timed, suffix = "", {"cpp": "cc", "csharp": "cs"}.get(language)
+        if suffix and not shutil.which(PROGRAMS[language]):
+            timed = f"not timed: {PROGRAMS[language]} is not installed"
+        elif suffix:
             with tempfile.TemporaryDirectory() as folder:
                 program = Path(__file__).with_name(f"compiled_speed.{suffix}")
                 timed = run(

@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,21 @@ def test_snapshot_as_a_table_and_as_json(cli, host):
 
     run = cli("snapshot", *options, "--case-base", "wargs")
     assert run.returncode == 1 and "wargus" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_snapshot_waits_for_a_server_that_is_there_but_has_much_to_do(cli, host, monkeypatch):
+    server, delayed = host(), []
+    call = server.service.call
+
+    def slowly(method, *rest, **named):
+        if "Snapshot" in method:
+            delayed.append(method)
+            time.sleep(5.5)
+        return call(method, *rest, **named)
+
+    monkeypatch.setattr(server.service, "call", slowly)
+    run = cli("snapshot", "--address", server.address)
+    assert delayed and run.returncode == 0 and "BuildArmy" in run.stdout
 
 
 @pytest.mark.parametrize("command", ["snapshot", "report"])

@@ -11,13 +11,14 @@ import typer
 import casemate
 from casemate.errors import InvalidArgument
 from casemate_server import heap, progress
-from casemate_server.cli.connection import check_profile, connected
+from casemate_server.cli.connection import check_profile
+from casemate_server.cli.managing import managing
 from casemate_server.cli.options import AsJson, situation_of
 from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
 from casemate_server.names import unknown
 
 
-@connected
+@managing
 def command(
     planner: casemate.Planner,
     goal: Annotated[str, typer.Option(metavar="NAME", help="Only this goal's cases.")] = "",
