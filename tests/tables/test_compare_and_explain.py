@@ -64,6 +64,23 @@ def test_explain_shows_what_the_player_is_expected_to_do(cli, host):
     assert (first[0], second[0]) == ("dodge", "block") and 60 <= int(first[1].rstrip("%")) <= 80
 
 
+def test_watch_ends_with_an_error_when_the_server_stops(host):
+    server = host()
+    command = [sys.executable, "-m", "casemate_server", "snapshot", "--watch", "--interval", "3"]
+    with subprocess.Popen(
+        [*command, "--min-visits", "1", "--address", server.address],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as watch:
+        try:
+            assert watch.stdout.readline().startswith("0 cases")
+            server.stop()
+            assert watch.wait(120) == 1 and "`casemate serve` is running" in watch.stderr.read()
+        finally:
+            watch.terminate()
+
+
 def test_watch_prints_again_when_something_was_learned(host):
     address = host().address
     command = [sys.executable, "-m", "casemate_server", "snapshot", "--watch", "--interval", "0.05"]

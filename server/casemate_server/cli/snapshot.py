@@ -12,15 +12,15 @@ import casemate
 from casemate.errors import InvalidArgument
 from casemate_server import heap, progress
 from casemate_server.cli.connection import check_profile
-from casemate_server.cli.managing import managing
+from casemate_server.cli.copies import Connect, with_server
 from casemate_server.cli.options import AsJson, situation_of
 from casemate_server.cli.printing import counted, pairs, shown, table, write_csv
 from casemate_server.names import unknown
 
 
-@managing
+@with_server
 def command(
-    planner: casemate.Planner,
+    server: Connect,
     goal: Annotated[str, typer.Option(metavar="NAME", help="Only this goal's cases.")] = "",
     plan: Annotated[str, typer.Option(metavar="ID", help="Only this plan's cases.")] = "",
     where: Annotated[
@@ -49,16 +49,20 @@ def command(
     """Show what a running server has learned."""
     if as_json + as_csv + watch > 1:
         raise typer.BadParameter("give only one of --json, --csv and --watch")
-    check_profile(planner, profile)
     if plans:
         if plan or where or min_visits or episode or as_csv or watch:
             raise typer.BadParameter("--plans goes only with --goal, --profile, --top and --json")
-        _print_plans(planner, goal, profile, top, as_json)
+        with server() as planner:
+            check_profile(planner, profile)
+            _print_plans(planner, goal, profile, top, as_json)
         return
     wanted, revision = situation_of(where or []), -1
     with suppress(KeyboardInterrupt):
         while True:
-            with heap.uncollected(), progress.step("Reading the cases"):
+            # Each look connects anew, so that a server that has stopped is found out within --timeout.
+            with server() as planner, heap.uncollected(), progress.step("Reading the cases"):
+                if revision < 0:
+                    check_profile(planner, profile)
                 snapshot = planner.snapshot(goal, episode_id=episode, profile=profile)
                 cases = _filtered(snapshot.cases, plan, wanted, min_visits, top)
             if as_json:
