@@ -190,15 +190,13 @@ def speed(opponent):
 
     heading("language", "the boss's file", "setting four features and choosing, while adapting")
     for language in SYNTAXES:
-        timed, suffix = "", {"cpp": "cc", "csharp": "cs"}.get(language)
-        if suffix and not shutil.which(PROGRAMS[language]):
+        timed = ""
+        if suffix := {"cpp": "cc", "csharp": "cs"}.get(language):
             timed = f"not timed: {PROGRAMS[language]} is not installed"
-        elif suffix:
-            with tempfile.TemporaryDirectory() as folder:
-                program = Path(__file__).with_name(f"compiled_speed.{suffix}")
-                timed = run(
-                    *built(opponent, language, program, Path(folder), shutil.which(PROGRAMS[language]))
-                )
+            if compiler := shutil.which(PROGRAMS[language]):
+                with tempfile.TemporaryDirectory() as folder:
+                    program = Path(__file__).with_name(f"compiled_speed.{suffix}")
+                    timed = run(*built(opponent, language, program, Path(folder), compiler))
         row(language, f"{len(source(opponent, language).encode()) / 1000:.0f} KB", timed.strip())
 
 

@@ -67,7 +67,7 @@ class Connections:
     """Past the limit, the longest idle connection is closed. Its client connects again for its next call.
 
     asyncio's own accept loop has no limit, and on Windows it closes the listener for good when a client
-    resets during an accept (CPython issue 93821).
+    resets during an accept (https://github.com/python/cpython/issues/93821).
     """
 
     def __init__(self, limit: int) -> None:
